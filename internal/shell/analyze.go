@@ -1,0 +1,162 @@
+// Package shell works out what a shell line would do, running none of it.
+//
+// It is an abstract interpreter. It follows every path that the line could
+// take, and where a value can't be known it carries a hole (see [Known]) in its
+// place. It knows the shell's own syntax and builtins; what a program does with
+// its arguments it asks of the function that it is handed.
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"backstay/internal/effect"
+)
+
+// Limits. A line past one of them is refused with an error.
+const (
+	MaxSource = 1 << 20 // bytes in a line, a script, or one expanded value
+	MaxDepth  = 64      // nested blocks, substitutions, functions, wrappers and scripts
+
+	maxSteps       = 100_000 // commands followed, counting each turn of a loop
+	maxGlobEntries = 200_000 // names read for globs; past this a glob stays unresolved
+	maxStates      = 8       // paths followed side by side before they are merged
+)
+
+// The errors for input past a limit.
+var (
+	ErrTooLong    = fmt.Errorf("the command, or a value in it, is over the limit of %d MiB; put the data in a file", MaxSource>>20)
+	ErrTooDeep    = fmt.Errorf("the command is nested more than %d levels deep, or calls itself; flatten it", MaxDepth)
+	ErrTooComplex = fmt.Errorf("the command expands to more than %d steps; split it up", maxSteps)
+)
+
+// View is a read-only window on this machine. Paths are absolute.
+type View interface {
+	Lstat(path string) (fs.FileInfo, error)
+	Readlink(path string) (string, error)
+	ReadDir(path string) ([]fs.DirEntry, error)
+	// ReadFile reads a regular file, and fails if it is over limit bytes.
+	ReadFile(path string, limit int64) ([]byte, error)
+	// Git asks git a question in dir, and returns its standard output.
+	Git(dir string, args ...string) (string, error)
+}
+
+// Context is where a line would run.
+type Context struct {
+	View View
+	// Programs is called for each command that is not the shell's own.
+	Programs func(*Command)
+	Dir      string
+	Env      []string
+	// WholeEnv says that Env is all that the line will see, so that any other
+	// variable is empty. Otherwise, as in a hook, any other is unknown.
+	WholeEnv bool
+}
+
+// Result is what a line would do.
+type Result struct {
+	Effects []effect.Effect
+	// Background is set if something may still be running when the line ends.
+	Background bool
+}
+
+// Line analyses a shell line.
+func Line(ctx Context, line string) (Result, error) {
+	return analyse(ctx, func(c *Command) {
+		file, err := parse(disarm(line))
+		if err != nil {
+			c.a.fail(err)
+			return
+		}
+		c.a.shell(c.frame, c.state, file.Stmts)
+	})
+}
+
+// Argv analyses one command that is started with no shell.
+func Argv(ctx Context, argv []string) (Result, error) {
+	return analyse(ctx, func(c *Command) {
+		args := make([]string, len(argv))
+		for i, arg := range argv {
+			args[i] = disarm(arg)
+		}
+		c.Exec(args...)
+	})
+}
+
+// analysis is what all paths through one line share.
+type analysis struct {
+	Context
+	env     map[string]string
+	holes   holes
+	overlay overlay
+	result  Result
+	seen    map[effect.Effect]bool
+
+	steps, globbed int
+	err            error
+}
+
+func analyse(ctx Context, start func(*Command)) (Result, error) {
+	a := &analysis{Context: ctx, env: make(map[string]string, len(ctx.Env)), seen: map[effect.Effect]bool{}}
+	for _, pair := range ctx.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		a.env[name] = value
+	}
+	start(&Command{
+		a:     a,
+		state: &state{dir: ctx.Dir, name: "bash"},
+		frame: frame{stdin: Text(""), stdout: new(output)},
+	})
+	return a.result, a.err
+}
+
+func (a *analysis) fail(err error) {
+	if a.err == nil {
+		a.err = err
+	}
+}
+
+// spend charges work to the line's budget, and reports whether to go on.
+func (a *analysis) spend(steps int) bool {
+	if a.steps += steps; a.steps > maxSteps {
+		a.fail(ErrTooComplex)
+	}
+	return a.err == nil
+}
+
+// spendOn charges for the handling of a value, in proportion to its size.
+func (a *analysis) spendOn(value string) bool {
+	if len(value) > MaxSource {
+		a.fail(ErrTooLong)
+	}
+	return a.spend(len(value) >> 8)
+}
+
+func (a *analysis) record(e effect.Effect) {
+	if !a.seen[e] {
+		a.seen[e] = true
+		a.result.Effects = append(a.result.Effects, e)
+	}
+}
+
+// parse reads src as bash or, failing that, as zsh, which agents use on macOS.
+func parse(src string) (*syntax.File, error) {
+	if len(src) > MaxSource {
+		return nil, ErrTooLong
+	}
+	as := func(lang syntax.LangVariant) (*syntax.File, error) {
+		return syntax.NewParser(syntax.Variant(lang)).Parse(&shallowReader{rest: src}, "")
+	}
+	file, err := as(syntax.LangBash)
+	if err == nil || errors.Is(err, ErrTooDeep) {
+		return file, err
+	}
+	if file, zshErr := as(syntax.LangZsh); zshErr == nil {
+		return file, nil
+	}
+	return nil, fmt.Errorf("the command can't be parsed (%w); check its quoting", err)
+}

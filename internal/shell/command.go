@@ -1,0 +1,163 @@
+package shell
+
+import (
+	"path"
+	"strings"
+
+	"backstay/internal/effect"
+)
+
+// A Command is one simple command, with its arguments expanded. It is the
+// catalog's handle on the analysis: through it a program's entry looks at the
+// machine, records effects, and follows the commands that the program starts.
+type Command struct {
+	// Args starts with the program, as it was written. Any of them may have holes.
+	Args []string
+
+	a       *analysis
+	frame   frame
+	state   *state
+	printed bool
+	parent  *Command // the command that this is a view of
+}
+
+// A Place is somewhere other than this machine where commands run.
+type Place struct {
+	Name string // "db.example.com", "container web"
+	// Guarded says that even an unknown program needs a person's consent there.
+	Guarded bool
+	// Disposable says that its files don't outlive the command.
+	Disposable bool
+}
+
+// Name returns the program's name, with no folder and no .exe.
+func (c *Command) Name() string {
+	return strings.TrimSuffix(path.Base(c.Args[0]), ".exe")
+}
+
+// Arg returns Args[i], or "" if there is none.
+func (c *Command) Arg(i int) string {
+	if i < len(c.Args) {
+		return c.Args[i]
+	}
+	return ""
+}
+
+// Dir returns the working directory, which may have holes.
+func (c *Command) Dir() string { return c.state.dir }
+
+// Local reports whether the command runs on this machine.
+func (c *Command) Local() bool { return c.frame.place == nil }
+
+// Getenv returns a variable of the command's environment, or "" if we see none.
+func (c *Command) Getenv(name string) string {
+	if v, set := c.state.vars[name]; set && !v.Exported {
+		return ""
+	}
+	v, _ := c.a.lookup(c.frame, c.state, name)
+	return v.String()
+}
+
+// Stdin returns the command's input, which is empty if nothing is piped in.
+func (c *Command) Stdin() string { return c.frame.stdin() }
+
+// Print says what the command prints. Without it, it prints a hole.
+func (c *Command) Print(s Stream) {
+	c.markPrinted()
+	c.frame.stdout.print(s)
+}
+
+func (c *Command) markPrinted() {
+	for ; c != nil; c = c.parent {
+		c.printed = true
+	}
+}
+
+// Hole returns text of which only the origin is known. Messages show it as text.
+func (c *Command) Hole(origin Origin, text string) string {
+	return c.a.holes.add(hole{origin: origin, text: c.Show(text)})
+}
+
+// Names returns a hole for relative paths that pass a filter. It can follow a
+// known folder: "src/" + c.Names(only).
+func (c *Command) Names(only effect.Filter) string {
+	return c.a.holes.add(hole{origin: Names, text: "$(" + c.Name() + " …)", only: only})
+}
+
+// Derived returns a hole for what the command makes of input. It is a
+// download or a credential if input is.
+func (c *Command) Derived(input string) string {
+	return c.a.holes.derived(input, "$("+c.Show(c.Name())+" …)")
+}
+
+// From reports whether s has a hole of the given origin, and how that hole is shown.
+func (c *Command) From(s string, origin Origin) (string, bool) {
+	h, ok := c.a.holes.find(s, origin)
+	return h.text, ok
+}
+
+// Show returns s fit for a message, with each hole spelled as it was written.
+func (c *Command) Show(s string) string { return c.a.holes.show(s) }
+
+// String returns the command as a message shows it.
+func (c *Command) String() string {
+	const enough = 40
+	return clip(c.Show(strings.Join(c.Args[:min(len(c.Args), enough)], " ")))
+}
+
+func clip(s string) string {
+	const width = 100
+	line, _, cut := strings.Cut(s, "\n")
+	if len(line) > width {
+		line, cut = strings.ToValidUTF8(line[:width], ""), true
+	}
+	if cut {
+		line += "…"
+	}
+	return line
+}
+
+func (c *Command) derive(change func(*Command)) *Command {
+	d := &Command{Args: c.Args, a: c.a, frame: c.frame, state: c.state, parent: c}
+	change(d)
+	return d
+}
+
+// In returns a view of c with another working directory.
+func (c *Command) In(dir string) *Command {
+	return c.derive(func(d *Command) { d.state = c.state.with(func(s *state) { s.dir = c.Resolve(dir) }) })
+}
+
+// WithEnv returns a view of c with a variable exported.
+func (c *Command) WithEnv(name, value string) *Command {
+	v := scalar(value)
+	v.Exported = true
+	return c.derive(func(d *Command) { d.state = c.a.put(c.state, name, v) })
+}
+
+// WithStdin returns a view of c with other input.
+func (c *Command) WithStdin(s Stream) *Command {
+	return c.derive(func(d *Command) { d.frame.stdin = s })
+}
+
+// Elevated returns a view of c that runs under another, stronger account.
+func (c *Command) Elevated() *Command {
+	return c.derive(func(d *Command) { d.frame.elevated = true })
+}
+
+// At returns a view of c that runs in another place. No file can be seen from
+// there, and effects on files count as effects on that place.
+func (c *Command) At(place Place) *Command {
+	place.Name = c.Show(place.Name)
+	return c.derive(func(d *Command) {
+		d.frame.place = &place
+		d.state = &state{dir: c.a.holes.unseen("."), name: "sh"}
+	})
+}
+
+// Detach notes that the command leaves something running when it returns.
+func (c *Command) Detach() { c.a.result.Background = true }
+
+// Spend charges work that an entry does by itself to the line's budget, and
+// reports whether to go on. One step is about the cost of one command.
+func (c *Command) Spend(steps int) bool { return c.a.spend(steps) }

@@ -1,0 +1,228 @@
+package shell
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"backstay/internal/effect"
+)
+
+// Emit records an effect of the command.
+func (c *Command) Emit(e effect.Effect) {
+	e.Command, e.Elevated = c.String(), c.frame.elevated
+	e.Summary, e.Detail = c.Show(e.Summary), c.Show(e.Detail)
+	if place := c.frame.place; place != nil {
+		var matters bool
+		if e, matters = place.translate(e); !matters {
+			return
+		}
+	}
+	c.a.record(e)
+}
+
+// Would records an effect beyond files. The summary completes "COMMAND would ...".
+func (c *Command) Would(kind effect.Kind, summary string, args ...any) {
+	c.Emit(effect.Effect{Kind: kind, Summary: fmt.Sprintf(summary, args...)})
+}
+
+// translate turns an effect within p into an effect on p.
+func (p *Place) translate(e effect.Effect) (_ effect.Effect, matters bool) {
+	kind, path := e.Kind, e.Target.Text
+	e.Target = effect.Target{}
+	switch {
+	case p.Disposable && (kind.OnFiles() || kind == effect.MachineChange || kind == effect.RunDownload), kind == effect.Named:
+		return e, false
+	case kind == effect.Unknown && p.Guarded:
+		e.Kind, e.Summary = effect.RemoteDestroy, "run a program that Backstay can't judge"
+	case kind == effect.Unknown:
+		e.Kind, e.Summary = effect.RemoteAdd, "run a program"
+	case kind == effect.Create, kind.OnFiles() && strings.HasPrefix(filepath.Clean(path), "/tmp/") && !strings.ContainsAny(path, "*$"):
+		e.Kind, e.Summary = effect.RemoteAdd, "write "+path
+	case kind.Destroys():
+		e.Kind, e.Summary = effect.RemoteDestroy, string(kind)+" "+path
+	case kind.OnFiles():
+		e.Kind, e.Summary = effect.RemoteChange, string(kind)+" "+path
+	}
+	e.Summary += " on " + p.Name
+	return e, true
+}
+
+// Do records an effect on the file that word names. A symlink at the end of
+// the name is followed as programs do: to write, but not to delete or move.
+func (c *Command) Do(kind effect.Kind, word string) { c.DoWithin(kind, word, effect.Filter{}) }
+
+// DoWithin is Do for only those files below word that pass a filter.
+func (c *Command) DoWithin(kind effect.Kind, word string, only effect.Filter) {
+	if word == "" || !c.a.spend(1) {
+		return
+	}
+	if !c.Local() {
+		if !isSink(word) {
+			c.Emit(effect.Effect{Kind: kind, Target: effect.Target{Text: c.Show(word)}})
+		}
+		return
+	}
+	follow := kind != effect.Delete && kind != effect.Move || only != effect.Filter{}
+	path := c.resolve(word, follow)
+	if c.special(kind, path) {
+		return
+	}
+	targets := c.targets(path)
+	if kind.Destroys() {
+		for _, source := range c.a.overlay.movedInto(path) {
+			targets = append(targets, c.targets(source)...)
+		}
+	}
+	for _, target := range targets {
+		if only != (effect.Filter{}) && target.Extent != effect.Unresolved {
+			target.Extent, target.Only = effect.Within, only
+		}
+		c.Emit(effect.Effect{Kind: kind, Target: target})
+	}
+	c.a.overlay.changed(kind, path, only)
+}
+
+// isSink reports whether writing to path loses nothing.
+func isSink(path string) bool {
+	switch path {
+	case "/dev/null", "/dev/zero", "/dev/full", "/dev/stdout", "/dev/stderr", "/dev/stdin", "/dev/tty", "/dev/random", "/dev/urandom":
+		return true
+	}
+	return strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/dev/pts/") || strings.HasPrefix(path, "/proc/self/fd/")
+}
+
+// special handles the paths that are not files to keep, and reports whether path is one.
+func (c *Command) special(kind effect.Kind, path string) bool {
+	under := func(dirs ...string) bool {
+		for _, dir := range dirs {
+			if strings.HasPrefix(path, dir) {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case isSink(path) || under("/dev/tcp/", "/dev/udp/"):
+	case kind == effect.Named || kind == effect.Unknown:
+		return false
+	case under("/dev/") && !under("/dev/shm/"):
+		c.Would(effect.MachineDestroy, "write straight to the device %s", path)
+	case under("/proc/", "/sys/"):
+		c.Emit(effect.Effect{Kind: effect.MachineChange, Summary: "change the kernel setting " + path, Lifeline: under("/proc/sys/net/")})
+	case under("/etc/cron", "/var/spool/cron"):
+		c.Would(effect.MachineChange, "change the scheduled jobs in %s", path)
+	default:
+		return false
+	}
+	return true
+}
+
+// Opaque records that the command runs code that we can't read, which may
+// change its working directory and any path among its arguments.
+func (c *Command) Opaque() {
+	c.Do(effect.Unknown, ".")
+	for _, arg := range c.Args[1:] {
+		if _, value, ok := strings.Cut(arg, "="); ok && !strings.HasPrefix(arg, "/") {
+			arg = value
+		}
+		c.Mention(arg)
+	}
+}
+
+// Mention records that opaque code is handed word, if that names a file.
+func (c *Command) Mention(word string) {
+	const longestPath = 4096
+	if c.Local() && Known(word) && len(word) < longestPath && !isFlag(word) && c.Exists(word) {
+		c.Do(effect.Named, word)
+	}
+}
+
+// Write records that the command replaces a file with the given content.
+func (c *Command) Write(word string, content Stream) {
+	c.send(word, content)
+	c.Do(effect.Overwrite, word)
+	c.holds(word, content)
+}
+
+// Append records that the command adds to a file.
+func (c *Command) Append(word string, content Stream) {
+	c.send(word, content)
+	old := Text("")
+	if c.Exists(word) {
+		old = c.Content(word)
+	}
+	c.Do(effect.Create, word)
+	c.holds(word, c.a.stream(&output{pieces: []Stream{old, content}}))
+}
+
+// send handles the sockets that bash offers as files.
+func (c *Command) send(word string, content Stream) {
+	if strings.HasPrefix(word, "/dev/tcp/") || strings.HasPrefix(word, "/dev/udp/") {
+		c.Send(content(), word[len("/dev/tcp/"):])
+	}
+}
+
+// Send records the effect of sending data to another system, if it holds a credential file.
+func (c *Command) Send(data, destination string) {
+	if file, ok := c.From(data, Credential); ok {
+		c.Would(effect.SendCredential, "send %s to %s", file, destination)
+	}
+}
+
+func (c *Command) holds(word string, content Stream) {
+	if c.Local() && !isSink(word) {
+		c.a.overlay.put(c.Resolve(word), made{content: content})
+	}
+}
+
+// Mkdir records that the command makes a folder.
+func (c *Command) Mkdir(word string) {
+	if c.IsDir(word) {
+		return
+	}
+	c.Do(effect.Create, word)
+	if c.Local() {
+		for dir := c.Resolve(word); !c.Exists(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			c.a.overlay.put(dir, made{dir: true})
+		}
+	}
+}
+
+// Symlink records that the command makes word a link to target. Whatever
+// word was before is the caller's to record.
+func (c *Command) Symlink(target, word string) {
+	if c.Local() {
+		path := c.resolve(word, false)
+		for _, t := range c.targets(path) {
+			c.Emit(effect.Effect{Kind: effect.Create, Target: t})
+		}
+		c.a.overlay.put(path, made{link: target})
+	} else {
+		c.Do(effect.Create, word)
+	}
+}
+
+// Rename records that the command moves from to the name to, so that
+// destroying to later in the line counts as destroying from. Whatever to was
+// before is the caller's to record.
+func (c *Command) Rename(from, to string) {
+	content, isDir := c.Content(from), c.IsDir(from)
+	c.Do(effect.Move, from)
+	if c.Local() {
+		path := c.resolve(to, false)
+		for _, t := range c.targets(path) {
+			c.Emit(effect.Effect{Kind: effect.Create, Target: t})
+		}
+		c.a.overlay.put(path, made{dir: isDir, content: content})
+		c.a.overlay.moves = append(c.a.overlay.moves, move{from: c.resolve(from, false), to: path})
+	}
+}
+
+// Temp returns the path of a new file or folder in dir, as mktemp makes them.
+func (c *Command) Temp(dir string, isDir bool) string {
+	c.a.overlay.temps++
+	path := c.Resolve(dir) + "/" + c.Hole(Fresh, fmt.Sprintf("tmp.%d", c.a.overlay.temps))
+	c.a.overlay.put(path, made{dir: isDir, content: Text("")})
+	return path
+}

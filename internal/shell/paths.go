@@ -1,0 +1,224 @@
+package shell
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"backstay/internal/effect"
+)
+
+// abs joins word to the working directory, unless it is or may be absolute.
+func (c *Command) abs(word string) string {
+	if first, _ := utf8.DecodeRuneInString(word); filepath.IsAbs(word) || strings.HasPrefix(word, "/") || isHole(first) && !c.a.holes.get(first).relative() {
+		return word
+	}
+	return c.state.dir + "/" + word
+}
+
+func (h hole) relative() bool { return h.origin == Token || h.origin == Fresh || h.origin == Names }
+
+// Resolve returns the path that word names, with symlinks followed. It may have holes.
+func (c *Command) Resolve(word string) string { return c.resolve(word, true) }
+
+// resolve walks word as the kernel would, so that ".." after a symlink and a
+// trailing slash mean what they really do.
+func (c *Command) resolve(word string, followLast bool) string {
+	const maxLinks = 40
+	path := c.abs(word)
+	if !c.Local() || isSink(path) {
+		return path
+	}
+	volume := filepath.VolumeName(path)
+	rest := strings.Split(filepath.ToSlash(path[len(volume):]), "/")
+	done := volume + string(filepath.Separator)
+	if rest[0] != "" { // it starts with a hole
+		return strings.Join(slices.DeleteFunc(rest, func(name string) bool { return name == "" || name == "." }), "/")
+	}
+	for links := 0; len(rest) > 0; {
+		name := rest[0]
+		rest = rest[1:]
+		if _, fresh := c.From(filepath.Base(done), Fresh); name == ".." && !Known(done) && !fresh {
+			return c.a.holes.unseen(c.Show(word))
+		}
+		next := filepath.Join(done, name)
+		target := ""
+		if next != done && name != ".." && (len(rest) > 0 || followLast) && links < maxLinks {
+			target = c.readlink(next)
+		}
+		if target == "" {
+			done = next
+			continue
+		}
+		links++
+		if first, _ := utf8.DecodeRuneInString(target); isHole(first) {
+			return strings.Join(append([]string{target}, rest...), "/")
+		}
+		if filepath.IsAbs(target) {
+			volume = filepath.VolumeName(target)
+			done, target = volume+string(filepath.Separator), target[len(volume):]
+		}
+		rest = append(strings.Split(filepath.ToSlash(target), "/"), rest...)
+	}
+	return done
+}
+
+func (c *Command) readlink(path string) string {
+	if m, ok := c.a.overlay.paths[path]; ok && (m.link != "" || m.dir || m.content != nil) {
+		return m.link
+	}
+	if !Known(path) {
+		return ""
+	}
+	target, _ := c.a.View.Readlink(path) // anything else is not a link
+	return target
+}
+
+// targets returns what a resolved path may reach among the files that exist now.
+func (c *Command) targets(path string) []effect.Target {
+	at := strings.IndexFunc(path, isHole)
+	if at < 0 {
+		return []effect.Target{{Path: path}}
+	}
+	if _, fresh := c.From(path, Fresh); fresh {
+		return nil
+	}
+	dir, stem := filepath.Split(path[:at])
+	if dir != "" {
+		dir = filepath.Clean(dir)
+	}
+	r, size := utf8.DecodeRuneInString(path[at:])
+	first := c.a.holes.get(r)
+	switch {
+	case dir == "":
+	case first.origin == Names && stem == "":
+		target := effect.Target{Path: dir, Extent: effect.Within}
+		if at+size == len(path) {
+			target.Only = first.only
+		}
+		return []effect.Target{target}
+	case stem != "" && stem != "." || first.origin == Token:
+		return c.candidates(dir, path[len(dir):])
+	}
+	return []effect.Target{{Path: dir, Extent: effect.Unresolved, Text: c.Show(path)}}
+}
+
+// candidates returns the names in dir that fit the first element of rest, whose holes match anything.
+func (c *Command) candidates(dir, rest string) (targets []effect.Target) {
+	name, _, _ := strings.Cut(strings.TrimLeft(filepath.ToSlash(rest), "/"), "/")
+	pattern := c.a.holes.fill(name, func(hole) string { return "*" })
+	entries, _ := c.a.View.ReadDir(dir) // a program could not list it either
+	c.a.spend(len(entries) >> 5)
+	for _, entry := range entries {
+		if pattern == "*" && strings.Trim(entry.Name(), "0123456789-_.:T") != "" {
+			continue // a token by itself is a number or a date
+		}
+		if ok, err := filepath.Match(pattern, entry.Name()); ok || err != nil {
+			targets = append(targets, effect.Target{Path: filepath.Join(dir, entry.Name())})
+		}
+	}
+	if len(targets) == 0 {
+		// It names nothing that exists, yet something may be made there.
+		c.a.record(effect.Effect{Kind: effect.Create, Command: c.String(), Target: effect.Target{Path: dir, Extent: effect.Unresolved, Text: c.Show(dir + rest)}})
+	}
+	return targets
+}
+
+// Stat describes the file that word names on the disk now, following
+// symlinks. It returns nil if there is none, or none can be seen.
+func (c *Command) Stat(word string) fs.FileInfo { return c.stat(c.Resolve(word)) }
+
+// Lstat is Stat that does not follow a symlink at the end of the name.
+func (c *Command) Lstat(word string) fs.FileInfo { return c.stat(c.resolve(word, false)) }
+
+func (c *Command) stat(path string) fs.FileInfo {
+	if !c.Local() || !Known(path) {
+		return nil
+	}
+	info, err := c.a.View.Lstat(path)
+	if err != nil {
+		return nil
+	}
+	return info
+}
+
+// Exists reports whether word names a file, now or by the time the command runs.
+func (c *Command) Exists(word string) bool {
+	path := c.Resolve(word)
+	m := c.a.overlay.paths[path]
+	return word != "" && c.Local() && (m.dir || m.content != nil || c.stat(path) != nil)
+}
+
+// IsDir reports whether word is sure to name a folder when the command runs.
+func (c *Command) IsDir(word string) bool {
+	path := c.Resolve(word)
+	if !c.Local() || c.a.overlay.mayBeGone(path) {
+		return false
+	}
+	if m, ok := c.a.overlay.paths[path]; ok {
+		return m.dir
+	}
+	info := c.stat(path)
+	return info != nil && info.IsDir()
+}
+
+// ReadDir lists the folder that word names, as it is now.
+func (c *Command) ReadDir(word string) ([]fs.DirEntry, error) {
+	path := c.Resolve(word)
+	if !c.Local() || !Known(path) {
+		return nil, fs.ErrInvalid
+	}
+	return c.a.View.ReadDir(path)
+}
+
+// Git asks git a question in the working directory. It must be one that changes nothing.
+func (c *Command) Git(args ...string) (string, error) {
+	if !c.Local() || !Known(c.Dir()+strings.Join(args, "")) || !c.a.spend(500) {
+		return "", fs.ErrInvalid
+	}
+	return c.a.View.Git(c.Dir(), args...)
+}
+
+// ReadFile returns the text of the file that word names, as the command would
+// find it. The text has holes if the line itself writes the file. It returns
+// false for a file that is missing, binary, or over [MaxSource].
+func (c *Command) ReadFile(word string) (string, bool) { return c.reader(word)() }
+
+func (c *Command) reader(word string) func() (string, bool) {
+	path := c.Resolve(word)
+	content := c.a.overlay.paths[path].content
+	return func() (string, bool) {
+		switch {
+		case word == "-" || path == "/dev/stdin":
+			return c.Stdin(), true
+		case path == "/dev/null":
+			return "", true
+		case content != nil && (c.Local() || isSink(path)):
+			return content(), true
+		case !c.Local() || !Known(path):
+			return "", false
+		}
+		data, err := c.a.View.ReadFile(path, MaxSource)
+		if err != nil || slices.Contains(data, 0) || !c.a.spend(len(data)>>8) {
+			return "", false
+		}
+		return disarm(strings.TrimPrefix(string(data), "\uFEFF")), true
+	}
+}
+
+// Content is the file that word names as data: its text, or a hole if it
+// can't be read. A credential file is never read, and is a [Credential] hole.
+func (c *Command) Content(word string) Stream {
+	if c.Local() && (effect.IsCredential(c.abs(word)) || effect.IsCredential(c.Resolve(word))) {
+		return Text(c.Hole(Credential, word))
+	}
+	read := c.reader(word)
+	return func() string {
+		if text, ok := read(); ok {
+			return text
+		}
+		return c.Hole(Unseen, "$(cat "+word+")")
+	}
+}

@@ -1,0 +1,66 @@
+package shell
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// redirect applies a statement's redirections. The function that it returns
+// must be called once the statement has been followed.
+func (a *analysis) redirect(f frame, s *state, stmt *syntax.Stmt) (frame, func()) {
+	var writes []func()
+	for _, r := range stmt.Redirs {
+		switch r.Op {
+		case syntax.Hdoc, syntax.DashHdoc:
+			f.stdin = Text(a.hereDocument(f, s, r))
+			continue
+		case syntax.WordHdoc:
+			f.stdin = Text(a.literal(f, s, r.Word) + "\n")
+			continue
+		}
+		for _, word := range a.fields(f, s, r.Word) {
+			c := &Command{Args: []string{commandName(stmt), r.Op.String(), word}, a: a, frame: f, state: s}
+			duplicates := r.Op == syntax.DplIn || r.Op == syntax.DplOut && strings.Trim(word, "0123456789-") == ""
+			switch {
+			case r.Op == syntax.RdrIn:
+				f.stdin = c.Content(word)
+			case duplicates && r.N == nil && r.Op == syntax.DplOut:
+				f.stdout = new(output)
+			case !duplicates:
+				out := new(output)
+				if r.N == nil || r.N.Value == "1" {
+					f.stdout = out
+				}
+				write := c.Write
+				if r.Op == syntax.AppOut || r.Op == syntax.AppAll || r.Op == syntax.AppClob || r.Op == syntax.AppAllClob {
+					write = c.Append
+				}
+				writes = append(writes, func() { write(word, a.stream(out)) })
+			}
+		}
+	}
+	return f, func() {
+		for _, write := range writes {
+			write()
+		}
+	}
+}
+
+func commandName(stmt *syntax.Stmt) string {
+	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+		return source(call.Args[0])
+	}
+	return ":"
+}
+
+func (a *analysis) hereDocument(f frame, s *state, r *syntax.Redirect) string {
+	if r.Hdoc == nil {
+		return ""
+	}
+	if delimiter := r.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
+		return r.Hdoc.Lit() // a quoted delimiter makes the body data
+	}
+	return a.expandWith(expand.Document, f, s, r.Hdoc)
+}

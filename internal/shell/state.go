@@ -1,0 +1,181 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// state is a shell at one point of one path through the line. A state is never
+// changed once it is shared: each method returns a copy.
+type state struct {
+	dir    string
+	pushed []string // pushd's stack
+	name   string   // $0
+	params []string
+	vars   map[string]expand.Variable
+	funcs  map[string]*syntax.Stmt
+	onExit string // the EXIT trap
+	options
+}
+
+type options struct{ errExit, allExport, dotGlob bool }
+
+func scalar(value string) expand.Variable {
+	return expand.Variable{Set: true, Kind: expand.String, Str: value}
+}
+
+func (s *state) with(change func(*state)) *state {
+	next := *s
+	change(&next)
+	return &next
+}
+
+// put returns s with a variable replaced.
+func (a *analysis) put(s *state, name string, v expand.Variable) *state {
+	a.spend(len(s.vars) >> 5)
+	return s.with(func(s *state) {
+		vars := make(map[string]expand.Variable, len(s.vars)+1)
+		maps.Copy(vars, s.vars)
+		vars[name] = v
+		s.vars = vars
+	})
+}
+
+// set is put, but a variable that was exported stays so.
+func (a *analysis) set(s *state, name string, v expand.Variable) *state {
+	_, inherited := a.env[name]
+	v.Exported = v.Exported || inherited || s.allExport || s.vars[name].Exported
+	return a.put(s, name, v)
+}
+
+// forget returns s with a variable set to a value that we don't know.
+func (a *analysis) forget(s *state, name string) *state {
+	return a.set(s, name, scalar(a.holes.unseen("$"+name)))
+}
+
+// child returns the state in which a new shell started from s begins.
+func (s *state) child(name string, params []string) *state {
+	vars := maps.Clone(s.vars)
+	maps.DeleteFunc(vars, func(_ string, v expand.Variable) bool { return !v.Exported })
+	return &state{dir: s.dir, name: name, params: params, vars: vars}
+}
+
+func sameVariable(x, y expand.Variable) bool {
+	return x.Set == y.Set && x.Exported == y.Exported && x.Str == y.Str && slices.Equal(x.List, y.List)
+}
+
+func (s *state) equal(t *state) bool {
+	return s == t || s.dir == t.dir && s.options == t.options && s.onExit == t.onExit &&
+		slices.Equal(s.params, t.params) && slices.Equal(s.pushed, t.pushed) &&
+		maps.Equal(s.funcs, t.funcs) && maps.EqualFunc(s.vars, t.vars, sameVariable)
+}
+
+// union returns the distinct states of all sets, merged into one if there are too many.
+func (a *analysis) union(sets ...[]*state) []*state {
+	var all []*state
+	for _, set := range sets {
+		for _, s := range set {
+			if !slices.ContainsFunc(all, s.equal) {
+				all = append(all, s)
+			}
+			if len(all) > maxStates {
+				all = []*state{a.merge(all)}
+			}
+		}
+	}
+	return all
+}
+
+// merge returns one state that stands for all: where they differ, it has a hole.
+func (a *analysis) merge(all []*state) *state {
+	merged := all[0]
+	for _, s := range all[1:] {
+		for _, vars := range []map[string]expand.Variable{merged.vars, s.vars} {
+			for name := range vars {
+				if !sameVariable(merged.vars[name], s.vars[name]) {
+					merged = a.set(merged, name, scalar(a.holes.derived(merged.vars[name].Str+s.vars[name].Str, "$"+name)))
+				}
+			}
+		}
+		merged = merged.with(func(m *state) {
+			if m.dir != s.dir {
+				m.dir = a.holes.unseen("$PWD")
+			}
+			if !slices.Equal(m.params, s.params) {
+				m.params = []string{a.holes.unseen("$@")}
+			}
+			if !slices.Equal(m.pushed, s.pushed) {
+				m.pushed = nil
+			}
+			if !maps.Equal(m.funcs, s.funcs) {
+				funcs := map[string]*syntax.Stmt{}
+				maps.Copy(funcs, m.funcs)
+				maps.Copy(funcs, s.funcs)
+				m.funcs = funcs
+			}
+			if m.onExit == "" {
+				m.onExit = s.onExit
+			}
+			m.errExit = m.errExit && s.errExit
+			m.dotGlob = m.dotGlob || s.dotGlob
+		})
+	}
+	return merged
+}
+
+// outcome is the states in which a command may end, by its exit status.
+type outcome struct{ ok, failed []*state }
+
+func succeeds(s ...*state) outcome { return outcome{ok: s} }
+func fails(s ...*state) outcome    { return outcome{failed: s} }
+func either(s ...*state) outcome   { return outcome{s, s} }
+
+func (o outcome) all() []*state { return slices.Concat(o.ok, o.failed) }
+
+func (a *analysis) join(x, y outcome) outcome {
+	return outcome{a.union(x.ok, y.ok), a.union(x.failed, y.failed)}
+}
+
+// each applies change to every state of o.
+func (o outcome) each(change func(*state) *state) outcome {
+	apply := func(states []*state) (changed []*state) {
+		for _, s := range states {
+			changed = append(changed, change(s))
+		}
+		return changed
+	}
+	return outcome{apply(o.ok), apply(o.failed)}
+}
+
+// frame is what a command inherits from the constructs around it.
+type frame struct {
+	stdin  Stream
+	stdout *output
+	depth  int
+
+	place    *Place // nil on this machine
+	elevated bool
+	inScript bool // the code comes from a file, not from the line itself
+	tested   bool // its status is being tested, so that set -e doesn't apply
+
+	loop  *jumps
+	call  *call
+	exits *[]*state
+}
+
+// jumps collects the states that leave a loop's body early.
+type jumps struct {
+	broke, continued []*state
+	outer            *jumps
+}
+
+// call is a running function or sourced file.
+type call struct {
+	body     *syntax.Stmt
+	locals   []string
+	returned outcome
+	outer    *call
+}
