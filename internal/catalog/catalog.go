@@ -1,0 +1,81 @@
+// Package catalog knows what each program does with its arguments.
+//
+// A program is one entry in its family's table, and one line in that family's
+// test. An entry records effects through the [shell.Command] that it is
+// handed; an entry that records none says that the program only reads.
+package catalog
+
+import (
+	"slices"
+	"strings"
+
+	"backstay/internal/shell"
+)
+
+// A program is an entry in the catalog.
+type program struct {
+	// names are separated by spaces. One that ends in * matches any suffix.
+	names string
+	judge func(*shell.Command)
+}
+
+// families returns the tables, commonest first. They hold only constants, so
+// they cost nothing at start-up.
+func families() [][]program {
+	return [][]program{
+		readers, fileTools, gitTools, wrappers, carriers, interpreters, devTools,
+		databases, migrators, containers, clusters, infrastructure, clouds, forges, network, machine, backstay,
+	}
+}
+
+// Judge records the effects of one command.
+func Judge(c *shell.Command) {
+	judge := lookup(c.Name())
+	switch {
+	case isOwnScript(c):
+		runFile(c)
+	case judge != nil:
+		judge(c)
+	case strings.Contains(c.Args[0], "/"):
+		runFile(c)
+	default:
+		unlisted(c)
+	}
+}
+
+func lookup(name string) func(*shell.Command) {
+	for _, family := range families() {
+		for _, p := range family {
+			if among(name, p.names) {
+				return p.judge
+			}
+		}
+	}
+	return nil
+}
+
+// unlisted judges a program that the catalog doesn't have. Many programs run
+// whatever follows "--", so a listed program there is judged as well.
+func unlisted(c *shell.Command) {
+	c.Opaque()
+	if i := slices.Index(c.Args, "--"); i > 0 && lookup(c.Arg(i+1)) != nil {
+		c.Exec(c.Args[i+1:]...)
+	}
+}
+
+// among reports whether word is in a space-separated list, where an item
+// that ends in * matches any suffix.
+func among(word, list string) bool {
+	for item := range strings.FieldsSeq(list) {
+		if stem, wild := strings.CutSuffix(item, "*"); word == item || wild && strings.HasPrefix(word, stem) {
+			return true
+		}
+	}
+	return false
+}
+
+// reads is the entry of a program that changes nothing, whatever its arguments.
+func reads(*shell.Command) {}
+
+// opaque is the entry of a program that runs code we can't read.
+func opaque(c *shell.Command) { c.Opaque() }
