@@ -1,0 +1,31 @@
+package catalog
+
+import "testing"
+
+func TestDevTools(t *testing.T) {
+	newHome(t).check([]check{
+		{"go version; go env GOPATH; go list ./...; gofmt -l src; npm ls; npm view x; pip list; uv pip list; cargo --version", ""},
+		{"go test ./... && cargo build && pip install x", "unknown ."},
+		{"go build -o ../tool ./cmd", "unknown ., overwrite ~/tool"},
+		{"gofmt -s -w src main.go", "overwrite within src (*.go), overwrite main.go"},
+		{"cargo clean", "unknown ., delete target"},
+	})
+}
+
+func TestPublishing(t *testing.T) {
+	var checks []check
+	for _, line := range []string{
+		"npm publish --tag next", "npm unpublish x@1", "npm deprecate x old", "pnpm -r publish", "yarn npm publish", "bun publish",
+		"cargo +nightly publish", "cargo yank --version 1", "twine upload x", "uv publish", "poetry publish --build", "gem push x.gem",
+		"mvn clean deploy", "./gradlew :lib:publish", "dotnet nuget push x", "goreleaser release", "npx semantic-release", "npx @changesets/cli publish",
+	} {
+		checks = append(checks, check{line, "unknown ., remote-destroy"})
+	}
+	for _, line := range []string{
+		"npm publish --dry-run", "npm run publish", "cargo publish -n", "mvn install", "gradle publishToMavenLocal", "gradle build -x publish",
+		"goreleaser release --snapshot", "semantic-release --dry-run",
+	} {
+		checks = append(checks, check{line, "unknown ."})
+	}
+	newHome(t).check(checks)
+}
