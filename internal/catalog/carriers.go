@@ -28,19 +28,20 @@ var carriers = []program{
 	{"shx", wrapPrefix},
 }
 
-// findUpwards returns the nearest file with one of the names, and a view of c in its folder.
-func findUpwards(c *shell.Command, names string) (_ *shell.Command, text string, ok bool) {
+// findUpwards returns the text of the nearest file with one of the names, and a view of c
+// in its folder. If there is none, the text is empty.
+func findUpwards(c *shell.Command, names string) (_ *shell.Command, text string) {
 	for dir := c.Dir(); c.Local() && shell.Known(dir); dir = filepath.Dir(dir) {
 		for name := range strings.FieldsSeq(names) {
 			if text, ok := c.ReadFile(filepath.Join(dir, name)); ok {
-				return c.In(dir), text, true
+				return c.In(dir), text
 			}
 		}
 		if dir == filepath.Dir(dir) {
 			break
 		}
 	}
-	return c, "", false
+	return c, ""
 }
 
 // scriptWithArguments follows a line to whose end a carrier adds arguments.

@@ -146,7 +146,7 @@ func devCargo(c *shell.Command) {
 	}
 	dir := cmp.Or(a.value("--target-dir"), c.Getenv("CARGO_TARGET_DIR"))
 	if dir == "" {
-		c, _, _ = findUpwards(c, "Cargo.toml")
+		c, _ = findUpwards(c, "Cargo.toml")
 	}
 	c.Do(effect.Delete, cmp.Or(dir, "target"))
 }

@@ -23,7 +23,7 @@ type manifest struct {
 }
 
 func findManifest(c *shell.Command, names string) manifest {
-	c, text, _ := findUpwards(c, names)
+	c, text := findUpwards(c, names)
 	return parseManifest(c, text)
 }
 

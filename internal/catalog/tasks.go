@@ -97,7 +97,7 @@ func carryJust(c *shell.Command) {
 		return
 	}
 	c.Opaque()
-	c, text, _ := findUpwards(c, cmp.Or(a.value("-f --justfile"), "justfile Justfile .justfile"))
+	c, text := findUpwards(c, cmp.Or(a.value("-f --justfile"), "justfile Justfile .justfile"))
 	b := newTaskBook(inFolder(c, a.value("-d --working-directory")))
 	first := b.readJustfile(text)
 	words := b.assign(a.operands)
@@ -153,7 +153,7 @@ func carryTaskfile(c *shell.Command) {
 	}
 	c = inFolder(c, a.value("-d --dir"))
 	c.Opaque()
-	c, text, _ := findUpwards(c, cmp.Or(a.value("-t --taskfile"), "Taskfile.yml Taskfile.yaml taskfile.yml taskfile.yaml"))
+	c, text := findUpwards(c, cmp.Or(a.value("-t --taskfile"), "Taskfile.yml Taskfile.yaml taskfile.yml taskfile.yaml"))
 	b := newTaskBook(c)
 	b.readTaskfile(text)
 	if a.dashes >= 0 {
@@ -230,7 +230,7 @@ func carryMise(c *shell.Command) {
 	if a.has("-n --dry-run") || len(a.operands) == 0 {
 		return
 	}
-	c, text, _ := findUpwards(c, "mise.toml .mise.toml")
+	c, text := findUpwards(c, "mise.toml .mise.toml")
 	b := newTaskBook(c)
 	b.readMise(text)
 	b.run(a.operand(0), nil)

@@ -13,7 +13,7 @@ import (
 // mention has a path outside the project saved, in case a call that we don't know changes it.
 func (s *scanner) mention(text string) {
 	const longestPath, enough = 1024, 200
-	if text == "" || !strings.Contains("/~.", text[:1]) || len(text) > longestPath || s.noted[text] || len(s.noted) > enough {
+	if !startsWithAny(text, "/~.") || len(text) > longestPath || s.noted[text] || len(s.noted) > enough {
 		return
 	}
 	if strings.Trim(text, "/~.") == "" || text[0] == '.' && !strings.HasPrefix(text, "../") {

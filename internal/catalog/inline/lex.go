@@ -75,9 +75,9 @@ func (l *lexer) read() token {
 		return l.quote("")
 	case b == '/' && !afterValue && l.language != Python && l.language != PHP:
 		return token{kind: pattern, text: l.delimited(true)}
-	case l.language == Ruby && !afterValue && len(l.rest) > 2 && b == '%' && strings.Contains("wxqQ", l.rest[1:2]):
+	case l.language == Ruby && !afterValue && len(l.rest) > 2 && b == '%' && startsWithAny(l.rest[1:], "wxqQ"):
 		return l.quoteLike(l.take(2))
-	case l.language.hasSigils() && len(l.rest) > 1 && b == '$' && strings.Contains("#'\"`/", l.rest[1:2]):
+	case l.language.hasSigils() && b == '$' && startsWithAny(l.rest[1:], "#'\"`/"):
 		return token{kind: word, text: l.take(2)}
 	case isWordByte(b) || b == '@' && l.language != Python:
 		return l.word()
@@ -104,10 +104,9 @@ func wordLength(s string) (n int) {
 func (l *lexer) word() token {
 	text := l.take(1 + wordLength(l.rest[1:]))
 	switch {
-	case l.rest == "":
-	case l.language == Python && len(text) <= 2 && strings.Trim(text, "rRbBfFu") == "" && strings.Contains(`"'`, l.rest[:1]):
+	case l.language == Python && len(text) <= 2 && strings.Trim(text, "rRbBfFu") == "" && startsWithAny(l.rest, `"'`):
 		return l.quote(strings.ToLower(text))
-	case l.language == Perl && oneOf(text, "q qq qw qx qr m s y tr") && strings.Contains("/({[|!#~'", l.rest[:1]):
+	case l.language == Perl && oneOf(text, "q qq qw qx qr m s y tr") && startsWithAny(l.rest, "/({[|!#~'"):
 		return l.quoteLike(text)
 	}
 	return token{kind: word, text: text}
@@ -150,7 +149,7 @@ func (l *lexer) quoteLike(operator string) token {
 	case "qx", "%x":
 		t.kind = command
 	case "s", "y", "tr":
-		if !strings.Contains("([{", delimiter) {
+		if !startsWithAny(delimiter, "([{") {
 			l.until("", delimiter, false)
 		} else if l.rest != "" {
 			l.delimited(false)
@@ -190,6 +189,8 @@ func (l *lexer) until(open, mark string, oneLine bool) string {
 	}
 	return l.take(len(l.rest))
 }
+
+func startsWithAny(s, bytes string) bool { return s != "" && strings.IndexByte(bytes, s[0]) >= 0 }
 
 // oneOf reports whether s is in a space-separated list.
 func oneOf(s, list string) bool {

@@ -318,7 +318,8 @@ func (s *scanner) forgetUntil(ends string) {
 // loop binds the variable of "for x in xs". Its items are then the values that it takes.
 func (s *scanner) loop() {
 	s.accept("(")
-	for s.accept("const") || s.accept("let") || s.accept("var") || s.accept("my") {
+	if oneOf(s.token.text, "const let var my") {
+		s.advance()
 	}
 	name := s.advance().text
 	delete(s.vars, name)

@@ -38,7 +38,7 @@ func (s *scanner) unescape(escape string) string {
 	if i := strings.IndexByte("nt\n\\'\"`$/", escape[1]); i >= 0 {
 		return [...]string{"\n", "\t", "", `\`, "'", `"`, "`", "$", "/"}[i]
 	}
-	if strings.Contains("xuU01234567", escape[1:]) {
+	if startsWithAny(escape[1:], "xuU01234567") {
 		return s.unknown
 	}
 	return escape
