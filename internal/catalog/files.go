@@ -1,3 +1,239 @@
 package catalog
 
-var fileTools = []program{}
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"backstay/internal/effect"
+	"backstay/internal/shell"
+)
+
+var fileTools = []program{
+	{"rm grm", removes},
+	{"mkdir gmkdir", makesFolders},
+	{"sed gsed", sed},
+	{"find gfind bfs", find},
+	{"xargs gxargs", xargs},
+	{"cp gcp", copiesFiles},
+	{"mv gmv", movesFiles},
+	{"ln gln link", linksFiles},
+	{"install ginstall", installsFiles},
+	{"touch mkfifo", touches},
+	{"tee sponge", tees},
+	{"chmod chown chgrp chattr chflags setfacl", altersModes},
+	{"rmdir", removesEmptyFolders},
+	{"unlink srm trash trash-put rmtrash", discardsFiles},
+	{"shred gshred", shreds},
+	{"truncate gtruncate fallocate", resizes},
+	{"dd gdd", copiesBlocks},
+	{"patch", patches},
+	{"rename prename file-rename perl-rename", renamesByPattern},
+	{"split csplit", splitsFile},
+	{"sd", replacesText},
+	{"dos2unix unix2dos mac2unix", convertsLineEnds},
+	{"ed ex vi vim nvim nano pico emacs micro", opensEditor},
+	{"fd fdfind", fd},
+	{"parallel", gnuParallel},
+	{"tar gtar bsdtar", tarArchive},
+	{"zip", zipArchive},
+	{"unzip", unzipArchive},
+	{"7z 7za 7zr 7zz", sevenZip},
+	{"gzip gunzip pigz unpigz bzip2 bunzip2 xz unxz lzma unlzma zstd unzstd brotli", compresses},
+}
+
+func removes(c *shell.Command) {
+	a := parse(c.Args[1:], "")
+	for _, word := range a.operands {
+		switch {
+		case a.has("-r -R --r*") || !c.IsDir(word) || isSymlink(c, word):
+			c.Do(effect.Delete, word)
+		case a.has("-d --dir"):
+			removeIfEmpty(c, word)
+		}
+	}
+}
+
+func removesEmptyFolders(c *shell.Command) {
+	for _, word := range parse(c.Args[1:], "").operands {
+		removeIfEmpty(c, word)
+	}
+}
+
+// removeIfEmpty loses no content. A folder that has some now goes only if the
+// line empties it first, which is another command's effect.
+func removeIfEmpty(c *shell.Command, dir string) {
+	if entries, err := c.ReadDir(dir); err == nil && len(entries) == 0 {
+		c.Do(effect.Delete, dir)
+	} else {
+		c.Do(effect.Move, dir)
+	}
+}
+
+func discardsFiles(c *shell.Command) {
+	for _, word := range parse(c.Args[1:], "").operands {
+		c.Do(effect.Delete, word)
+	}
+}
+
+func shreds(c *shell.Command) {
+	a := parse(c.Args[1:], "-n --iterations -s --size --random-source")
+	for _, word := range a.operands {
+		c.Do(effect.Overwrite, word)
+		if a.has("-u --remove") {
+			c.Do(effect.Delete, word)
+		}
+	}
+}
+
+func makesFolders(c *shell.Command) {
+	for _, word := range parse(c.Args[1:], "-m --mode").operands {
+		c.Mkdir(word)
+	}
+}
+
+func touches(c *shell.Command) {
+	for _, word := range parse(c.Args[1:], "-d --date -r --reference -t").operands {
+		c.Do(effect.Create, word)
+	}
+}
+
+func tees(c *shell.Command) {
+	c.Print(c.Stdin)
+	a := parse(c.Args[1:], "")
+	for _, word := range a.operands {
+		if a.has("-a --append") {
+			c.Append(word, c.Stdin)
+		} else {
+			c.Write(word, c.Stdin)
+		}
+	}
+}
+
+func altersModes(c *shell.Command) {
+	a := parse(c.Args[1:], "--reference --from")
+	// A mode such as -x reads as a flag, and then every operand is a file.
+	modeIsFlag := slices.ContainsFunc(a.flags, func(f flag) bool {
+		return f.name == "--reference" || among(c.Name(), "chmod chattr") && among(f.name, "-r -w -x -X -s -t -i -a")
+	})
+	files := a.from(1)
+	if modeIsFlag {
+		files = a.operands
+	} else if c.Name() == "setfacl" {
+		files = parse(c.Args[1:], "-m --modify -x --remove -M -X --set").operands
+	}
+	for _, word := range files {
+		c.Do(effect.Alter, word)
+	}
+}
+
+func resizes(c *shell.Command) {
+	a := parse(c.Args[1:], "-s --size -r --reference -l --length --offset")
+	if c.Name() == "fallocate" {
+		a = parse(c.Args[1:], "-l --length -o --offset")
+	}
+	kind := effect.Overwrite
+	if strings.HasPrefix(a.value("-s --size"), "+") || c.Name() == "fallocate" && !a.has("-p --punch-hole -z --zero-range -c --collapse-range -i --insert-range") {
+		kind = effect.Create
+	}
+	for _, word := range a.operands {
+		c.Do(kind, word)
+	}
+}
+
+func copiesBlocks(c *shell.Command) {
+	input, output := shell.Stream(c.Stdin), ""
+	for _, arg := range c.Args[1:] {
+		switch key, value, _ := strings.Cut(arg, "="); key {
+		case "if":
+			input = c.Content(value)
+		case "of":
+			output = value
+		}
+	}
+	printOrWrite(c, output, input)
+}
+
+// editInPlace records that a program rewrites files. If there is a suffix it
+// keeps backups, and a * in the suffix stands for the file's name.
+func editInPlace(c *shell.Command, files []string, suffix string) {
+	for _, file := range files {
+		if c.IsDir(file) {
+			continue
+		}
+		c.Do(effect.Overwrite, file)
+		if isSymlink(c, file) { // most such programs put a plain file in its place
+			c.Do(effect.Delete, file)
+		}
+		if dir, name := path.Split(file); strings.Contains(suffix, "*") {
+			c.Do(effect.Overwrite, dir+strings.ReplaceAll(suffix, "*", name))
+		} else if suffix != "" {
+			c.Do(effect.Overwrite, file+suffix)
+		}
+	}
+}
+
+func replacesText(c *shell.Command) {
+	a := parse(c.Args[1:], "-f --flags -n --max-replacements")
+	if !a.has("-p --preview") {
+		editInPlace(c, a.from(2), "")
+	}
+}
+
+func convertsLineEnds(c *shell.Command) {
+	a := grammar{valued: "-c --convmode", words: true}.parse(c.Args[1:])
+	if !a.has("-i* --info") {
+		editInPlace(c, a.operands, "")
+	}
+}
+
+// opensEditor is also opaque, since an editor's commands can write and run anything.
+func opensEditor(c *shell.Command) {
+	a := parse(c.Args[1:], "-c --cmd -u -S -p --eval -l --load -f")
+	if a.has("--version --help") {
+		return
+	}
+	editInPlace(c, slices.DeleteFunc(a.operands, func(word string) bool { return strings.HasPrefix(word, "+") || word == "-" }), "")
+	c.Opaque()
+}
+
+// patches is also opaque: which files it changes, and which .orig and .rej
+// files it leaves, depends on how the hunks fit.
+func patches(c *shell.Command) {
+	a := parse(c.Args[1:], "-p --strip -i --input -d --directory -o --output -r --reject-file -F --fuzz -z --suffix -B --prefix -V -D")
+	if a.has("--dry-run --check -C --version --help") {
+		return
+	}
+	c = c.In(cmp.Or(a.value("-d --directory"), "."))
+	c.Do(effect.Overwrite, cmp.Or(a.value("-o --output"), a.operand(0)))
+	c.Opaque()
+}
+
+// renamesByPattern can't know the new names, which may be those of other files beside the old.
+func renamesByPattern(c *shell.Command) {
+	a := parse(c.Args[1:], "")
+	if a.has("-n --no-act --nono --dry-run") {
+		return
+	}
+	for _, word := range a.from(1) {
+		if c.Exists(word) || !shell.Known(word) {
+			c.Do(effect.Move, word)
+			c.Mention(path.Dir(word))
+		}
+	}
+	c.Opaque()
+}
+
+func splitsFile(c *shell.Command) {
+	a := parse(c.Args[1:], "-a --suffix-length -b --bytes -C --line-bytes -l --lines -n --number -t -f --prefix --filter --additional-suffix")
+	prefix := cmp.Or(a.operand(1), "x")
+	if c.Name() == "csplit" {
+		prefix = cmp.Or(a.value("-f --prefix"), "xx")
+	}
+	if dir, stem := path.Split(prefix); a.has("--filter") || !shell.Known(stem) {
+		c.Opaque()
+	} else {
+		c.DoWithin(effect.Overwrite, cmp.Or(dir, "."), effect.Filter{Name: stem + "??*"})
+	}
+}

@@ -1,3 +1,166 @@
 package catalog
 
-var readers = []program{}
+import (
+	"slices"
+	"strings"
+
+	"backstay/internal/effect"
+	"backstay/internal/shell"
+)
+
+// readers are the programs whose job is to look. They are most of what an
+// agent runs, so what they print is worked out only if something reads it.
+var readers = []program{
+	{"cat gcat bat batcat less more most pv", concatenates},
+	{"ls gls", listsFolder},
+	{"grep egrep fgrep ggrep zgrep zegrep zfgrep bzgrep xzgrep rg ag ack ugrep", searchesText},
+	{"head tail ghead gtail", takesLines},
+	{"sort gsort", sortsLines},
+	{"uniq", dropsRepeats},
+	{"tac shuf", reordersLines},
+	{"cut", cutsFields},
+	{"tr", translatesCharacters},
+	{"awk gawk mawk nawk", awk},
+	{"jq gojq jaq", queriesJSON},
+	{"yq", queriesYAML},
+	{"dirname basename", splitsPath},
+	{"realpath grealpath readlink greadlink", resolvesPath},
+	{"mktemp gmktemp", makesTemp},
+	{"date gdate", tellsDate},
+	{"hostname", tellsHostname},
+	{"seq", countsUp},
+	{"uuidgen", printsFreshName},
+	{"wc whoami id uname arch nproc logname hostid getconf pgrep pidof expr bc md5 sw_vers", printsToken},
+	{"xxd", hexDump},
+	{"base64 base32 basenc iconv", recodes},
+	{"tree", drawsTree},
+	{"xmllint", lintsXML},
+	{"nl od hexdump hd strings rev fold fmt pr expand unexpand column col colrm paste join comm tsort look numfmt envsubst " +
+		"diff diff3 colordiff delta difft zcat gzcat bzcat xzcat zstdcat lz4cat zless zmore zdiff", showsContent},
+	{"cmp stat gstat file du df dust duf lsattr getfacl namei pathchk mountpoint findmnt zipinfo diffstat eza exa lsd dir vdir " +
+		"cksum sum md5sum sha1sum sha224sum sha256sum sha384sum sha512sum shasum b2sum b3sum xxhsum " +
+		"nm objdump readelf size ldd otool addr2line c++filt tokei locate plocate mdfind mdls " +
+		"which whereis whatis apropos man tldr printenv locale tty groups users who w last finger getent lsb_release " +
+		"ps pstree top htop btop uptime free vmstat iostat mpstat pidstat vm_stat lsof pmap pwdx " +
+		"lscpu lsmem lsblk lsusb lspci lsmod lshw lsns lslocks ioreg system_profiler neofetch fastfetch " +
+		"sleep usleep yes cal ncal factor dc units clear reset tput stty sync pbpaste pbcopy say " +
+		"echo printf pwd true false test [", reads},
+	// A process can be started again, and agents stop their own servers all day.
+	{"kill pkill killall fuser", reads},
+}
+
+// readerInput is the content of files, or the command's input if there are none.
+func readerInput(c *shell.Command, files []string) shell.Stream {
+	if len(files) == 0 {
+		return c.Stdin
+	}
+	contents := make([]shell.Stream, len(files))
+	for i, file := range files {
+		contents[i] = c.Content(file)
+	}
+	return func() string {
+		var all strings.Builder
+		for _, content := range contents {
+			if all.WriteString(content()); all.Len() > shell.MaxSource {
+				return c.Derived(all.String())
+			}
+		}
+		return all.String()
+	}
+}
+
+// madeFrom is unknown text made from files and the command's input. It is a
+// credential or a download if one of them is.
+func madeFrom(c *shell.Command, files []string) shell.Stream {
+	content := readerInput(c, files)
+	return func() string { return c.Derived(content() + c.Stdin()) }
+}
+
+// printOrWrite sends output to file, or prints it if there is none.
+func printOrWrite(c *shell.Command, file string, output shell.Stream) {
+	if file == "" || file == "-" {
+		c.Print(output)
+		return
+	}
+	c.Write(file, output)
+}
+
+func concatenates(c *shell.Command) { c.Print(readerInput(c, parse(c.Args[1:], "").operands)) }
+
+func showsContent(c *shell.Command) { c.Print(madeFrom(c, parse(c.Args[1:], "").operands)) }
+
+func queriesJSON(c *shell.Command) {
+	argv := slices.Clone(c.Args[1:])
+	var files []string
+	for i := 0; i+2 < len(argv); i++ {
+		if among(argv[i], "--arg --argjson --rawfile --slurpfile") {
+			if strings.HasSuffix(argv[i], "file") {
+				files = append(files, argv[i+2])
+			}
+			argv = slices.Delete(argv, i+1, i+3)
+		}
+	}
+	c.Print(madeFrom(c, append(files, parse(argv, "--indent -L").from(1)...)))
+}
+
+func queriesYAML(c *shell.Command) {
+	a := parse(c.Args[1:], "-o --output-format -p --input-format -I --indent -s --split-exp --from-file")
+	files := a.operands
+	if among(a.operand(0), "e eval ea eval-all") {
+		files = files[1:]
+	}
+	if len(files) > 1 || len(files) == 1 && strings.HasPrefix(files[0], ".") && !strings.Contains(files[0], "/") {
+		files = files[1:] // the expression
+	}
+	c.Print(madeFrom(c, files))
+	if a.has("-i --inplace --in-place") {
+		editInPlace(c, files, "")
+	}
+	if a.has("-s --split-exp") {
+		c.Opaque()
+	}
+}
+
+func hexDump(c *shell.Command) {
+	a := grammar{valued: "-c -cols -g -l -len -o -s -seek -n -name", words: true}.parse(c.Args[1:])
+	printOrWrite(c, a.operand(1), madeFrom(c, a.operands[:min(1, len(a.operands))]))
+}
+
+func recodes(c *shell.Command) {
+	a := parse(c.Args[1:], "-o --output -w --wrap -b -f --from-code -t --to-code")
+	printOrWrite(c, a.value("-o --output"), madeFrom(c, append(a.operands, a.values("--input")...)))
+}
+
+func drawsTree(c *shell.Command) {
+	printOrWrite(c, parse(c.Args[1:], "-o -L -P -I -H -T").value("-o"), madeFrom(c, nil))
+}
+
+func lintsXML(c *shell.Command) {
+	a := grammar{valued: "-o -output --output --xpath --schema", words: true}.parse(c.Args[1:])
+	printOrWrite(c, a.value("-o -output --output"), madeFrom(c, a.operands))
+}
+
+func printsToken(c *shell.Command) {
+	c.Print(func() string { return c.Hole(shell.Token, "$("+c.String()+")") + "\n" })
+}
+
+func printsFreshName(c *shell.Command) {
+	c.Print(func() string { return c.Hole(shell.Fresh, "$("+c.Name()+")") + "\n" })
+}
+
+func tellsDate(c *shell.Command) {
+	a := grammar{valued: "-d --date -f --file -r --reference -s --set -v -z", attached: "-I"}.parse(c.Args[1:])
+	// An operand that is not a format is the new time, unless BSD's -j says not to set it.
+	stamp := a.operand(0) != "" && strings.Trim(a.operand(0), "0123456789.") == ""
+	if a.has("-s --set") || stamp && !a.has("-j") {
+		c.Would(effect.MachineChange, "set this machine's clock")
+	}
+	printsToken(c)
+}
+
+func tellsHostname(c *shell.Command) {
+	if a := parse(c.Args[1:], "-F --file"); len(a.operands) > 0 || a.has("-F --file") {
+		c.Would(effect.MachineChange, "rename this machine")
+	}
+	printsToken(c)
+}

@@ -1,0 +1,83 @@
+package catalog
+
+import "testing"
+
+func TestRemoving(t *testing.T) {
+	h := newHome(t)
+	h.setUp("ln -s ../notes docs; mkdir empty")
+	h.check([]check{
+		{"rm -r -f -- src", "delete src"},
+		{"rm src README.md", "delete README.md"},
+		{"rm docs", "delete docs"},
+		{"rm -rf docs/", "delete ~/notes"},
+		{"rmdir empty src", "delete empty, move src"},
+		{"shred -n 3 .env", "overwrite .env"},
+	})
+}
+
+func TestCopyingAndMoving(t *testing.T) {
+	h := newHome(t)
+	h.put("backup/src/a.js", "")
+	h.put("backup/src/old.js", "")
+	h.setUp("ln -s ../notes docs")
+	h.check([]check{
+		{"cp README.md src", "overwrite src/README.md"},
+		{"cp -t data src/a.js src/b.js", "overwrite data/a.js, overwrite data/b.js"},
+		{"cp -n README.md src/a.js", "create src/a.js"},
+		{"cp -b README.md src/a.js", "overwrite src/a.js, overwrite src/a.js~"},
+		{"cp -r src backup", "overwrite backup/src/a.js, overwrite backup/src/b.js"},
+		{"cp -a src/. data", "overwrite data/a.js, overwrite data/b.js"},
+		{"cp -r src new", "create new"},
+		{"echo 'rm -r data' > a; cp a b; eval \"$(cat b)\"", "overwrite a, overwrite b, delete data"},
+		{"mv src/a.js src/b.js", "move src/a.js, overwrite src/b.js, create src/b.js"},
+		{"mv -n src/a.js src/b.js", "move src/a.js, create src/b.js"},
+		{"mv data ..", "move data, create ~/data"},
+		{"mkdir t && mv data t/ && rm -r t", "create t, move data, create t/data, delete t, delete data"},
+		{"ln -sf README.md .env", "overwrite .env, create .env"},
+		{"ln -sfn data docs", "delete docs, create docs"},
+		{"ln -s ../notes n && rm -r n/", "create n, delete ~/notes"},
+		{"install -m 755 src/a.js data", "overwrite data/a.js"},
+	})
+}
+
+func TestWriting(t *testing.T) {
+	newHome(t).check([]check{
+		{"mkdir -p -m 700 a/b src; touch c", "create a/b, create c"},
+		{"tee a; tee -a b", "overwrite a, create b"},
+		{"truncate -s 0 .env", "overwrite .env"},
+		{"dd if=/dev/zero of=/dev/sda", "machine-destroy"},
+		{"chmod -R 777 src; chmod -x .env; chown me: data", "alter src, alter .env, alter data"},
+		{"sd a b README.md", "overwrite README.md"},
+		{"split -l 9 README.md data/part", "overwrite within data (part??*)"},
+		{"patch -p1 --dry-run < fix", ""},
+		{"patch -p1 < fix", "unknown ."},
+	})
+}
+
+func TestSed(t *testing.T) {
+	newHome(t).check([]check{
+		{`sed -n '/new/,/we/p; s|w e|e w|g; $a write' README.md`, ""},
+		{"sed -i d README.md", "overwrite README.md"},
+		{"sed -Ei.bak -e s/a/b/ README.md", "overwrite README.md, overwrite README.md.bak"},
+		{"sed -i '' s/a/b/ README.md", "overwrite README.md"},
+		{"sed -i .old s/a/b/ README.md", "overwrite README.md, overwrite README.md.old"},
+		{"sed -i -e d .env README.md", "overwrite .env, overwrite README.md"},
+		{"sed 's/a/b/w out' README.md", "overwrite out"},
+		{"sed s/a/b/e", "unknown ."},
+	})
+}
+
+func TestArchives(t *testing.T) {
+	newHome(t).check([]check{
+		{"tar tzf a.tgz; unzip -l a.zip; gzip -t a.gz", ""},
+		{"tar czf a.tgz src", "overwrite a.tgz"},
+		{"tar -cf a.tar --remove-files -C src a.js", "overwrite a.tar, delete src/a.js"},
+		{"tar xf a.tar -C data", "overwrite within data"},
+		{"tar xf a.tar src/a.js", "overwrite src/a.js"},
+		{"cd && unzip a.zip", "unknown ~"},
+		{"zip -rm out src -x '*.log'", "overwrite out.zip, delete src"},
+		{"7z x a.7z -odata", "overwrite within data"},
+		{"gzip README.md", "move README.md, create README.md.gz"},
+		{"gunzip -k a.tgz", "create a.tar"},
+	})
+}

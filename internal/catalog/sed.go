@@ -1,0 +1,112 @@
+package catalog
+
+import (
+	"strings"
+
+	"backstay/internal/shell"
+)
+
+func sed(c *shell.Command) {
+	a := grammar{valued: "-e --expression -f --file -l --line-length", attached: "-i -I"}.parse(c.Args[1:])
+	inPlace, suffix, files := a.has("-i -I --in-place"), a.value("-i -I --in-place"), a.operands
+	// BSD takes the suffix as a word of its own. No script is empty or starts with a dot.
+	if first := a.operand(0); inPlace && suffix == "" && len(files) > 1 && (first == "" || first[0] == '.' && !c.Exists(first) && !strings.Contains(first, "/")) {
+		suffix, files = first, files[1:]
+	}
+	source := strings.Join(a.values("-e --expression"), "\n")
+	if len(files) > 0 && !a.has("-e --expression -f --file") {
+		source, files = files[0], files[1:]
+	}
+	for _, file := range a.values("-f --file") {
+		source += "\n" + c.Content(file)()
+	}
+
+	script := readSed(source)
+	output := madeFrom(c, files)
+	switch {
+	case script.rewrites:
+	case script.trims:
+		output = pickedNames(c, readerInput(c, files))
+	default:
+		output = readerInput(c, files)
+	}
+	c.Print(output)
+	for _, file := range script.writes {
+		c.Write(file, output)
+	}
+	if script.executes || a.has("-f --file") && !shell.Known(source) {
+		c.Opaque()
+	}
+	if inPlace {
+		editInPlace(c, files, suffix)
+	}
+}
+
+// sedScript is what a script does besides choosing lines.
+type sedScript struct {
+	writes   []string
+	executes bool
+	trims    bool // removes parts of lines
+	rewrites bool // prints text of its own
+
+	rest string // not read yet
+}
+
+func readSed(source string) sedScript {
+	s := sedScript{rest: source, rewrites: !shell.Known(source)}
+	for s.rest != "" {
+		switch s.next() {
+		case '/':
+			s.until('/')
+		case '\\':
+			s.until(s.next())
+		case 's':
+			delimiter := s.next()
+			s.until(delimiter)
+			s.rewrites = s.until(delimiter) != "" || s.rewrites
+			s.trims = true
+			flags := s.rest
+			s.rest = strings.TrimLeft(s.rest, "gpiImMe0123456789")
+			s.executes = s.executes || strings.Contains(flags[:len(flags)-len(s.rest)], "e")
+		case 'y':
+			delimiter := s.next()
+			s.until(delimiter)
+			s.until(delimiter)
+			s.rewrites = true
+		case 'w', 'W':
+			s.writes = append(s.writes, strings.TrimSpace(s.until('\n')))
+		case 'e':
+			s.until('\n')
+			s.executes, s.rewrites = true, true
+		case 'a', 'i', 'c', 'r', 'R':
+			s.until('\n')
+			s.rewrites = true
+		case '#':
+			s.until('\n')
+		case ':', 'b', 't', 'T':
+			s.rest = s.rest[strings.IndexAny(s.rest+"\n", ";\n"):]
+		}
+	}
+	return s
+}
+
+func (s *sedScript) next() (b byte) {
+	if s.rest != "" {
+		b, s.rest = s.rest[0], s.rest[1:]
+	}
+	return b
+}
+
+// until reads past the next delimiter that is not escaped, and returns what came before it.
+func (s *sedScript) until(delimiter byte) string {
+	text := s.rest
+	for s.rest != "" {
+		switch s.next() {
+		case delimiter:
+			return text[:len(text)-len(s.rest)-1]
+		case '\\':
+			s.next()
+		}
+	}
+	return text
+}
