@@ -1,0 +1,231 @@
+// Package sqltext says what each statement of an SQL script does, in time
+// linear in its length. It goes by keywords outside strings, comments and
+// quoted names, so it can't see what a stored function or a trigger does.
+package sqltext
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+
+	"backstay/internal/shell"
+)
+
+// Kind is what a statement does.
+type Kind uint8
+
+// The kinds. Up to Destroys, each is graver than the last.
+const (
+	Reads Kind = iota
+	Adds
+	Changes
+	Unreadable // is decided only when it runs
+	Destroys
+	Includes // runs the script in the file Text
+	Exports  // writes the file Text on the client's machine
+	Attaches // opens the database file Text
+	Shells   // runs the shell command Text
+)
+
+// A Statement is one step of a script.
+type Statement struct {
+	Kind Kind
+	// Text completes "it would ...", unless the kind says otherwise.
+	Text string
+}
+
+var unreadable = Statement{Unreadable, "run SQL that Backstay can't read"}
+
+// Statements returns the steps of src, which may have the holes of package shell.
+func Statements(src string, d Dialect) iter.Seq[Statement] {
+	return func(yield func(Statement) bool) {
+		s := scanner{d, src}
+		for s.rest != "" {
+			p, closer := s.phrase()
+			if len(p) > 0 && !yield(p.judge(d)) || closer.kind == command && !yield(clientCommand(closer.text)) {
+				return
+			}
+			if p.is(0, "copy") && p.find("stdin") > 0 {
+				s.until("\n\\.") // the rows follow
+			}
+		}
+	}
+}
+
+// A phrase is the tokens of one statement.
+type phrase []token
+
+func (s *scanner) phrase() (p phrase, closer token) {
+	for {
+		t := s.next(len(p) == 0)
+		switch {
+		case t.kind == end, t.kind == command, t == token{mark, ";"}:
+			return p, t
+		case len(p) == 0 && t.kind == word && listed(t.text, "source delimiter go"):
+			return nil, token{command, t.text + s.until("\n")}
+		}
+		p = append(p, t)
+	}
+}
+
+func listed(word, list string) bool {
+	for item := range strings.FieldsSeq(list) {
+		if strings.EqualFold(word, item) {
+			return true
+		}
+	}
+	return false
+}
+
+// is reports whether the i-th token is one of the space-separated keywords or marks.
+func (p phrase) is(i int, list string) bool {
+	return i >= 0 && i < len(p) && (p[i].kind == word || p[i].kind == mark) && listed(p[i].text, list)
+}
+
+func (p phrase) find(list string) int {
+	for i := range p {
+		if p.is(i, list) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (p phrase) firstLiteral() string {
+	if i := slices.IndexFunc(p, func(t token) bool { return t.kind == literal }); i >= 0 {
+		return p[i].text
+	}
+	return ""
+}
+
+// object spells the first name from the i-th token on.
+func (p phrase) object(i int) string {
+	for p.is(i, "if exists from into only table concurrently") {
+		i++
+	}
+	var b strings.Builder
+	for ; i < len(p) && (p[i].kind == word || p[i].kind == name); i += 2 {
+		if b.WriteString(p[i].text); !p.is(i+1, ".") {
+			break
+		}
+		b.WriteByte('.')
+	}
+	return cmp.Or(b.String(), "data")
+}
+
+func (p phrase) judge(d Dialect) Statement {
+	switch {
+	case !shell.Known(p[0].text), p.is(0, ":"):
+		return unreadable
+	case p.is(0, "do"):
+		return block(p.firstLiteral(), d)
+	case p.is(0, "explain") && p.find("analyze analyse") < 0, p.is(0, "show describe desc"):
+		return Statement{}
+	case p.is(0, "grant comment"):
+		return Statement{Adds, "add to the schema"}
+	case p.is(0, "revoke"):
+		return Statement{Changes, "take away privileges"}
+	case p.is(0, "create") && p[:min(len(p), 5)].find("trigger function procedure policy rule") > 0:
+		return Statement{Adds, "define a routine"}
+	}
+	if loss, ok := p.loss(); ok {
+		return Statement{Destroys, loss}
+	}
+	return p.lossless(d)
+}
+
+// loss looks at every keyword, because a CTE, a MERGE or a batch with no
+// semicolons can destroy from the middle of a statement.
+func (p phrase) loss() (string, bool) {
+	for i := range p {
+		switch {
+		case !p.is(i, "drop truncate delete update replace overwrite"), p.is(i-1, ". as on for commit"), p.is(i+1, ", . = )"):
+		case p.is(i, "drop") && p.is(0, "alter"):
+			return "drop part of " + p.object(2), true
+		case p.is(i, "drop") && p.is(i+1, "table database schema view index user role keyspace"):
+			return "drop the " + strings.ToLower(p[i+1].text) + " " + p.object(i+2), true
+		case p.is(i, "drop"):
+			return "drop " + strings.ToLower(p.object(i+1)) + " " + p.object(i+2), true
+		case p.is(i+1, "("): // a function of the same name
+		case p.is(i, "truncate"):
+			return "empty the table " + p.object(i+1), true
+		case p.is(0, "alter") && p.is(i, "delete update"):
+			return "delete or overwrite rows of " + p.object(2), true
+		case p.is(i, "delete"):
+			return "delete rows from " + p.object(i+1), true
+		case p.is(i, "update") && p.is(0, "insert merge"):
+			return "overwrite rows of " + p.object(1), true
+		case p.is(i, "update") && !p.is(i-1, "key"), i == 0, p.is(i+1, "into table"):
+			return "overwrite rows of " + p.object(i+1), true
+		}
+	}
+	return "", false
+}
+
+func (p phrase) lossless(d Dialect) Statement {
+	switch {
+	case p.is(0, "attach"):
+		return Statement{Attaches, p.firstLiteral()}
+	case p.is(0, "copy") && p.find("to") > 0:
+		if file := p[p.find("to"):].firstLiteral(); file != "" && d == DuckDB {
+			return Statement{Exports, file}
+		}
+	case p.is(0, "vacuum") && p.find("into") > 0:
+		return Statement{Exports, p.firstLiteral()}
+	case p.is(0, "restore"):
+		return Statement{Destroys, "replace data with a backup"}
+	case p.is(0, "execute exec"), p.is(0, "alter") && len(p) > 3 && !shell.Known(p[3].text):
+		return unreadable
+	case p.find("pg_terminate_backend pg_cancel_backend pg_drop_replication_slot pg_reload_conf pg_promote setval") >= 0, p.is(0, "set") && p.is(1, "global persist password"):
+		return Statement{Changes, "change the server's state"}
+	case p.is(0, "insert create copy load import vacuum analyze analyse reindex refresh optimize checkpoint notify install"),
+		p.is(0, "alter") && p.find("add") > 0, p.is(0, "select with explain") && p.find("into") > 0, p.is(0, "pragma") && p.find("=") > 0:
+		return Statement{Adds, "add data"}
+	case !p.is(0, "select with explain values table from ( summarize pragma set reset use begin start commit end rollback savepoint release declare fetch close prepare deallocate print help status check exists exit quit lock unlock detach"):
+		return Statement{Changes, "run " + strings.ToUpper(p[0].text)}
+	}
+	return Statement{}
+}
+
+// block judges the body of an anonymous procedure.
+func block(body string, d Dialect) Statement {
+	worst := Statement{Adds, "run a block"}
+	for s := (scanner{d, body}); s.rest != ""; {
+		p, _ := s.phrase()
+		if loss, ok := p.loss(); ok {
+			return Statement{Destroys, loss}
+		}
+		if p.find("execute") >= 0 || len(p) > 0 && !shell.Known(p[0].text) {
+			worst = unreadable
+		}
+	}
+	return worst
+}
+
+// clientCommand judges a line such as \i FILE or .read FILE.
+func clientCommand(line string) Statement {
+	if script, ok := strings.CutPrefix(line, `\!`); ok {
+		return Statement{Shells, script}
+	}
+	verb, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+	file := strings.Trim(rest[strings.LastIndexByte(rest, ' ')+1:], `'";`)
+	switch {
+	case listed(verb, `\i \ir \include \include_relative \. source .read :r`):
+		return Statement{Includes, strings.Trim(rest, `'"; `)}
+	case listed(verb, ".shell .system :!!"):
+		return Statement{Shells, rest}
+	case listed(verb, `\o \out \g \w .output .once .backup .save .clone`) && file != "" && file != "stdout":
+		return Statement{Exports, file}
+	case listed(verb, ".open"):
+		return Statement{Attaches, file}
+	case listed(verb, ".import .restore"):
+		return Statement{Adds, "load data"}
+	case listed(verb, `\gexec`), !shell.Known(verb):
+		return unreadable
+	case listed(verb, `\copy`):
+		p, _ := (&scanner{DuckDB, line[1:]}).phrase()
+		return p.judge(DuckDB) // whose COPY also works on the client's files
+	}
+	return Statement{}
+}
