@@ -1,3 +1,293 @@
 package catalog
 
-var databases = []program{}
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"backstay/internal/catalog/sqltext"
+	"backstay/internal/effect"
+	"backstay/internal/shell"
+)
+
+var databases = []program{
+	{"psql pgcli", psqlClient},
+	{"mysql mariadb mycli", mysqlClient},
+	{"sqlite3 sqlite duckdb", fileDatabase},
+	{"clickhouse clickhouse-client", clickhouseClient},
+	{"sqlcmd", sqlcmdClient},
+	{"cqlsh", cqlClient},
+	{"bq", bigQuery},
+	{"dropdb dropuser createdb createuser", postgresAdmin},
+	{"pg_dump pg_dumpall mysqldump mariadb-dump", databaseDump},
+	{"pg_restore", postgresRestore},
+	{"mysqladmin mariadb-admin", mysqlAdmin},
+	{"pg_isready mysqlshow mongostat mongotop", reads},
+	{"mongosh mongo", mongoShell},
+	{"mongorestore mongoimport", mongoLoad},
+	{"redis-cli valkey-cli keydb-cli", redisClient},
+	{"etcdctl", etcdClient},
+	{"kafka-topics* kafka-consumer-groups* kafka-configs* kafka-acls* kafka-delete-records*", kafkaAdmin},
+}
+
+// An sqlSession is a client connected to one database.
+type sqlSession struct {
+	c       *shell.Command
+	dialect sqltext.Dialect
+	// where names a server's database, for messages. It is empty for a database in files.
+	where string
+	files []string
+	// included keeps a script that includes itself from being read for ever.
+	included []string
+}
+
+// run judges the given SQL and scripts, or else standard input.
+func (s *sqlSession) run(sql, scripts []string) {
+	if len(sql)+len(scripts) == 0 {
+		sql = []string{s.c.Stdin()}
+	}
+	for _, text := range sql {
+		s.read(text, ".")
+	}
+	for _, script := range scripts {
+		s.include(script, ".")
+	}
+}
+
+func (s *sqlSession) include(script, from string) {
+	if !s.c.Exists(script) && s.c.Exists(filepath.Join(from, script)) {
+		script = filepath.Join(from, script)
+	}
+	path := s.c.Resolve(script)
+	if slices.Contains(s.included, path) || !s.c.Spend(1+len(s.included)>>4) {
+		return
+	}
+	s.included = append(s.included, path)
+	if text, ok := s.c.ReadFile(script); ok {
+		s.read(text, filepath.Dir(script))
+	} else {
+		s.write(effect.RemoteDestroy, "run SQL that Backstay can't read ("+script+")")
+	}
+}
+
+func (s *sqlSession) read(sql, dir string) {
+	var last sqltext.Statement
+	for statement := range sqltext.Statements(sql, s.dialect) {
+		if statement == last {
+			continue // a dump repeats itself thousands of times
+		}
+		switch last = statement; statement.Kind {
+		case sqltext.Adds:
+			s.write(effect.RemoteAdd, statement.Text)
+		case sqltext.Changes:
+			s.write(effect.RemoteChange, statement.Text)
+		case sqltext.Destroys, sqltext.Unreadable:
+			s.write(effect.RemoteDestroy, statement.Text)
+		case sqltext.Includes:
+			s.include(statement.Text, dir)
+		case sqltext.Exports:
+			s.c.Do(effect.Overwrite, statement.Text)
+		case sqltext.Attaches:
+			s.open(statement.Text)
+		case sqltext.Shells:
+			s.c.WithStdin(shell.Text("")).Script(statement.Text)
+		}
+	}
+}
+
+func (s *sqlSession) open(file string) {
+	if uri, ok := strings.CutPrefix(file, "file:"); ok {
+		file, _, _ = strings.Cut(uri, "?")
+	}
+	if file != "" && file != ":memory:" {
+		s.files = append(s.files, file)
+	}
+}
+
+func (s *sqlSession) write(kind effect.Kind, action string) {
+	switch {
+	case s.where != "":
+		s.c.Would(kind, "%s in %s", action, s.where)
+	case !s.c.Local(): // no checkpoint reaches the file, so it is as good as a server
+		s.c.Would(kind, "%s in %s", action, namesOr(s.files, "a database"))
+	default:
+		journals := []string{"", "-wal", "-shm", "-journal"}
+		if s.dialect == sqltext.DuckDB {
+			journals = []string{"", ".wal"}
+		}
+		for _, file := range s.files {
+			for _, suffix := range journals {
+				s.c.Do(effect.Overwrite, file+suffix)
+			}
+		}
+		s.files = nil
+	}
+}
+
+// databaseName describes a database, which may be given as a URL or as key=value pairs.
+func databaseName(name, host string) string {
+	if strings.Contains(name, "://") {
+		host, name = splitAddress(name)
+		name = strings.TrimPrefix(name, "/")
+	}
+	if strings.ContainsAny(name, "=@") {
+		pairs := strings.Fields(name)
+		name = ""
+		for _, pair := range pairs {
+			switch key, value, _ := strings.Cut(pair, "="); key {
+			case "dbname":
+				name = value
+			case "host":
+				host = value
+			}
+		}
+	}
+	if name = cmp.Or(name, "the database"); host != "" {
+		name += " on " + host
+	}
+	return name
+}
+
+const postgresFlags = "-h --host -p --port -U --username -d --dbname "
+
+func postgresName(c *shell.Command, a args, name string) string {
+	return databaseName(cmp.Or(a.value("-d --dbname"), name, c.Getenv("PGDATABASE")), cmp.Or(a.value("-h --host"), c.Getenv("PGHOST")))
+}
+
+func psqlClient(c *shell.Command) {
+	a := parse(c.Args[1:], postgresFlags+"-c --command -f --file -o --output -L --log-file -v --set --variable -P --pset -F --field-separator -R -T")
+	if a.has("--help -? -V --version -l --list") {
+		return
+	}
+	c.Do(effect.Overwrite, a.value("-o --output"))
+	c.Do(effect.Create, a.value("-L --log-file"))
+	s := sqlSession{c: c, dialect: sqltext.Postgres, where: postgresName(c, a, a.operand(0))}
+	s.run(a.values("-c --command"), a.values("-f --file"))
+}
+
+const mysqlFlags = "-h --host -P --port -u --user -S --socket -D --database "
+
+func mysqlClient(c *shell.Command) {
+	a := grammar{valued: mysqlFlags + "-e --execute --init-command", attached: "-p"}.parse(c.Args[1:])
+	if a.has("--help -? -V --version") {
+		return
+	}
+	s := sqlSession{c: c, dialect: sqltext.MySQL, where: databaseName(cmp.Or(a.value("-D --database"), a.operand(0)), a.value("-h --host"))}
+	s.read(a.value("--init-command"), ".")
+	s.run(a.values("-e --execute"), nil)
+}
+
+func fileDatabase(c *shell.Command) {
+	a := grammar{valued: "-cmd --cmd -c -s -f -init --init -separator -newline -nullvalue -vfs", words: true}.parse(c.Args[1:])
+	if a.has("-help --help -version --version") {
+		return
+	}
+	s := sqlSession{c: c, dialect: sqltext.SQLite}
+	if c.Name() == "duckdb" {
+		s.dialect = sqltext.DuckDB
+	}
+	if !a.has("-readonly --readonly") {
+		s.open(a.operand(0))
+	}
+	if a.has("-cmd --cmd -init --init") {
+		s.run(a.values("-cmd --cmd"), a.values("-init --init"))
+	}
+	s.run(slices.Concat(a.from(1), a.values("-c -s")), a.values("-f"))
+}
+
+func clickhouseClient(c *shell.Command) {
+	a := parse(c.Args[1:], "-q --query --queries-file -h --host --port -u --user --password -d --database -f --format")
+	if c.Name() == "clickhouse" && a.operand(0) != "client" {
+		c.Opaque()
+		return
+	}
+	s := sqlSession{c: c, dialect: sqltext.MySQL, where: databaseName(a.value("-d --database"), a.value("-h --host"))}
+	s.run(a.values("-q --query"), a.values("--queries-file"))
+}
+
+func sqlcmdClient(c *shell.Command) {
+	a := parse(c.Args[1:], "-S -U -P -d -Q -q -i -o -v -s -h -t -l -w")
+	c.Do(effect.Overwrite, a.value("-o"))
+	s := sqlSession{c: c, dialect: sqltext.SQLServer, where: databaseName(a.value("-d"), a.value("-S"))}
+	s.run(a.values("-Q -q"), a.values("-i"))
+}
+
+func cqlClient(c *shell.Command) {
+	a := parse(c.Args[1:], "-e --execute -f --file -k --keyspace -u --username -p --password")
+	s := sqlSession{c: c, dialect: sqltext.DollarQuotes, where: databaseName(a.value("-k --keyspace"), a.operand(0))}
+	s.run(a.values("-e --execute"), a.values("-f --file"))
+}
+
+func bigQuery(c *shell.Command) {
+	cli := verbCLI{
+		system: "BigQuery", verbAt: 1, dryRun: "--dry_run", adds: "mk load insert cp extract",
+		grammar: grammar{valued: "--project_id --dataset_id --location --format --destination_table --parameter -n --max_rows"},
+	}
+	switch a := cli.split(c); {
+	case onlyRehearses(a, cli.dryRun):
+	case a.has("--replace") && a.value("--replace") != "false", a.operand(0) == "cp" && a.has("-f --force"):
+		c.Would(effect.RemoteDestroy, "replace a table in BigQuery")
+	case a.operand(0) == "query":
+		s := sqlSession{c: c, dialect: sqltext.MySQL, where: cli.system}
+		s.read(cmp.Or(strings.Join(a.from(1), " "), c.Stdin()), ".")
+	default:
+		cli.judgeArgs(c, a)
+	}
+}
+
+func postgresAdmin(c *shell.Command) {
+	a := parse(c.Args[1:], postgresFlags+"--maintenance-db -O --owner -T --template -E --encoding")
+	switch name := postgresName(c, a, a.operand(0)); {
+	case a.has("--help -? -V --version"):
+	case c.Name() == "dropdb":
+		c.Would(effect.RemoteDestroy, "drop %s, with all its tables", name)
+	case c.Name() == "dropuser":
+		c.Would(effect.RemoteDestroy, "drop the role %s", name)
+	default:
+		c.Would(effect.RemoteAdd, "create %s", name)
+	}
+}
+
+func databaseDump(c *shell.Command) {
+	output, g := "-f --file", grammar{valued: postgresFlags + "-f --file -F -t -T -n -N -j -Z"}
+	if !strings.HasPrefix(c.Name(), "pg_") {
+		output, g = "-r --result-file", grammar{valued: mysqlFlags + "-r --result-file", attached: "-p"}
+	}
+	c.Do(effect.Overwrite, g.parse(c.Args[1:]).value(output))
+}
+
+func postgresRestore(c *shell.Command) {
+	a := parse(c.Args[1:], postgresFlags+"-f --file -F -t -n -N -j -L")
+	switch {
+	case a.has("--help -l --list") || !a.has("-d --dbname"):
+		if file := a.value("-f --file"); file != "-" {
+			c.Do(effect.Overwrite, file)
+		}
+	case a.has("-c --clean"):
+		c.Would(effect.RemoteDestroy, "drop the tables in %s and replace them with a backup", postgresName(c, a, ""))
+	default:
+		c.Would(effect.RemoteAdd, "load a backup into %s", postgresName(c, a, ""))
+	}
+}
+
+func mysqlAdmin(c *shell.Command) {
+	a := grammar{valued: mysqlFlags + "-i --sleep -c --count", attached: "-p"}.parse(c.Args[1:])
+	host := a.value("-h --host")
+	for i := 0; i < len(a.operands); i++ {
+		switch verb := a.operands[i]; {
+		case among(verb, "ping stat* extended* proc* var* ver*"):
+		case verb == "create":
+			i++
+			c.Would(effect.RemoteAdd, "create %s", databaseName(a.operand(i), host))
+		case verb == "drop":
+			i++
+			c.Would(effect.RemoteDestroy, "drop %s, with all its tables", databaseName(a.operand(i), host))
+		default:
+			c.Would(effect.RemoteChange, "run %s on the server of %s", verb, databaseName("", host))
+			if verb == "password" {
+				i++
+			}
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package catalog
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"backstay/internal/effect"
+	"backstay/internal/shell"
+)
+
+// mongoTokens matches a string or a comment, which is data, or else a name that is called or is a key.
+var mongoTokens = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//[^\n]*|/\*.*?\*/|([\w$]+)\s*([(:])`)
+})
+
+func mongoShell(c *shell.Command) {
+	a := parse(c.Args[1:], "--eval -f --file --host --port -u --username -p --password --authenticationDatabase")
+	if a.has("--help -h --version") {
+		return
+	}
+	scripts, files, name := a.values("--eval"), a.values("-f --file"), ""
+	for _, operand := range a.operands {
+		if strings.HasSuffix(operand, ".js") {
+			files = append(files, operand)
+		} else {
+			name = operand
+		}
+	}
+	for _, file := range files {
+		scripts = append(scripts, c.Content(file)())
+	}
+	if len(scripts) == 0 {
+		scripts = []string{c.Stdin()}
+	}
+	for _, script := range scripts {
+		mongoScript(c, script, databaseName(name, a.value("--host")))
+	}
+}
+
+func mongoScript(c *shell.Command, script, where string) {
+	if start, _, _ := strings.Cut(script, "("); !shell.Known(start) && !strings.Contains(start, "db.") {
+		c.Would(effect.RemoteDestroy, "run a script that Backstay can't read in %s", where)
+	}
+	raw := strings.Contains(script, "Command(") // runCommand and adminCommand take the operation as a key
+	for _, match := range mongoTokens().FindAllStringSubmatch(script, -1) {
+		switch name := match[1]; {
+		case match[2] == ":" && !raw && !among(name, "$out $merge"):
+		case among(name, "drop* delete* remove update* replaceOne findOneAnd* findAndModify bulkWrite $out $merge") && !among(name, "deleted* updated*"):
+			c.Would(effect.RemoteDestroy, "delete or overwrite data (%s) in %s", name, where)
+		case name == "load":
+			c.Would(effect.RemoteDestroy, "run a script that Backstay can't read in %s", where)
+		case among(name, "shutdown* renameCollection stepDown reconfig killOp revoke*"):
+			c.Would(effect.RemoteChange, "run %s in %s", name, where)
+		case among(name, "insert* create* save"):
+			c.Would(effect.RemoteAdd, "add data in %s", where)
+		}
+	}
+}
+
+func mongoLoad(c *shell.Command) {
+	a := parse(c.Args[1:], "--uri -h --host -d --db --mode -u -p")
+	switch where := databaseName(cmp.Or(a.value("--uri"), a.value("-d --db")), a.value("-h --host")); {
+	case onlyRehearses(a, "--dryRun --version"):
+	case a.has("--drop --upsert") || among(a.value("--mode"), "upsert merge delete"):
+		c.Would(effect.RemoteDestroy, "replace collections in %s", where)
+	default:
+		c.Would(effect.RemoteAdd, "load data into %s", where)
+	}
+}
+
+func redisClient(c *shell.Command) {
+	a := grammar{leading: true, valued: "-h -p -s -a -u -n -r -i -d -t --user --pass --pattern --count --rdb --eval --cacert --cert --key --cluster"}.parse(c.Args[1:])
+	host, _ := splitAddress(cmp.Or(a.value("-u"), a.value("-h"), "localhost"))
+	c.Do(effect.Overwrite, a.value("--rdb"))
+	switch {
+	case a.has("--help --version --scan"):
+	case a.has("--cluster"):
+		if !among(a.value("--cluster"), "check info help") {
+			c.Would(effect.RemoteChange, "change a Redis cluster")
+		}
+	case a.has("--eval"):
+		redisCommand(c, []string{"eval", c.Content(a.value("--eval"))()}, host)
+	case len(a.operands) > 0:
+		redisCommand(c, a.operands, host)
+	default:
+		for line := range strings.Lines(c.Stdin()) {
+			if words := strings.Fields(line); len(words) > 0 && c.Spend(1) {
+				redisCommand(c, words, host)
+			}
+		}
+	}
+}
+
+func redisCommand(c *shell.Command, words []string, host string) {
+	const (
+		erasing = "del unlink getdel hdel xdel srem lrem zrem* ltrim xtrim lpop rpop spop zpop* blpop brpop expire expireat pexpire pexpireat rename restore migrate json.del ft.drop*"
+		reading = "get* mget keys scan type ttl pttl exists strlen ping echo info dbsize time lastsave role select auth hello monitor subscribe psubscribe " +
+			"pubsub object memory latency slowlog command dump randomkey hget* hmget hkeys hvals hlen hexists hscan lrange llen lindex lpos smembers scard " +
+			"sismember sscan sinter sunion sdiff zrange* zrev* zcard zcount zscore zrank zscan xrange xrevrange xlen xinfo xread xpending pfcount json.get ft.search ft.info multi exec quit"
+	)
+	verb, rest := strings.ToLower(words[0]), strings.ToLower(strings.Join(words[1:], " "))
+	sub, _, _ := strings.Cut(rest, " ")
+	switch {
+	case among(verb, "flushall flushdb"):
+		c.Would(effect.RemoteDestroy, "delete every key in Redis on %s", host)
+	case among(verb, erasing):
+		c.Would(effect.RemoteDestroy, "delete or overwrite data in %s in Redis on %s", namesOr(words[1:min(2, len(words))], "keys"), host)
+	case !shell.Known(verb), among(verb, "evalsha fcall"),
+		verb == "eval" && (!shell.Known(sub) || slices.ContainsFunc(compoundWords(rest), func(w string) bool { return among(w, erasing+" flush*") })):
+		c.Would(effect.RemoteDestroy, "run commands that may delete keys in Redis on %s", host)
+	case among(verb, reading):
+	case among(verb, "config client cluster acl script function module debug shutdown replicaof slaveof failover swapdb"):
+		if !among(sub, "get* list info nodes slots shards whoami exists help") {
+			c.Would(effect.RemoteChange, "change the Redis server on %s", host)
+		}
+	default:
+		c.Would(effect.RemoteAdd, "write to Redis on %s", host)
+	}
+}
+
+func etcdClient(c *shell.Command) {
+	verbCLI{
+		system: "etcd", grammar: grammar{valued: "--endpoints --cacert --cert --user -w --write-out"},
+		reads: "endpoint", local: "snapshot/save snapshot/restore", destroys: "compaction txn",
+	}.judge(c)
+}
+
+func kafkaAdmin(c *shell.Command) {
+	a := parse(c.Args[1:], "--topic --group")
+	switch name := namesOr(a.values("--topic --group"), "records"); {
+	case onlyRehearses(a, ""):
+	case a.has("--delete --delete-offsets --execute --offset-json-file"):
+		c.Would(effect.RemoteDestroy, "delete or reset %s in Kafka", name)
+	case a.has("--alter --remove"):
+		c.Would(effect.RemoteChange, "change %s in Kafka", name)
+	case a.has("--create --add"):
+		c.Would(effect.RemoteAdd, "create %s in Kafka", name)
+	}
+}
