@@ -1,3 +1,211 @@
 package catalog
 
-var network = []program{}
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"backstay/internal/effect"
+	"backstay/internal/shell"
+)
+
+var network = []program{
+	{"curl", curlClient},
+	{"wget", wgetClient},
+	{"http https xh xhs", httpieClient},
+	{"nc ncat netcat telnet", netcatClient},
+	{"socat", socatRelay},
+	{"ssh autossh", sshClient},
+	{"scp", scpClient},
+	{"sftp", sftpClient},
+	{"rsync", rsyncClient},
+	{"ssh-keygen", sshKeygen},
+	{"ssh-copy-id", sshCopyID},
+	{"ping ping6 dig nslookup host whois traceroute traceroute6 tracepath mtr ssh-keyscan ssh-add", reads},
+}
+
+// downloadOf is what a client gets from an address.
+func downloadOf(c *shell.Command, address string) shell.Stream {
+	host, file := splitAddress(address)
+	return shell.Text(c.Hole(shell.Download, host+file))
+}
+
+// saveDownload writes a download to a file, or prints it if the file is "-".
+func saveDownload(c *shell.Command, address, file string) {
+	if among(file, "- /dev/stdout") {
+		c.Print(downloadOf(c, address))
+	} else {
+		c.Write(file, downloadOf(c, address))
+	}
+}
+
+func downloadName(address string) string {
+	if _, file := splitAddress(address); strings.Trim(file, "/") != "" {
+		return path.Base(file)
+	}
+	if !shell.Known(address) {
+		return "./" + address
+	}
+	return "index.html"
+}
+
+const (
+	curlData  = "-d --data --data-ascii --data-binary --data-urlencode --json "
+	curlFlags = curlData + "--data-raw -F --form --form-string -T --upload-file -X --request -H --header -o --output --output-dir --url --url-query -u --user -A --user-agent " +
+		"-b --cookie -c --cookie-jar -D --dump-header -e --referer -E --cert --key --cacert --capath -K --config -m --max-time --connect-timeout -w --write-out " +
+		"-x --proxy -U --proxy-user -r --range -C --continue-at -Q --quote -y -Y -z --retry --retry-delay --retry-max-time --resolve --connect-to --limit-rate " +
+		"--max-redirs --max-filesize --proto --proto-redir --unix-socket --interface --oauth2-bearer --aws-sigv4 --netrc-file --noproxy --stderr --trace --trace-ascii"
+)
+
+func curlClient(c *shell.Command) {
+	a := parse(c.Args[1:], curlFlags)
+	if a.has("-h --help -V --version") {
+		return
+	}
+	r := curlRequest(c, a)
+	outputs := a.values("-o --output")
+	for i, address := range slices.Concat(a.operands, a.values("--url")) {
+		r.send(c, address)
+		switch {
+		case i < len(outputs) && outputs[i] != "-":
+			saveDownload(c, address, path.Join(a.value("--output-dir"), outputs[i]))
+		case a.has("-O --remote-name --remote-name-all"):
+			saveDownload(c, address, path.Join(a.value("--output-dir"), downloadName(address)))
+		default:
+			saveDownload(c, address, "-")
+		}
+	}
+	for _, file := range a.values("-c --cookie-jar -D --dump-header --stderr --trace --trace-ascii") {
+		if file != "-" {
+			c.Do(effect.Overwrite, file)
+		}
+	}
+	if a.has("-K --config -J --remote-header-name") {
+		c.Do(effect.Unknown, ".")
+	}
+	if slices.ContainsFunc(a.values("-Q --quote"), func(q string) bool { return among(strings.ToLower(strings.TrimLeft(q, "-+*")), "dele* rm*") }) {
+		c.Would(effect.RemoteDestroy, "delete files on %s", publicNames(a.operands))
+	}
+}
+
+func curlRequest(c *shell.Command, a args) httpRequest {
+	r := httpRequest{method: a.value("-X --request"), headers: a.values("-H --header"), bodies: a.values("--data-raw --form-string")}
+	if a.has("-G --get -I --head") {
+		r.method = cmp.Or(r.method, "GET")
+	}
+	for _, f := range a.flags {
+		body := f.value
+		switch {
+		case among(f.name, curlData):
+			if name, file, ok := strings.Cut(body, "@"); ok && (name == "" || f.name == "--data-urlencode" && !strings.Contains(name, "=")) {
+				body = c.Content(file)()
+			}
+		case among(f.name, "-F --form"):
+			if name, value, _ := strings.Cut(body, "="); among(value, "@* <*") {
+				file, _, _ := strings.Cut(value[1:], ";")
+				body = name + "=" + c.Content(strings.Trim(file, `"`))()
+			}
+		case among(f.name, "-T --upload-file"):
+			body, r.upload = c.Content(body)(), true
+		default:
+			continue
+		}
+		r.bodies = append(r.bodies, body)
+	}
+	return r
+}
+
+func wgetClient(c *shell.Command) {
+	a := parse(c.Args[1:], "-O --output-document -o --output-file -a -P --directory-prefix --method --header --post-data --post-file --body-data --body-file "+
+		"-i --input-file -t --tries -T --timeout -U --user-agent --user --password -e -l -A -R -w -n")
+	r := httpRequest{method: a.value("--method"), headers: a.values("--header"), bodies: a.values("--post-data --body-data")}
+	for _, file := range a.values("--post-file --body-file") {
+		r.bodies = append(r.bodies, c.Content(file)())
+	}
+	c.Do(effect.Overwrite, a.value("-o --output-file"))
+	dir, document := cmp.Or(a.value("-P --directory-prefix"), "."), a.value("-O --output-document")
+	if a.has("-r --recursive -m --mirror -p -i --input-file --content-disposition") {
+		c.Do(effect.Unknown, dir)
+	}
+	saves := !a.has("--spider")
+	for _, address := range a.operands {
+		if r.send(c, address); saves {
+			saveDownload(c, address, cmp.Or(document, path.Join(dir, downloadName(address))))
+		}
+	}
+}
+
+func httpieClient(c *shell.Command) {
+	a := parse(c.Args[1:], "-a --auth -A --auth-type -o --output -p --print --session --timeout --verify --cert --cert-key --proxy --raw --pretty -s --style")
+	r, items := httpRequest{bodies: a.values("--raw")}, a.operands
+	if len(items) > 1 && among(strings.ToUpper(items[0]), "GET HEAD OPTIONS POST PUT PATCH DELETE") {
+		r.method, items = items[0], items[1:]
+	}
+	if len(items) == 0 || a.has("--help --offline") {
+		return
+	}
+	for _, item := range items[1:] {
+		at := max(strings.IndexAny(item, ":=@"), 0)
+		key, rest := item[:at], item[at:]
+		switch value := strings.TrimLeft(rest, ":="); {
+		case strings.HasPrefix(rest, ":") && !strings.HasPrefix(rest, ":="):
+			r.headers = append(r.headers, item)
+		case strings.HasPrefix(value, "@"):
+			r.addField(key, c.Content(value[1:])())
+		default:
+			r.addField(key, value)
+		}
+	}
+	if input := c.Stdin(); input != "" {
+		r.bodies = append(r.bodies, input)
+	}
+	address, file := items[0], "-"
+	if strings.HasPrefix(address, ":") {
+		address = "localhost" + address
+	}
+	if a.has("-d --download") {
+		file = downloadName(address)
+	}
+	r.send(c, address)
+	saveDownload(c, address, cmp.Or(a.value("-o --output"), file))
+}
+
+func netcatClient(c *shell.Command) {
+	a := parse(c.Args[1:], "-p -s -w -i -q -x -X -e --exec --sh-exec")
+	if a.has("-e --exec --sh-exec") {
+		c.Would(effect.RunDownload, "let %s run commands here", cmp.Or(a.operand(0), "anyone who connects"))
+	}
+	if !a.has("-z") {
+		socketExchange(c, cmp.Or(a.operand(0), "the network"), c.Stdin())
+	}
+}
+
+func socatRelay(c *shell.Command) {
+	a := parse(c.Args[1:], "-t -T -b")
+	host, data := "localhost", c.Stdin()
+	for _, address := range a.operands {
+		kind, rest, _ := strings.Cut(address, ":")
+		rest, _, _ = strings.Cut(rest, ",")
+		switch kind = strings.ToLower(kind); {
+		case among(kind, "tcp* udp* openssl* ssl") && !strings.HasSuffix(kind, "listen"):
+			host = rest
+		case among(kind, "exec system shell"):
+			c.Would(effect.RunDownload, "let the other end of a connection drive a program here")
+		case among(kind, "file open gopen create"):
+			data += c.Content(rest)()
+			c.Mention(rest)
+		}
+	}
+	socketExchange(c, host, data)
+}
+
+func socketExchange(c *shell.Command, host, data string) {
+	if !isLoopbackHost(host) {
+		c.Send(data, host)
+	}
+	if data != "" {
+		c.Would(effect.RemoteAdd, "send data to %s", host)
+	}
+	c.Print(downloadOf(c, host))
+}
