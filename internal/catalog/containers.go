@@ -1,3 +1,197 @@
 package catalog
 
-var containers = []program{}
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"backstay/internal/effect"
+	"backstay/internal/shell"
+)
+
+var containers = []program{
+	{"docker podman nerdctl", containerEngine},
+	{"docker-compose podman-compose", composeProgram},
+}
+
+const (
+	containerReads = "ps ls list images inspect logs top stats port diff history info version events search df show wait help exists services"
+	// containerRunFlags take a value in run, create and exec.
+	containerRunFlags = "-a --attach -c -e --env --env-file -h --hostname -l --label --label-file -m --memory* -p --publish -u --user -v --volume --volumes-from " +
+		"-w --workdir --name --mount --net --network* --entrypoint --platform --restart --add-host --cap-* --cpu* --device* --dns* --expose --gpus " +
+		"--group-add --health-* --ip --ipc --link --log-* --pid --pids-limit --pod --pull --runtime --security-opt --shm-size --stop-* --sysctl " +
+		"--tmpfs --ulimit --userns --uts --cidfile --cgroup* --detach-keys --index --secret --annotation"
+)
+
+func containerEngine(c *shell.Command) {
+	global := grammar{leading: true, valued: "-H --host -c --context --config -l --log-level --tlscacert --tlscert --tlskey -n --namespace --connection --url"}.parse(c.Args[1:])
+	noun, verb, rest := "", global.operand(0), global.from(1)
+	if verb == "compose" {
+		composeCommand(c, rest)
+		return
+	}
+	if among(verb, "container image volume system network builder buildx context manifest service stack swarm node secret config plugin machine pod") {
+		noun, verb, rest = verb, global.operand(1), global.from(2)
+	}
+	a := parse(rest, "--filter -o --output -t")
+	switch {
+	case global.has("--help"), verb == "", among(verb, containerReads):
+	case among(noun+"/"+verb, "/exec container/exec"):
+		containerExec(c, rest)
+	case among(noun+"/"+verb, "/run container/run /create container/create"):
+		containerRun(c, rest)
+	case onlyRehearses(a, ""):
+	case !shell.Known(verb):
+		c.Would(effect.RemoteChange, "run a container command that Backstay can't judge")
+	case noun == "volume" && among(verb, "rm remove prune"):
+		c.Would(effect.RemoteDestroy, "delete the data in %s", containerVolumes(a.operands))
+	case noun == "system" && (verb == "reset" || verb == "prune" && a.has("--volumes")), noun == "machine" && among(verb, "rm reset"):
+		c.Would(effect.RemoteDestroy, "delete containers, images and the data in volumes")
+	case noun == "system" && verb == "prune" && a.has("-a --all"):
+		c.Would(effect.RemoteDestroy, "delete every stopped container and unused image")
+	case among(verb, "rm remove") && a.has("-v --volumes"):
+		c.Would(effect.RemoteDestroy, "delete the volumes of %s", namesOr(a.operands, "these containers"))
+	case verb == "push", a.has("--push"), strings.Contains(a.value("-o --output"), "push=true"):
+		c.Would(effect.RemoteDestroy, "publish an image to its registry, replacing any with the same tag")
+	case among(noun, "service stack swarm node secret config"):
+		verbCLI{system: "the swarm", verbAt: 2, destroys: "swarm/leave stack/down", changes: "stack/deploy"}.judgeArgs(c, parse(global.operands, "-c"))
+	case verb == "cp":
+		containerCopy(c, a.operand(0), a.operand(1), "container")
+	case among(verb, "save export"):
+		c.Do(effect.Overwrite, a.value("-o --output"))
+	case among(verb, "pull start stop restart kill pause unpause rm remove rmi prune tag create connect disconnect commit rename update load import attach"):
+		c.Would(effect.RemoteAdd, "%s containers or images", verb)
+	default:
+		c.Opaque()
+	}
+}
+
+func containerVolumes(names []string) string {
+	if len(names) == 0 {
+		return "every unused volume"
+	}
+	return "the volume " + publicNames(names)
+}
+
+func composeProgram(c *shell.Command) { composeCommand(c, c.Args[1:]) }
+
+func composeCommand(c *shell.Command, argv []string) {
+	global := grammar{leading: true, valued: "-f --file -p --project-name --profile --env-file --project-directory --ansi --progress --parallel -H --host --context"}.parse(argv)
+	verb, rest := global.operand(0), global.from(1)
+	switch a := parse(rest, "-t --timeout --rmi -o --output"); {
+	case onlyRehearses(global, ""), verb == "", among(verb, containerReads):
+	case verb == "exec":
+		containerExec(c, rest)
+	case verb == "run": // the service's volumes come with it
+		containerExec(c, rest)
+		c.Opaque()
+	case onlyRehearses(a, ""):
+	case among(verb, "config convert"):
+		c.Do(effect.Overwrite, a.value("-o --output"))
+	case !shell.Known(verb):
+		c.Would(effect.RemoteChange, "run a compose command that Backstay can't judge")
+	case among(verb, "down rm") && a.has("-v --volumes --volume"), among(verb, "up") && a.has("-V --renew-anon-volumes"):
+		c.Would(effect.RemoteDestroy, "delete the volumes of this compose project")
+	case among(verb, "push publish"), a.has("--push"):
+		c.Would(effect.RemoteDestroy, "publish this compose project's images, replacing any with the same tags")
+	case verb == "cp":
+		containerCopy(c, a.operand(0), a.operand(1), "container")
+	case among(verb, "down stop kill rm pull pause unpause start restart"):
+		c.Would(effect.RemoteAdd, "%s this compose project's containers", verb)
+	default:
+		c.Opaque()
+	}
+}
+
+func containerExec(c *shell.Command, argv []string) {
+	a := grammar{leading: true, valued: containerRunFlags}.parse(argv)
+	containerStarts(c, a, shell.Place{Name: "container " + a.operand(0)})
+}
+
+// containerStarts follows the command that comes after the container or image.
+func containerStarts(c *shell.Command, a args, place shell.Place) {
+	inner := a.from(1)
+	if entry := a.value("--entrypoint"); entry != "" {
+		inner = slices.Concat([]string{entry}, inner)
+	}
+	c = c.At(place)
+	if dir := a.value("-w --workdir"); dir != "" {
+		c = c.In(dir)
+	}
+	for _, setting := range a.values("-e --env") {
+		if name, value, ok := strings.Cut(setting, "="); ok {
+			c = c.WithEnv(name, value)
+		}
+	}
+	c.Exec(inner...)
+}
+
+// containerRun takes a new container's files for disposable, unless its
+// command may reach a mount that the checkpoint of this folder doesn't cover.
+func containerRun(c *shell.Command, argv []string) {
+	a := grammar{leading: true, valued: containerRunFlags}.parse(argv)
+	if a.has("--help") {
+		return
+	}
+	c.Would(effect.RemoteAdd, "start a container")
+	place := shell.Place{Name: "a container of " + a.operand(0), Disposable: !a.has("--volumes-from")}
+	reached := strings.Join(a.from(1), " ") + " " + a.value("-w --workdir")
+	for _, m := range containerMounts(a) {
+		bound := strings.ContainsAny(m.source, `/\`) || strings.HasPrefix(m.source, ".")
+		if bound {
+			c.Do(effect.Unknown, ".")
+			c.Mention(m.source)
+		}
+		covered := bound && c.Local() && c.Dir() != c.Getenv("HOME") && effect.Inside(c.Resolve(m.source), c.Resolve("."))
+		if !covered && place.Disposable && c.Spend(len(reached)>>10) && strings.Contains(reached, path.Clean(m.target)) {
+			place = shell.Place{Name: "a container that mounts " + m.source + " at " + m.target}
+		}
+	}
+	containerStarts(c, a, place)
+}
+
+type containerMount struct{ source, target string }
+
+// containerMounts returns the writable mounts that outlive a container.
+func containerMounts(a args) (mounts []containerMount) {
+	for _, spec := range a.values("-v --volume") {
+		if parts := strings.Split(spec, ":"); len(parts) == 2 || len(parts) > 2 && !strings.Contains(parts[2], "ro") {
+			mounts = append(mounts, containerMount{parts[0], parts[1]})
+		}
+	}
+	for _, spec := range a.values("--mount") {
+		var m containerMount
+		writable := true
+		for option := range strings.SplitSeq(spec, ",") {
+			switch key, value, _ := strings.Cut(option, "="); key {
+			case "source", "src":
+				m.source = value
+			case "target", "dst", "destination":
+				m.target = value
+			case "readonly", "ro":
+				writable = among(value, "false 0")
+			}
+		}
+		if writable && m.source != "" {
+			mounts = append(mounts, m)
+		}
+	}
+	return mounts
+}
+
+// containerCopy judges a copy to or from a container or a pod.
+func containerCopy(c *shell.Command, from, to, kind string) {
+	if name, file, inward := strings.Cut(to, ":"); inward && !among(to, "/* ./* ../*") {
+		if kind == "pod" {
+			c.Send(c.Content(from)(), "pod "+name)
+			c.At(shell.Place{Name: "pod " + name}).Do(effect.Overwrite, file)
+		} else {
+			c.Would(effect.RemoteAdd, "copy %s into container %s", from, name)
+		}
+		return
+	}
+	if _, file, _ := strings.Cut(from, ":"); to != "-" {
+		fetchInto(c, cmp.Or(file, from), to)
+	}
+}

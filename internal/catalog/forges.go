@@ -1,3 +1,110 @@
 package catalog
 
-var forges = []program{}
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"backstay/internal/effect"
+	"backstay/internal/shell"
+)
+
+var forges = []program{{"gh glab", forgeCLI}}
+
+const forgeFlags = "-R --repo -t --title -b --body -F --body-file -q --jq --json --template -l --label -B --base -H --head -n --notes --message --hostname -D --dir -O --output --visibility"
+
+func forgeCLI(c *shell.Command) {
+	if c.Arg(1) == "api" {
+		forgeAPI(c)
+		return
+	}
+	a := parse(c.Args[1:], forgeFlags)
+	noun, verb := a.operand(0), a.operand(1)
+	command, name := noun+"/"+verb, publicNames(a.from(2))
+	subject := strings.TrimSpace("the " + noun + " " + name)
+	switch {
+	case a.has("--help") || a.has("-h") && verb != "create" || noun == "", among(noun, "help version status search browse completion"):
+	case !shell.Known(command):
+		c.Would(effect.RemoteChange, "run a command that Backstay can't judge")
+	case verb == "", among(verb, "view list ls status checks diff watch get check verify token trace field-list item-list"):
+	case among(verb, "download"):
+		c.Do(effect.Unknown, ".")
+		c.Mention(a.value("-D --dir -O --output"))
+	case among(noun, "auth config alias extension ext co"), among(verb, "checkout clone set-default develop"):
+		c.Opaque()
+	case among(command, "cache/delete"):
+		c.Would(effect.RemoteAdd, "clear a build cache")
+	case among(verb, "delete* remove item-delete field-delete"), among(command, "repo/deploy-key repo/autolink") && a.operand(2) == "delete":
+		c.Would(effect.RemoteDestroy, "delete %s for good", subject)
+	case command == "release/create" && !a.has("-d --draft"), command == "release/edit" && a.value("--draft") == "false":
+		c.Would(effect.RemoteDestroy, "publish the release %s", a.operand(2))
+	case command == "release/upload" && a.has("--clobber"):
+		c.Would(effect.RemoteDestroy, "replace files of the release %s", a.operand(2))
+	case command == "repo/edit" && a.has("--visibility"):
+		c.Would(effect.RemoteDestroy, "make %s %s", subject, a.value("--visibility"))
+	case command == "repo/sync" && a.has("--force"):
+		c.Would(effect.RemoteDestroy, "reset a branch of %s to its source, dropping its own commits", subject)
+	case among(command, "repo/archive repo/rename repo/transfer"):
+		c.Would(effect.RemoteChange, "%s %s", verb, subject)
+	case command == "secret/set":
+		c.Would(effect.RemoteChange, "replace the secret %s, whose old value can't be read back", a.operand(2))
+	default:
+		forgeAdds(c, a, command)
+	}
+}
+
+func forgeAdds(c *shell.Command, a args, command string) {
+	files := a.values("-F --body-file")
+	if among(command, "gist/create snippet/create release/upload") {
+		files = append(files, a.from(2)...)
+		c.Send(c.Stdin(), "the forge")
+	}
+	for _, file := range files {
+		c.Send(c.Content(file)(), "the forge")
+	}
+	c.Send(strings.Join(a.values("-b --body"), ""), "the forge")
+	c.Would(effect.RemoteAdd, "%s a %s", a.operand(1), a.operand(0))
+	// These also switch branches, delete one or clone, here.
+	if a.has("--delete-branch --clone --source") || among(command, "pr/merge pr/close") && a.has("-d") || among(command, "repo/sync repo/fork") {
+		c.Do(effect.Unknown, ".")
+	}
+}
+
+func forgeAPI(c *shell.Command) {
+	a := parse(c.Args[2:], "-X --method -f --raw-field -F --field -H --header --input -q --jq -t --template --hostname -p --preview --cache")
+	if a.has("--help") {
+		return
+	}
+	endpoint := strings.TrimPrefix(a.operand(0), "/")
+	r := httpRequest{method: strings.ToUpper(a.value("-X --method")), headers: a.values("-H --header")}
+	var fields []string
+	for _, f := range a.flags {
+		key, value, _ := strings.Cut(f.value, "=")
+		if file, ok := strings.CutPrefix(value, "@"); ok && among(f.name, "-F --field") {
+			value = c.Content(file)()
+		}
+		if among(f.name, "-f --raw-field -F --field") {
+			fields = append(fields, key+"="+value)
+			r.addField(key, value)
+		}
+	}
+	if a.has("--input") {
+		r.bodies = append(r.bodies, c.Content(a.value("--input"))())
+	}
+	sets := func(list string) bool {
+		return slices.ContainsFunc(fields, func(f string) bool { return among(f, list) })
+	}
+	switch {
+	case r.method == "PATCH" && sets("force=true visibility=* private=* archived=true"):
+		c.Would(effect.RemoteDestroy, "force a branch, or change who can see or use %s", endpoint)
+	case r.method != "GET" && strings.HasSuffix(endpoint, "/releases") && sets("tag_name=*") && !sets("draft=true"):
+		c.Would(effect.RemoteDestroy, "publish a release")
+	case strings.Contains(endpoint, "://"):
+		r.send(c, endpoint)
+	default:
+		r.send(c, cmp.Or(a.value("--hostname"), "the forge")+"/"+endpoint)
+	}
+	if strings.Contains(endpoint, "/contents/") {
+		c.Print(shell.Text(c.Hole(shell.Download, endpoint)))
+	}
+}

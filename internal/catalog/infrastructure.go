@@ -1,3 +1,122 @@
 package catalog
 
-var infrastructure = []program{}
+import (
+	"cmp"
+	"strings"
+
+	"backstay/internal/effect"
+	"backstay/internal/shell"
+)
+
+var infrastructure = []program{
+	{"terraform tofu terragrunt", terraformCLI},
+	{"pulumi", pulumiCLI},
+	{"cdk cdktf sam serverless sls sst", stackDeployer},
+	{"ansible-playbook", ansiblePlaybook},
+	{"ansible", ansibleAdHoc},
+	{"packer", packerCLI},
+	{"vagrant", vagrantCLI},
+	{"nomad consul vault", hashicorpService},
+}
+
+func terraformCLI(c *shell.Command) {
+	cli := verbCLI{
+		system: "the infrastructure that this configuration manages", verbAt: 1, dryRun: "-h -dry-run",
+		grammar: grammar{words: true, valued: "-var -var-file -target -out -state -backend-config --working-dir --terragrunt-working-dir"},
+		reads:   "graph console metadata state/list state/show state/pull workspace/list workspace/show", lists: "providers state workspace",
+		local:   "plan get providers test refresh workspace/new workspace/select hclfmt hcl render*",
+		changes: "taint untaint state/mv force-unlock", destroys: "state/rm state/push workspace/delete",
+	}
+	a := cli.split(c)
+	if among(a.operand(0), "run-all run stack") {
+		a.operands = a.from(1)
+	}
+	if dir := a.value("-chdir"); dir != "" {
+		c = c.In(dir)
+	}
+	switch verb := strings.TrimSuffix(a.operand(0), "-all"); {
+	case onlyRehearses(a, cli.dryRun):
+	case verb == "destroy", verb == "apply" && a.has("-destroy --destroy"):
+		c.Would(effect.RemoteDestroy, "destroy %s", namesOr(a.values("-target"), "all "+cli.system))
+	case verb == "apply":
+		c.Would(effect.RemoteDestroy, "change %s, which can replace or delete resources", cli.system)
+	default:
+		cli.judgeArgs(c, a)
+	}
+}
+
+func pulumiCLI(c *shell.Command) {
+	cli := verbCLI{
+		system: "this Pulumi stack", grammar: grammar{valued: "-s --stack -C --cwd -c --config -m --message"}, dryRun: "-h --preview-only",
+		reads: "about config/get", lists: "stack config", local: "preview new install config plugin stack/select",
+		changes: "refresh", destroys: "down dn watch stack/import",
+	}
+	if a := cli.split(c); among(a.operand(0), "up update") && !onlyRehearses(a, cli.dryRun) {
+		c.Would(effect.RemoteDestroy, "change %s, which can replace or delete resources", cli.system)
+	} else {
+		cli.judgeArgs(c, a)
+	}
+}
+
+func stackDeployer(c *shell.Command) {
+	verbCLI{
+		system: "the cloud", grammar: grammar{valued: "--profile --region -r -a --app -c --context -s --stage -f -t --template --stack-name"}, dryRun: "-h --no-execute*",
+		reads: "deploy/list metrics", local: "synth* diff ls list get context local offline invoke/local create install plugin", destroys: "watch",
+	}.judge(c)
+}
+
+const ansibleFlags = "-i --inventory -l --limit -e --extra-vars -u --user -m --module-name -a --args -t --tags --skip-tags -f --forks -c --private-key --become-user --vault-password-file"
+
+func ansiblePlaybook(c *shell.Command) {
+	if a := parse(c.Args[1:], ansibleFlags); len(a.operands) > 0 && !onlyRehearses(a, "-h -C --check --syntax-check --list-*") {
+		c.Would(effect.RemoteDestroy, "apply %s to %s", publicNames(a.operands), cmp.Or(a.value("-l --limit"), "the hosts that it names"))
+	}
+}
+
+func ansibleAdHoc(c *shell.Command) {
+	a := parse(c.Args[1:], ansibleFlags)
+	module := cmp.Or(a.value("-m --module-name"), "command")
+	switch module = module[strings.LastIndexByte(module, '.')+1:]; {
+	case len(a.operands) == 0, onlyRehearses(a, "-h -C --check --list-hosts"), among(module, "ping setup debug stat slurp find gather_facts service_facts package_facts"):
+	case among(module, "command shell raw"):
+		c.At(shell.Place{Name: "the hosts " + a.operand(0), Guarded: true}).Shell(a.value("-a --args"))
+	case among(module, "service systemd"):
+		c.Would(effect.RemoteChange, "change a service on the hosts %s", a.operand(0))
+	default:
+		c.Would(effect.RemoteDestroy, "apply the module %s to the hosts %s", module, a.operand(0))
+	}
+}
+
+func packerCLI(c *shell.Command) {
+	if a := (grammar{words: true}).parse(c.Args[1:]); a.operand(0) == "build" && a.has("-force --force") {
+		c.Would(effect.RemoteDestroy, "replace the images of an earlier build")
+	}
+	c.Opaque()
+}
+
+func vagrantCLI(c *shell.Command) {
+	switch a := parse(c.Args[1:], "-c --command"); {
+	case a.has("-h --help"), among(a.operand(0), "status global-status version ssh-config port"):
+	case a.operand(0) == "destroy", a.operand(0) == "snapshot" && among(a.operand(1), "restore pop delete"):
+		c.Would(effect.RemoteDestroy, "discard the disks or snapshots of this project's virtual machines")
+	case a.operand(0) == "ssh" && a.has("-c --command"):
+		c.At(shell.Place{Name: "the virtual machine"}).Shell(a.value("-c --command"))
+	default:
+		c.Opaque()
+	}
+}
+
+func hashicorpService(c *shell.Command) {
+	cli := verbCLI{
+		system: c.Name(), grammar: grammar{words: true, valued: "-address -namespace -token -format -field -mount -region"}, dryRun: "-h -output-curl-string",
+		reads: "catalog monitor", local: "agent server snapshot/save", changes: "run job/run job/start write",
+		destroys: "secrets/disable auth/disable",
+	}
+	if a := cli.split(c); a.has("-purge") {
+		c.Would(effect.RemoteDestroy, "purge a job and its history from %s", c.Name())
+	} else if c.Name() == "consul" && a.operand(1) == "put" {
+		c.Would(effect.RemoteChange, "set %s in consul", a.operand(2))
+	} else {
+		cli.judgeArgs(c, a)
+	}
+}
