@@ -68,6 +68,17 @@ func TestGitLocalChanges(t *testing.T) {
 	})
 }
 
+func TestGitSubmodules(t *testing.T) {
+	h := newGitHome(t)
+	h.put(".gitmodules", "[submodule \"lib\"]\n\tpath = lib\n")
+	h.setUp("git init -q lib")
+	h.check([]check{
+		{"git submodule status", ""},
+		{"git submodule foreach --recursive git clean -fd", "delete within lib (untracked)"},
+		{"git submodule deinit -f --all", gitRewrites + ", delete lib"},
+	})
+}
+
 func TestGitAliasesAndHooks(t *testing.T) {
 	h := newGitHome(t)
 	h.setUp("git config alias.nuke '!git reset --hard && rm -r data'; git config alias.s status; touch .git/hooks/pre-commit")

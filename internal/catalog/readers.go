@@ -30,7 +30,8 @@ var readers = []program{
 	{"hostname", tellsHostname},
 	{"seq", countsUp},
 	{"uuidgen", printsFreshName},
-	{"wc whoami id uname arch nproc logname hostid getconf pgrep pidof expr bc md5 sw_vers", printsToken},
+	{"wc nproc getconf pgrep pidof bc", printsToken},
+	{"whoami logname id", tellsUser},
 	{"xxd", hexDump},
 	{"base64 base32 basenc iconv", recodes},
 	{"tree", drawsTree},
@@ -42,7 +43,7 @@ var readers = []program{
 		"nm objdump readelf size ldd otool addr2line c++filt tokei locate plocate mdfind mdls " +
 		"which whereis whatis apropos man tldr printenv locale tty groups users who w last finger getent lsb_release " +
 		"ps pstree top htop btop uptime free vmstat iostat mpstat pidstat vm_stat lsof pmap pwdx " +
-		"lscpu lsmem lsblk lsusb lspci lsmod lshw lsns lslocks ioreg system_profiler neofetch fastfetch " +
+		"uname arch hostid sw_vers expr md5 lscpu lsmem lsblk lsusb lspci lsmod lshw lsns lslocks ioreg system_profiler neofetch fastfetch " +
 		"sleep usleep yes cal ncal factor dc units clear reset tput stty sync pbpaste pbcopy say " +
 		"echo printf pwd true false test [", reads},
 	// A process can be started again, and agents stop their own servers all day.
@@ -162,5 +163,16 @@ func tellsHostname(c *shell.Command) {
 	if a := parse(c.Args[1:], "-F --file"); len(a.operands) > 0 || a.has("-F --file") {
 		c.Would(effect.MachineChange, "rename this machine")
 	}
-	printsToken(c)
+}
+
+// tellsUser prints no token for a name: a token alone in a path is taken for a
+// number, and /home/$(whoami) must not pass for a folder that isn't there.
+func tellsUser(c *shell.Command) {
+	a := parse(c.Args[1:], "")
+	switch user := c.Getenv("USER"); {
+	case c.Name() == "id" && !a.has("-n --name"):
+		printsToken(c)
+	case user != "" && len(a.operands) == 0 && !a.has("-g -G --group*"):
+		c.Print(shell.Text(user + "\n"))
+	}
 }

@@ -42,6 +42,8 @@ func TestWhatReadersPrint(t *testing.T) {
 		{"rm -r $(dirname src/a.js) $(basename /x/data.d .d) $(realpath ../notes)", "delete src, delete data, delete ~/notes"},
 		{`d=$(mktemp -d) && cp -r src "$d" && rm -rf "$d"`, ""},
 		{"for i in $(seq 2); do rm f$i; done", "delete f1, delete f2"},
+		{"export USER=notes; rm -r ../$(whoami)", "delete ~/notes"},
+		{"rm -r data/$(uname)", "delete unresolved data"},
 		{"rm $(cut -d, -f1 list)", "delete unresolved"},
 		{"sort list > list; rm $(cat README.md)", "overwrite list, delete README.md"},
 	})
