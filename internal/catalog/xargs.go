@@ -161,7 +161,8 @@ func gnuParallel(c *shell.Command) {
 	if a.has("--dry-run --version --help") {
 		return
 	}
-	command, items := a.operands, []string(nil)
+	var items []string
+	command := a.operands
 	if at := slices.IndexFunc(command, func(arg string) bool { return among(arg, ":::*") }); at < 0 {
 		items = linesOf(readerInput(c, a.values("-a --arg-file"))())
 	} else if command, items = a.operands[:at], a.operands[at+1:]; a.operands[at] == "::::" {
