@@ -1,0 +1,147 @@
+package checkpoint
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"backstay/internal/durable"
+)
+
+// linkLimit is the size from which a file about to be unlinked is linked, not
+// copied. A copy is worth its cost below that: it can be checked against a hash.
+const linkLimit = 64 << 20
+
+var buffers = sync.Pool{New: func() any { return new([packLimit]byte) }}
+
+// file saves the content of n, or says why not.
+func (w *walk) file(dir folder, path string, n Node) Node {
+	if n.flags&immutable != 0 && n.Size >= packLimit && w.link(path, &n, filepath.Base(path)) {
+		return n
+	}
+	switch {
+	case n.Size > w.effort.MaxFile:
+		return w.omit(path, n, TooBig)
+	case w.late():
+		return w.omit(path, n, OutOfTime)
+	case !w.reserve(n.Size):
+		return w.omit(path, n, NoRoom)
+	case w.effort.Unlinking && n.Size >= linkLimit && w.link(path, &n, fmt.Sprint(path, n.inode, n.mtime)):
+		return n
+	}
+	reserved, added := n.Size, false
+	defer func() {
+		if !added {
+			w.reserve(-reserved)
+		}
+	}()
+	file, err := dir.OpenFile(n.Name, openFlags, 0)
+	if err != nil {
+		return w.omit(path, n, Unreadable)
+	}
+	defer file.Close()
+	if added = w.dry; w.dry {
+		return n
+	}
+	buffer := buffers.Get().(*[packLimit]byte)
+	defer buffers.Put(buffer)
+	size, err := io.ReadFull(file, buffer[:])
+	switch {
+	case err == nil:
+		n.Gap, added = w.large(file, buffer[:], &n)
+	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
+		n.Size = int64(size)
+		n.id, added = w.put(buffer[:size])
+	default:
+		n.Gap = Unreadable
+	}
+	if n.Gap != Saved {
+		return w.omit(path, n, n.Gap)
+	}
+	return n
+}
+
+// reserve takes size bytes from the budget, or gives them back if it is negative.
+func (w *walk) reserve(size int64) bool {
+	room := min(w.room(), w.free())
+	if !w.effort.Needed {
+		room = min(room, w.room()-w.budget.MaxSize/5)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if size > 0 && w.spent+size > room {
+		return false
+	}
+	w.spent += size
+	return true
+}
+
+// link stores n as a hard link, which fails across filesystems. The key must determine the content.
+func (w *walk) link(path string, n *Node, key string) bool {
+	id := ID(sha256.Sum256(fmt.Append(nil, "link ", key, " ", n.Size)))
+	if !w.dry && !w.store.has(id) {
+		if err := os.Link(path, w.store.path(fileDir, id.String())); err != nil && !errors.Is(err, fs.ErrExist) {
+			return false
+		}
+		w.addFile(id)
+	}
+	n.id, n.flags = id, n.flags|linked
+	return true
+}
+
+func (w *walk) addFile(id ID) {
+	w.store.mu.Lock()
+	defer w.store.mu.Unlock()
+	w.store.files[id], w.newFiles = true, true
+}
+
+// large stores src in a file of its own: a clone if the filesystem can, else a copy.
+func (w *walk) large(src *os.File, buffer []byte, n *Node) (_ Gap, added bool) {
+	path := w.store.path(tempDir, rand.Text())
+	cloned := clone(src, path) == nil
+	temp, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		w.failIf(err)
+		return NoRoom, false
+	}
+	defer durable.Discard(temp)
+	hash := sha256.New()
+	from, to := src, io.MultiWriter(hash, temp)
+	if cloned {
+		from, to = temp, hash
+	}
+	// It stops at the size that was reserved, however the file grows.
+	content := io.NewSectionReader(from, 0, max(n.Size, packLimit))
+	var size int64
+	for {
+		count, err := content.Read(buffer)
+		if _, err := to.Write(buffer[:count]); err != nil {
+			return NoRoom, false
+		}
+		size += int64(count)
+		startFlush(temp)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return Unreadable, false
+		} else if w.ctx.Err() != nil {
+			return OutOfTime, false
+		}
+	}
+	n.id, n.Size = ID(hash.Sum(nil)), size
+	if w.store.has(n.id) {
+		return Saved, false
+	}
+	if durable.Publish(temp, w.store.path(fileDir, n.id.String())) != nil {
+		n.id = ID{}
+		return NoRoom, false
+	}
+	w.addFile(n.id)
+	return Saved, true
+}

@@ -1,0 +1,121 @@
+package checkpoint
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Change is one difference between two snapshots.
+type Change struct {
+	Kind Kind
+	// Path is the file. For a change in git's state it is the file where git would keep that.
+	Path string
+	// Before and After are nil where the file didn't exist.
+	Before, After *Node
+	// GitDir is set for anything inside a git folder that outlived the change.
+	GitDir string
+	// Ref names the ref of a GitRef, and Old and New are its values, empty where it didn't exist.
+	Ref, Old, New string
+}
+
+// Kind says what changed.
+type Kind uint8
+
+// The kinds of change. Git's state is compared by meaning, because git
+// rewrites these files all the time without changing what they say.
+const (
+	File       Kind = iota
+	GitRef          // a branch, a tag or another ref
+	GitIndex        // what is staged
+	GitStash        // the list of stashes
+	GitObjects      // objects were removed
+	GitScratch      // a file that git keeps for its own convenience
+)
+
+// Destroys reports whether the change lost something that was there before.
+func (c Change) Destroys() bool {
+	return c.Kind != GitScratch && (c.Before != nil || c.Old != "" || c.Kind == GitObjects)
+}
+
+// Changes returns what differs between the roots that both snapshots have, sorted by path.
+func Changes(before, after *Snapshot) ([]Change, error) {
+	changes, err := fileChanges(before, after)
+	if err != nil {
+		return nil, err
+	}
+	if changes, err = withGitState(changes, before, after); err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(changes, func(c Change) bool { return c.Kind != GitScratch }) {
+		return nil, nil
+	}
+	slices.SortStableFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	return changes, nil
+}
+
+type differ struct {
+	store   *Store
+	isRoot  func(path string) bool
+	changes []Change
+}
+
+func fileChanges(before, after *Snapshot) ([]Change, error) {
+	d := differ{store: before.store, isRoot: func(path string) bool { return named(before.roots, path) != nil }}
+	for i := range before.roots {
+		root := &before.roots[i]
+		now, seen, err := after.Lookup(root.Name)
+		if err == nil && seen {
+			err = d.compare(root.Name, present(root), now)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return d.changes, nil
+}
+
+func (d *differ) compare(path string, a, b *Node) error {
+	if !worthKeeping(a) && !worthKeeping(b) {
+		return nil
+	}
+	if !same(a, b) {
+		d.changes = append(d.changes, Change{Path: path, Before: a, After: b})
+	}
+	// Nothing can be said of the inside of a folder that one side didn't list.
+	if a.IsDir() && b.IsDir() && (a.id == b.id || !a.listed() || !b.listed()) {
+		return nil
+	}
+	olds, err := d.store.children(a)
+	if err != nil {
+		return err
+	}
+	news, err := d.store.children(b)
+	for err == nil && len(olds)+len(news) > 0 {
+		var x, y *Node
+		if len(news) == 0 || len(olds) > 0 && olds[0].Name <= news[0].Name {
+			x, olds = &olds[0], olds[1:]
+		}
+		if x == nil || len(news) > 0 && news[0].Name == x.Name {
+			y, news = &news[0], news[1:]
+		}
+		if x != nil && y != nil && *x == *y {
+			continue
+		}
+		if child := join(path, either(x, y).Name); !d.isRoot(child) && !isOurTemp(child) {
+			err = d.compare(child, x, y)
+		}
+	}
+	return err
+}
+
+func either(a, b *Node) *Node {
+	if a != nil {
+		return a
+	}
+	return b
+}
+
+// worthKeeping is false for nothing, for what a tool makes again, and for sockets, pipes and devices.
+func worthKeeping(n *Node) bool {
+	return n != nil && n.Gap != Regenerable && (n.IsFile() || n.IsDir() || n.Link != "" || n.Gap != Saved)
+}

@@ -1,0 +1,224 @@
+package checkpoint
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"backstay/internal/durable"
+)
+
+const (
+	// maxPacks bounds what each checkpoint has to open.
+	maxPacks = 40
+	// A pack is rewritten once a quarter of it is garbage.
+	garbageShare = 4
+)
+
+// A Collector frees what no checkpoint needs. Its store must come from [OpenAlone].
+type Collector struct {
+	store *Store
+	live  map[ID]bool
+	// whole holds the listings below which all content is marked; live has the others too.
+	whole  map[ID]bool
+	purged map[ID]bool
+}
+
+// NewCollector begins with nothing marked as needed.
+func (s *Store) NewCollector() *Collector {
+	return &Collector{store: s, live: map[ID]bool{}, whole: map[ID]bool{}, purged: map[ID]bool{}}
+}
+
+// Keep marks what it takes to show and reverse the changes from before to
+// after. With no after, nobody knows what changed, so that is all of before.
+func (c *Collector) Keep(before, after *Snapshot) error {
+	for _, s := range []*Snapshot{before, after} {
+		if s == nil {
+			continue
+		}
+		c.live[s.ID] = true
+		for i := range s.roots {
+			if err := c.mark(&s.roots[i], after == nil); err != nil {
+				return err
+			}
+		}
+	}
+	if after == nil {
+		return nil
+	}
+	changes, err := fileChanges(before, after)
+	for _, change := range changes {
+		for _, n := range []*Node{change.Before, change.After} {
+			if n != nil {
+				c.live[n.id] = true
+			}
+		}
+	}
+	return err
+}
+
+// mark keeps the listings at and below n, and the content too if whole is set.
+// A git folder is always kept whole: any of its objects may be needed by a ref.
+func (c *Collector) mark(n *Node, whole bool) error {
+	whole = whole || strings.HasSuffix(n.Name, ".git") || strings.Contains(n.Name, ".git"+separator)
+	if !n.IsDir() {
+		c.live[n.id] = c.live[n.id] || whole
+		return nil
+	}
+	if n.id == (ID{}) || c.whole[n.id] {
+		return nil
+	}
+	if _, visited := c.whole[n.id]; visited && !whole {
+		return nil
+	}
+	c.live[n.id], c.whole[n.id] = true, whole
+	nodes, err := c.store.tree(n.id)
+	if n.Gap != Saved && errors.Is(err, ErrMissing) { // its listing was only a hint
+		return nil
+	}
+	for i := 0; err == nil && i < len(nodes); i++ {
+		err = c.mark(&nodes[i], whole)
+	}
+	return err
+}
+
+// KeepHeads marks the latest look at each root that was saved since the given
+// time, which keeps its next checkpoint quick, and forgets the others.
+func (c *Collector) KeepHeads(since time.Time) error {
+	return c.store.eachHead(func(path string, head *Snapshot, saved time.Time) error {
+		if head != nil && saved.After(since) && c.mark(&head.roots[0], true) == nil {
+			return nil
+		}
+		return os.Remove(path)
+	})
+}
+
+// eachHead visits each head's file. A head that can't be read is nil.
+func (s *Store) eachHead(visit func(path string, head *Snapshot, saved time.Time) error) error {
+	entries, err := os.ReadDir(s.path(headDir))
+	for _, entry := range entries {
+		path := s.path(headDir, entry.Name())
+		var head *Snapshot
+		var saved time.Time
+		data, _ := os.ReadFile(path)
+		roots, _ := decodeTree(data)
+		if info, statErr := entry.Info(); statErr == nil && len(roots) == 1 {
+			head, saved = &Snapshot{store: s, roots: roots}, info.ModTime()
+		}
+		err = errors.Join(err, visit(path, head, saved))
+	}
+	return err
+}
+
+// Purge marks for removal, needed or not, all content at or below path in the
+// given snapshots and in the heads. It returns how many stored copies that is.
+func (c *Collector) Purge(path string, snapshots []*Snapshot) (int, error) {
+	had := len(c.purged)
+	err := c.store.eachHead(func(_ string, head *Snapshot, _ time.Time) error {
+		if head != nil {
+			snapshots = append(snapshots, head)
+		}
+		return nil
+	})
+	for _, s := range snapshots {
+		walkErr := s.Walk(path, func(_ string, n *Node) {
+			if n.IsFile() && c.store.has(n.id) {
+				c.purged[n.id] = true
+			}
+		})
+		if !errors.Is(walkErr, ErrMissing) {
+			err = errors.Join(err, walkErr)
+		}
+	}
+	return len(c.purged) - had, err
+}
+
+// Sweep removes what is not marked. Packs with little garbage are left as they
+// are, unless thorough is set.
+func (c *Collector) Sweep(thorough bool) error {
+	s := c.store
+	keep := func(id ID) bool { return c.live[id] && !c.purged[id] }
+	temps, err := os.ReadDir(s.path(tempDir))
+	for _, temp := range temps {
+		err = errors.Join(err, os.Remove(s.path(tempDir, temp.Name())))
+	}
+	for id := range s.files {
+		if !keep(id) {
+			err = errors.Join(err, os.Remove(s.path(fileDir, id.String())))
+			delete(s.files, id)
+		}
+	}
+	var stale []*pack
+	for _, p := range s.packs {
+		var garbage int64
+		for i := range p.count() {
+			if id, at := p.record(i); !keep(id) {
+				garbage += int64(at.length + recordSize)
+			}
+		}
+		if garbage > p.size/garbageShare || garbage > 0 && (thorough || len(c.purged) > 0) {
+			stale = append(stale, p)
+		}
+	}
+	// One at a time, so that it needs little room on a disk that has little.
+	for _, p := range stale {
+		err = errors.Join(err, s.rewrite([]*pack{p}, keep))
+	}
+	return errors.Join(err, s.Merge())
+}
+
+// Crowded reports whether the store has so many packs that it is time to [Store.Merge].
+func (s *Store) Crowded() bool { return len(s.packs) > maxPacks }
+
+// Merge joins the smaller packs into one. A pack larger than all the smaller
+// ones together is left alone, so each byte is rewritten only a few times.
+// The store must come from [OpenAlone].
+func (s *Store) Merge() error {
+	packs := slices.SortedFunc(slices.Values(s.packs), func(a, b *pack) int { return int(a.size - b.size) })
+	var total int64
+	count := 0
+	for ; count < len(packs) && (packs[count].size <= total || len(packs)-count > maxPacks/2 || packs[count].size < packLimit); count++ {
+		total += packs[count].size
+	}
+	if count < 2 {
+		return nil
+	}
+	return s.rewrite(packs[:count], func(ID) bool { return true })
+}
+
+// rewrite replaces packs with one that has their kept objects. The old ones go
+// only when the new one is durable.
+func (s *Store) rewrite(packs []*pack, keep func(ID) bool) error {
+	w, err := s.newPack()
+	if err != nil {
+		return err
+	}
+	defer durable.Discard(w.file)
+	for _, p := range packs {
+		for i := range p.count() {
+			if id, at := p.record(i); keep(id) {
+				data, err := p.read(at)
+				if err == nil {
+					err = w.add(id, data)
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if len(w.spans) > 0 {
+		merged, err := w.finish(s.path(packDir))
+		if err != nil {
+			return err
+		}
+		s.packs = append(s.packs, merged)
+	}
+	s.packs = slices.DeleteFunc(s.packs, func(p *pack) bool { return slices.Contains(packs, p) })
+	for _, p := range packs {
+		err = errors.Join(err, p.file.Close(), os.Remove(p.file.Name()))
+	}
+	return err
+}

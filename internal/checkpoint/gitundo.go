@@ -1,0 +1,225 @@
+package checkpoint
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"backstay/internal/durable"
+)
+
+// repository plans the steps on one git folder's state.
+type repository struct {
+	dir         string
+	before, now *Snapshot
+	refs        map[string]string // as they are now
+	objectsDone bool
+}
+
+func (r *repository) plan(s *Step) (err error) {
+	s.Action = Revert
+	if !r.now.isGitDir(r.dir) {
+		return errors.New("the repository is gone; first undo what removed it")
+	}
+	var apply func() error
+	switch s.Kind {
+	case GitRef:
+		apply, err = r.planRef(s)
+	case GitIndex:
+		apply, err = r.planIndex(s)
+	case GitStash:
+		apply, err = r.planStash(s)
+	default:
+		s.Action = Restore
+		if missing, err := r.missingObjects(); err != nil || len(missing) > 0 {
+			apply = func() error { return nil }
+		}
+	}
+	if apply == nil && err == nil {
+		s.Action = ""
+	}
+	s.git = func() error {
+		if err := r.restoreObjects(); err != nil {
+			return err
+		}
+		return apply()
+	}
+	return err
+}
+
+// missingObjects returns the object files that git has pruned or repacked since the checkpoint.
+func (r *repository) missingObjects() ([]Change, error) {
+	dir := r.dir
+	if filepath.Base(filepath.Dir(dir)) == "worktrees" {
+		dir = filepath.Dir(filepath.Dir(dir))
+	}
+	dir = join(dir, "objects")
+	then, _, errThen := r.before.Lookup(dir)
+	now, _, errNow := r.now.Lookup(dir)
+	d := differ{store: r.before.store, isRoot: func(string) bool { return false }}
+	err := errors.Join(errThen, errNow, d.compare(dir, then, now))
+	return slices.DeleteFunc(d.changes, func(c Change) bool { return c.After != nil || c.Before.flags&immutable == 0 }), err
+}
+
+// restoreObjects comes before any other step, whose refs may need them. Objects are only ever added.
+func (r *repository) restoreObjects() error {
+	if r.objectsDone {
+		return nil
+	}
+	missing, err := r.missingObjects()
+	// Git finds a pack by its index, so that goes last; and it comes first by name.
+	for _, c := range slices.Backward(missing) {
+		if err == nil && c.Before.Gap == Saved {
+			if err = os.MkdirAll(filepath.Dir(c.Path), 0o777); err == nil {
+				err = r.before.store.writeFile(c.Path, c.Before, true)
+			}
+		}
+	}
+	r.objectsDone = err == nil
+	return err
+}
+
+func (r *repository) planRef(s *Step) (apply func() error, err error) {
+	if r.refs == nil {
+		if r.refs, err = r.now.refs(r.dir); err != nil {
+			return nil, err
+		}
+	}
+	now := r.refs[s.Ref]
+	switch s.Later = now != s.New; {
+	case now == s.Old:
+		return nil, nil
+	case now == "":
+		s.Action = Restore
+	case s.Old == "":
+		s.Action = Remove
+	}
+	return func() error { return r.setRef(s.Ref, now, s.Old) }, nil
+}
+
+// setRef has git move a ref, provided that it is still at from.
+func (r *repository) setRef(ref, from, to string) error {
+	args := []string{"update-ref", "--no-deref", "-m", "backstay undo", ref, to, from}
+	target, symbolic := strings.CutPrefix(to, "ref: ")
+	switch {
+	case symbolic:
+		args = []string{"symbolic-ref", ref, target}
+	case to == "":
+		args = []string{"update-ref", "--no-deref", "-d", ref, from}
+	}
+	if strings.HasPrefix(from, "ref: ") && !symbolic {
+		args = args[:len(args)-1]
+	}
+	_, err := git(r.dir).Run(args...)
+	return err
+}
+
+// planIndex puts the whole index back if nothing has touched it since, and
+// otherwise only the entries that the command changed.
+func (r *repository) planIndex(s *Step) (apply func() error, err error) {
+	store := r.before.store
+	var states [3]map[string]string
+	for i, index := range []*Node{s.Before, s.After, s.Now} {
+		if states[i], err = staging(store, r.dir, index); err != nil {
+			return nil, err
+		}
+	}
+	before, after, now := states[0], states[1], states[2]
+	paths := maps.Clone(before)
+	maps.Copy(paths, after)
+	var edits strings.Builder
+	for path, entry := range paths {
+		if before[path] != after[path] && before[path] != now[path] {
+			s.Later = s.Later || now[path] != after[path]
+			noObject := strings.Repeat("0", len(strings.Fields(entry)[1]))
+			edits.WriteString("0 " + noObject + "\t" + path + "\x00" + before[path])
+		}
+	}
+	if edits.Len() == 0 {
+		return nil, nil
+	}
+	return func() error {
+		if s.Before != nil && maps.Equal(after, now) && s.stillAsPlanned() == nil {
+			return store.writeFile(s.Path, s.Before, false)
+		}
+		update := git(r.dir)
+		update.Stdin = edits.String()
+		_, err := update.Run("update-index", "-z", "--index-info")
+		return err
+	}, nil
+}
+
+// A stash is a line of the stash's reflog: "OLD NEW who time zone\tmessage".
+type stash struct {
+	commit, rest string
+	time         int64
+}
+
+func (s *Store) stashes(log *Node) (list []stash, err error) {
+	text, err := s.Content(log)
+	for line := range strings.Lines(string(text)) {
+		head, _, _ := strings.Cut(line, "\t")
+		if fields := strings.Fields(head); len(fields) >= 4 {
+			time, _ := strconv.ParseInt(fields[len(fields)-2], 10, 64) // it only orders them
+			list = append(list, stash{fields[1], line[len(fields[0])+len(fields[1])+2:], time})
+		}
+	}
+	return list, err
+}
+
+// planStash brings back the stashes that the command dropped and takes out those that it made, keeping all others.
+func (r *repository) planStash(s *Step) (apply func() error, err error) {
+	var lists [3][]stash
+	for i, log := range []*Node{s.Before, s.After, s.Now} {
+		if lists[i], err = r.before.store.stashes(log); err != nil {
+			return nil, err
+		}
+	}
+	before, after, now := lists[0], lists[1], lists[2]
+	want := slices.DeleteFunc(slices.Clone(before), func(e stash) bool { return slices.Contains(after, e) && !slices.Contains(now, e) })
+	for _, e := range now {
+		if !slices.Contains(before, e) && !slices.Contains(after, e) {
+			want = append(want, e)
+		}
+	}
+	slices.SortStableFunc(want, func(a, b stash) int { return cmp.Compare(a.time, b.time) })
+	if slices.Equal(want, now) {
+		return nil, nil
+	}
+	if !slices.ContainsFunc(now, func(e stash) bool { return !slices.Contains(want, e) }) {
+		s.Action = Restore
+	}
+	return func() error {
+		if err := s.stillAsPlanned(); err != nil {
+			return err
+		}
+		return r.writeStashes(want)
+	}, nil
+}
+
+// writeStashes writes the ref first: a rerun goes by the log, and so would finish the job.
+func (r *repository) writeStashes(list []stash) error {
+	if len(list) == 0 {
+		_, err := git(r.dir).Run("update-ref", "-d", "refs/stash")
+		return err
+	}
+	var log strings.Builder
+	previous := strings.Repeat("0", len(list[0].commit))
+	for _, e := range list {
+		log.WriteString(previous + " " + e.commit + " " + e.rest)
+		previous = e.commit
+	}
+	path := filepath.Join(r.dir, stashLog)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if err := durable.WriteFile(filepath.Join(r.dir, "refs", "stash"), []byte(previous+"\n"), 0o644); err != nil {
+		return err
+	}
+	return durable.WriteFile(path, []byte(log.String()), 0o644)
+}

@@ -1,0 +1,251 @@
+package checkpoint
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"backstay/internal/durable"
+)
+
+// A Budget bounds the store.
+type Budget struct {
+	MaxSize int64 // of the store
+	MinFree int64 // on its disk
+	// Exclude reports the paths that must never be stored.
+	Exclude func(path string) bool
+}
+
+// Effort is how hard to try to save a root.
+type Effort struct {
+	// Needed says that a command is about to destroy it. It may then have the
+	// last fifth of the store, which is kept from mere precautions.
+	Needed bool
+	// Unlinking says that the command can only remove its names, never write
+	// to it, so that a hard link is as good as a copy.
+	Unlinking bool
+	MaxFile   int64
+	// Until is when to stop taking on new content. What an earlier checkpoint
+	// saved is still checked after that, until the context ends.
+	Until time.Time
+}
+
+// An Omission is a path whose content a snapshot lacks.
+type Omission struct {
+	Path string
+	Size int64
+	Gap  Gap
+}
+
+// A Saver makes one snapshot.
+type Saver struct {
+	store  *Store
+	budget Budget
+	dry    bool
+	roots  map[string]Node
+	heads  map[string]Node // as they were found
+	room   func() int64
+	// workers holds a token for each folder that is being walked on a goroutine of its own.
+	workers chan struct{}
+
+	mu        sync.Mutex
+	pack      *packWriter
+	spent     int64
+	newFiles  bool
+	omissions map[string]Omission
+	err       error
+}
+
+// NewSaver begins a snapshot. It ends with Commit or Abandon.
+func (s *Store) NewSaver(budget Budget) *Saver {
+	v := &Saver{
+		store: s, budget: budget, roots: map[string]Node{}, heads: map[string]Node{}, omissions: map[string]Omission{},
+		workers: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)),
+	}
+	v.room = sync.OnceValue(func() int64 { return budget.MaxSize - s.Usage() })
+	return v
+}
+
+// DryRun begins a snapshot that reads no content and stores nothing, yet shows
+// what a real one would cover. It can't be committed.
+func (s *Store) DryRun(budget Budget) *Saver {
+	v := s.NewSaver(budget)
+	v.dry = true
+	return v
+}
+
+// Add saves path, which must be absolute and pass through no symlink. Adding a
+// root again saves what was left out before, if the effort is greater.
+func (v *Saver) Add(ctx context.Context, path string, effort Effort) error {
+	w := walk{Saver: v, ctx: ctx, effort: effort, started: time.Now()}
+	w.free = sync.OnceValue(func() int64 {
+		free, err := v.store.Free()
+		v.failIf(err)
+		return free + v.spentSoFar() - v.budget.MinFree
+	})
+	prior := v.prior(path)
+	if prior.IsDir() || prior == nil {
+		maps.DeleteFunc(v.omissions, func(omitted string, _ Omission) bool { return strings.HasPrefix(omitted, path+separator) })
+	}
+	delete(v.omissions, path)
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+		v.roots[path] = Node{Name: path, flags: absent}
+	case err != nil:
+		v.roots[path] = w.omit(path, Node{Name: path, Mode: fs.ModeDir}, Unreadable)
+	default:
+		v.roots[path] = w.node(anywhere{}, "", nodeOf(path, info), prior, zoneOf(path))
+	}
+	return v.err
+}
+
+// prior returns the latest look at path, to spare us from reading it again.
+func (v *Saver) prior(path string) *Node {
+	data, _ := os.ReadFile(v.store.headPath(path)) // it is only a cache
+	if nodes, err := decodeTree(data); err == nil && len(nodes) == 1 && nodes[0].Name == path {
+		v.heads[path] = nodes[0]
+	}
+	if root, ok := v.roots[path]; ok {
+		return present(&root)
+	}
+	if head, ok := v.heads[path]; ok {
+		return &head
+	}
+	return nil
+}
+
+func (s *Store) headPath(root string) string {
+	return s.path(headDir, ID(sha256.Sum256([]byte(root))).String())
+}
+
+// Snapshot returns what has been added so far. It has no ID before Commit.
+func (v *Saver) Snapshot() *Snapshot {
+	roots := slices.SortedFunc(maps.Values(v.roots), func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
+	return &Snapshot{store: v.store, roots: roots}
+}
+
+// Omissions returns what is not saved so far, sorted by path.
+func (v *Saver) Omissions() []Omission {
+	return slices.SortedFunc(maps.Values(v.omissions), func(a, b Omission) int { return strings.Compare(a.Path, b.Path) })
+}
+
+// Room returns how many more bytes of needed content the store can take.
+func (v *Saver) Room() int64 { return v.room() - v.spentSoFar() }
+
+func (v *Saver) spentSoFar() int64 {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.spent
+}
+
+// Commit makes the snapshot durable.
+func (v *Saver) Commit() (*Snapshot, error) {
+	if v.dry {
+		return nil, errors.New("a dry run can't be committed")
+	}
+	snapshot := v.Snapshot()
+	snapshot.ID = v.putTree(snapshot.roots)
+	if v.newFiles {
+		v.failIf(durable.SyncDir(v.store.path(fileDir)))
+	}
+	if v.pack != nil && v.err == nil {
+		p, err := v.pack.finish(v.store.path(packDir))
+		if v.failIf(err); err == nil {
+			v.store.packs, v.pack = append(v.store.packs, p), nil
+		}
+	}
+	if v.err != nil {
+		v.Abandon()
+		return nil, v.err
+	}
+	for path, root := range v.roots {
+		if root != v.heads[path] && (root.IsDir() || root.Size >= packLimit) {
+			v.store.writeHead(root)
+		}
+	}
+	return snapshot, nil
+}
+
+// writeHead ignores failure: with no head, the next checkpoint is only slower.
+func (s *Store) writeHead(root Node) {
+	file, err := os.CreateTemp(s.path(tempDir), "head-*")
+	if err != nil {
+		return
+	}
+	_, err = file.Write(encodeTree([]Node{root}))
+	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), s.headPath(root.Name)) != nil {
+		durable.Discard(file)
+	}
+}
+
+// Abandon drops what has not been committed. It does nothing after Commit.
+func (v *Saver) Abandon() {
+	if v.pack != nil {
+		durable.Discard(v.pack.file)
+		v.pack = nil
+	}
+}
+
+func (v *Saver) failIf(err error) {
+	if err == nil {
+		return
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.err == nil {
+		v.err = fmt.Errorf("write to the store: %w", err)
+	}
+}
+
+// put adds a small object to the pack, and returns its ID and whether it is new.
+func (v *Saver) put(data []byte) (id ID, added bool) {
+	id = sha256.Sum256(data)
+	if v.dry || v.store.has(id) {
+		return id, false
+	}
+	var err error
+	defer func() { v.failIf(err) }()
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.pack == nil {
+		if v.pack, err = v.store.newPack(); err != nil {
+			return id, false
+		}
+	}
+	_, had := v.pack.spans[id]
+	err = v.pack.add(id, data)
+	return id, !had
+}
+
+func (v *Saver) putTree(nodes []Node) ID {
+	id, _ := v.put(encodeTree(nodes))
+	v.store.mu.Lock()
+	defer v.store.mu.Unlock()
+	v.store.trees[id] = nodes
+	return id
+}
+
+// has is Store.has that also knows the pack being written.
+func (v *Saver) has(id ID) bool {
+	if v.store.has(id) {
+		return true
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.pack == nil {
+		return false
+	}
+	_, ok := v.pack.spans[id]
+	return ok
+}

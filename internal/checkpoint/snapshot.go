@@ -1,0 +1,113 @@
+package checkpoint
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Snapshot is a set of roots, each a path with all that was below it. Where
+// roots nest, the inner one is the truth: it was saved with more care.
+type Snapshot struct {
+	ID    ID
+	store *Store
+	roots []Node // named by their absolute paths, and sorted
+}
+
+// Snapshot loads a stored snapshot by the text of its ID.
+func (s *Store) Snapshot(name string) (*Snapshot, error) {
+	id, err := ParseID(name)
+	if err != nil {
+		return nil, err
+	}
+	roots, err := s.tree(id)
+	if err != nil {
+		return nil, fmt.Errorf("read checkpoint %.12s: %w", name, err)
+	}
+	return &Snapshot{ID: id, store: s, roots: roots}, nil
+}
+
+// Roots returns the paths that the snapshot was asked to save.
+func (s *Snapshot) Roots() []string {
+	paths := make([]string, len(s.roots))
+	for i := range s.roots {
+		paths[i] = s.roots[i].Name
+	}
+	return paths
+}
+
+func search(nodes []Node, name string) (int, bool) {
+	return slices.BinarySearchFunc(nodes, name, func(n Node, name string) int { return strings.Compare(n.Name, name) })
+}
+
+func named(nodes []Node, name string) *Node {
+	if i, ok := search(nodes, name); ok {
+		return &nodes[i]
+	}
+	return nil
+}
+
+func present(root *Node) *Node {
+	if root == nil || root.flags&absent != 0 {
+		return nil
+	}
+	return root
+}
+
+// Lookup returns what was at path, or nil if nothing was. If the snapshot
+// can't tell, because it doesn't reach there, seen is false.
+func (s *Snapshot) Lookup(path string) (n *Node, seen bool, err error) {
+	if root := named(s.roots, path); root != nil {
+		return present(root), true, nil
+	}
+	if path == filepath.Dir(path) {
+		return nil, false, nil
+	}
+	parent, seen, err := s.Lookup(filepath.Dir(path))
+	if !parent.listed() {
+		return nil, seen && (parent == nil || parent.Gap == Saved || parent.IsFile()), err
+	}
+	nodes, err := s.store.tree(parent.id)
+	if _, cached := s.store.trees[parent.id]; err == nil && !cached {
+		s.store.trees[parent.id] = nodes // its siblings are usually looked up next
+	}
+	return named(nodes, filepath.Base(path)), true, err
+}
+
+// Walk calls visit for path and for each node below it, parents first.
+func (s *Snapshot) Walk(path string, visit func(path string, n *Node)) error {
+	top, _, err := s.Lookup(path)
+	if err != nil {
+		return err
+	}
+	if err := s.walk(path, top, visit); err != nil {
+		return err
+	}
+	prefix := strings.TrimSuffix(path, separator) + separator
+	for i, _ := search(s.roots, prefix); i < len(s.roots) && strings.HasPrefix(s.roots[i].Name, prefix); i++ {
+		if err := s.walk(s.roots[i].Name, present(&s.roots[i]), visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Snapshot) walk(path string, n *Node, visit func(string, *Node)) error {
+	if n == nil {
+		return nil
+	}
+	visit(path, n)
+	nodes, err := s.store.children(n)
+	for i := 0; err == nil && i < len(nodes); i++ {
+		if child := join(path, nodes[i].Name); named(s.roots, child) == nil {
+			err = s.walk(child, &nodes[i], visit)
+		}
+	}
+	return err
+}
+
+const separator = string(filepath.Separator)
+
+// join is filepath.Join for a clean folder and a plain name.
+func join(dir, name string) string { return strings.TrimSuffix(dir, separator) + separator + name }

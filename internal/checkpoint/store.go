@@ -1,0 +1,290 @@
+// Package checkpoint saves files so that a change to them can be undone.
+//
+// A [Snapshot] is a set of paths with all that was below them, stored as a
+// tree of content-addressed objects. Two snapshots give the [Change]s between
+// them, and a third, of the present, gives the [Step]s that reverse those.
+package checkpoint
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"backstay/internal/durable"
+)
+
+const (
+	format = "1"
+
+	packDir = "packs" // small objects
+	fileDir = "files" // large ones, each in a file named by its ID
+	headDir = "heads" // the latest look at each root, as a cache
+	tempDir = "tmp"
+
+	// packLimit is the size from which content gets a file of its own, where it can be a clone.
+	packLimit = 1 << 20
+)
+
+// The ways in which saved content can be lost to us.
+var (
+	ErrMissing = errors.New("its saved copy is gone: it was purged, or it expired")
+	ErrDamaged = errors.New("its saved copy is damaged")
+)
+
+// A Store is a private folder of objects, open for one piece of work. Any
+// number of processes may save and restore at once; collecting excludes them all.
+type Store struct {
+	dir   string
+	lock  *flock.Flock
+	packs []*pack // largest first
+	// damaged lists the packs that could not be opened. What they held counts as missing.
+	damaged []error
+
+	mu    sync.RWMutex
+	files map[ID]bool
+	// trees holds the listings that this process has made, which may not be in a pack yet.
+	trees map[ID][]Node
+}
+
+// Open opens the store in dir for saving and restoring, and makes it if need be.
+func Open(ctx context.Context, dir string) (*Store, error) {
+	return open(ctx, dir, (*flock.Flock).TryRLockContext)
+}
+
+// OpenAlone opens the store for collecting, once nobody else is using it.
+func OpenAlone(ctx context.Context, dir string) (*Store, error) {
+	return open(ctx, dir, (*flock.Flock).TryLockContext)
+}
+
+// Peek opens the store in dir for a dry run, without making it.
+func Peek(ctx context.Context, dir string) (*Store, error) {
+	if _, err := os.Lstat(filepath.Join(dir, "format")); errors.Is(err, fs.ErrNotExist) {
+		return newStore(dir), nil
+	}
+	return Open(ctx, dir)
+}
+
+func newStore(dir string) *Store {
+	return &Store{dir: dir, lock: flock.New(filepath.Join(dir, "lock")), files: map[ID]bool{}, trees: map[ID][]Node{}}
+}
+
+func open(ctx context.Context, dir string, lock func(*flock.Flock, context.Context, time.Duration) (bool, error)) (*Store, error) {
+	s := newStore(dir)
+	if err := s.checkFormat(); err != nil {
+		return nil, fmt.Errorf("open the store: %w", err)
+	}
+	if _, err := lock(s.lock, ctx, 5*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("the store in %s is busy; try again when `backstay gc` or a running command has ended: %w", dir, err)
+	}
+	if err := s.load(); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("open the store: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Store) checkFormat() error {
+	found, err := os.ReadFile(s.path("format"))
+	if err == nil && strings.TrimSpace(string(found)) != format {
+		return fmt.Errorf("%s has format %q, and this Backstay reads format %s; upgrade it", s.dir, bytes.TrimSpace(found), format)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, name := range []string{packDir, fileDir, headDir, tempDir} {
+		if err := os.MkdirAll(s.path(name), 0o700); err != nil {
+			return err
+		}
+	}
+	return durable.WriteFile(s.path("format"), []byte(format+"\n"), 0o600)
+}
+
+func (s *Store) load() error {
+	packs, err := os.ReadDir(s.path(packDir))
+	if err != nil {
+		return err
+	}
+	for _, entry := range packs {
+		switch p, err := openPack(s.path(packDir, entry.Name())); {
+		case errors.Is(err, ErrDamaged):
+			s.damaged = append(s.damaged, err)
+		case err != nil:
+			return err
+		default:
+			s.packs = append(s.packs, p)
+		}
+	}
+	slices.SortFunc(s.packs, func(a, b *pack) int { return cmp.Compare(b.count(), a.count()) })
+	files, err := os.ReadDir(s.path(fileDir))
+	for _, entry := range files {
+		if id, err := ParseID(entry.Name()); err == nil {
+			s.files[id] = true
+		}
+	}
+	return err
+}
+
+// Close releases the store.
+func (s *Store) Close() {
+	for _, p := range s.packs {
+		_ = p.file.Close() // it was only read
+	}
+	s.packs = nil
+	_ = s.lock.Close()
+}
+
+func (s *Store) path(names ...string) string { return filepath.Join(s.dir, filepath.Join(names...)) }
+
+func (s *Store) locate(id ID) (*pack, span) {
+	for _, p := range s.packs {
+		if at, ok := p.find(id); ok {
+			return p, at
+		}
+	}
+	return nil, span{}
+}
+
+func (s *Store) has(id ID) bool {
+	if p, _ := s.locate(id); p != nil {
+		return true
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.files[id]
+}
+
+// Holds reports whether n can be put back: its content is stored, or it has none.
+func (s *Store) Holds(n *Node) bool {
+	return n.Gap == Saved && (!n.IsFile() || n.Size == 0 || s.has(n.id))
+}
+
+// readPacked returns a small object, checked against its ID.
+func (s *Store) readPacked(id ID) ([]byte, error) {
+	p, at := s.locate(id)
+	if p == nil {
+		return nil, ErrMissing
+	}
+	data, err := p.read(at)
+	if err == nil && sha256.Sum256(data) != id {
+		err = ErrDamaged
+	}
+	return data, err
+}
+
+func (s *Store) tree(id ID) ([]Node, error) {
+	s.mu.RLock()
+	nodes, ok := s.trees[id]
+	s.mu.RUnlock()
+	if ok {
+		return nodes, nil
+	}
+	data, err := s.readPacked(id)
+	if err != nil {
+		return nil, err
+	}
+	return decodeTree(data)
+}
+
+// children returns what was saved of a folder, and nothing for any other node.
+func (s *Store) children(n *Node) ([]Node, error) {
+	if !n.listed() {
+		return nil, nil
+	}
+	return s.tree(n.id)
+}
+
+// copyContent writes a saved file to w. If it fails, what it wrote must not be used.
+func (s *Store) copyContent(w io.Writer, n *Node) error {
+	switch {
+	case n.Size == 0:
+		return nil
+	case n.Gap != Saved:
+		return fmt.Errorf("it was not saved: %s", n.Gap)
+	}
+	data, err := s.readPacked(n.id)
+	if !errors.Is(err, ErrMissing) {
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		return err
+	}
+	file, err := os.Open(s.path(fileDir, n.id.String()))
+	if errors.Is(err, fs.ErrNotExist) {
+		return ErrMissing
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	if n.flags&linked != 0 {
+		return copyLinked(w, file, n)
+	}
+	hash := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(w, hash), file); err != nil {
+		return err
+	}
+	if ID(hash.Sum(nil)) != n.id {
+		return ErrDamaged
+	}
+	return nil
+}
+
+// copyLinked has no hash to check, so it checks that nothing wrote through another name.
+// Git touches its own objects, and verifies them itself.
+func copyLinked(w io.Writer, file *os.File, n *Node) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if info.Size() != n.Size || n.flags&immutable == 0 && info.ModTime().UnixNano() != n.mtime {
+		return ErrDamaged
+	}
+	_, err = io.Copy(w, file)
+	return err
+}
+
+// Content returns a saved file, or a symlink's target. A nil node has none.
+func (s *Store) Content(n *Node) ([]byte, error) {
+	if n == nil {
+		return nil, nil
+	}
+	buffer := bytes.NewBufferString(n.Link)
+	err := s.copyContent(buffer, n)
+	return buffer.Bytes(), err
+}
+
+// Usage returns the bytes that the store takes on the disk. A file that is
+// still linked from a repository takes none of its own.
+func (s *Store) Usage() (total int64) {
+	for _, p := range s.packs {
+		total += p.size
+	}
+	entries, _ := os.ReadDir(s.path(fileDir)) // a store that doesn't exist yet takes nothing
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && !sharesInode(info) {
+			total += info.Size()
+		}
+	}
+	return total
+}
+
+// Free returns the free bytes on the store's disk.
+func (s *Store) Free() (int64, error) {
+	for dir := s.dir; ; dir = filepath.Dir(dir) {
+		if free, err := freeSpace(dir); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
+			return free, err
+		}
+	}
+}

@@ -1,0 +1,26 @@
+//go:build unix
+
+package checkpoint
+
+import (
+	"io/fs"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// openFlags keep a file that has just become a pipe from blocking us.
+const openFlags = unix.O_RDONLY | unix.O_NONBLOCK
+
+func identity(info fs.FileInfo) (uid, gid uint32, ctime int64, inode uint64) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return stat.Uid, stat.Gid, changeTime(stat), stat.Ino
+}
+
+func sharesInode(info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink > 1 }
+
+func freeSpace(dir string) (int64, error) {
+	var stat unix.Statfs_t
+	err := unix.Statfs(dir, &stat)
+	return int64(stat.Bavail * uint64(stat.Bsize)), err
+}

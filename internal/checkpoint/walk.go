@@ -1,0 +1,251 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"backstay/internal/regenerable"
+)
+
+// walk saves one root.
+type walk struct {
+	*Saver
+	ctx     context.Context
+	effort  Effort
+	started time.Time
+	free    func() int64 // the disk's share of the budget
+}
+
+// folder is an open folder, within which names are looked up.
+type folder interface {
+	OpenRoot(name string) (*os.Root, error)
+	OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error)
+	Readlink(name string) (string, error)
+}
+
+// anywhere is the folder of a root, whose name is its whole path.
+type anywhere struct{}
+
+func (anywhere) OpenRoot(path string) (*os.Root, error) { return os.OpenRoot(path) }
+func (anywhere) Readlink(path string) (string, error)   { return os.Readlink(path) }
+func (anywhere) OpenFile(path string, flag int, perm fs.FileMode) (*os.File, error) {
+	return os.OpenFile(path, flag, perm)
+}
+
+// zone is how far inside a git folder's objects a path lies.
+type zone uint8
+
+const (
+	ordinary  zone = iota
+	objects        // the objects folder itself
+	objectDir      // a folder of loose objects or packs, or a file in one
+)
+
+func zoneOf(path string) zone {
+	if parent := filepath.Dir(path); strings.Contains(path, ".git") && parent != path {
+		return zoneOf(parent).enter(parent, filepath.Base(path))
+	}
+	return ordinary
+}
+
+func (z zone) enter(dir, name string) zone {
+	switch {
+	case z == ordinary && name == "objects" && strings.Contains(dir, ".git"):
+		if _, err := os.Lstat(join(dir, "HEAD")); err == nil {
+			return objects
+		}
+	case z == objects && (len(name) == 2 || name == "pack"):
+		return objectDir
+	case z == objectDir && (len(name) >= 38 && !strings.HasPrefix(name, "tmp_") && !strings.HasPrefix(name, ".")):
+		return objectDir
+	}
+	return ordinary
+}
+
+// node fills in n, which so far has only what stat said. It lies in the folder
+// at dirPath, which is empty for a root.
+func (w *walk) node(dir folder, dirPath string, n Node, prior *Node, z zone) Node {
+	path := func() string {
+		if dirPath == "" {
+			return n.Name
+		}
+		return join(dirPath, n.Name)
+	}
+	if w.mayChangeUnseen(&n) {
+		n.flags |= racy
+	}
+	switch {
+	case w.budget.Exclude != nil && w.budget.Exclude(path()):
+		return w.omit(path(), n, Excluded)
+	case n.IsDir():
+		if dirPath != "" && regenerable.Prove(path()) != nil {
+			return w.omit(path(), n, Regenerable)
+		}
+		return w.directory(dir, path(), n, prior, z)
+	case n.Mode&fs.ModeSymlink != 0:
+		var err error
+		if n.Link, err = dir.Readlink(n.Name); err != nil {
+			return w.omit(path(), n, Unreadable)
+		}
+	case n.Size > 0:
+		if z == objectDir {
+			n.flags |= immutable
+		}
+		if w.stillHolds(prior, &n) {
+			n.id, n.flags = prior.id, n.flags|prior.flags&linked
+			return n
+		}
+		return w.file(dir, path(), n)
+	}
+	return n
+}
+
+// mayChangeUnseen reports whether n changed so lately that it could change
+// again within the same tick of its filesystem's clock.
+func (w *walk) mayChangeUnseen(n *Node) bool {
+	tick := 20 * time.Millisecond
+	if n.ctime%int64(10*time.Millisecond) == 0 {
+		tick = 2 * time.Second
+	}
+	return n.ctime > w.started.Add(-tick).UnixNano()
+}
+
+// stillHolds reports whether the content saved for prior is that of n, and is still stored.
+func (w *walk) stillHolds(prior, n *Node) bool {
+	if !prior.IsFile() || prior.Gap != Saved || prior.Size != n.Size {
+		return false
+	}
+	if prior.flags&linked != 0 {
+		return prior.flags&n.flags&immutable != 0 && w.has(prior.id)
+	}
+	return prior.untouched(n) && (w.has(prior.id) || w.dry && prior.id == ID{})
+}
+
+func (w *walk) omit(path string, n Node, gap Gap) Node {
+	n.Gap = gap
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.omissions[path] = Omission{Path: path, Size: n.Size, Gap: gap}
+	return n
+}
+
+func (w *walk) late() bool { return w.ctx.Err() != nil || time.Now().After(w.effort.Until) }
+
+func (w *walk) directory(parent folder, path string, n Node, prior *Node, z zone) Node {
+	var old []Node
+	known := false
+	if prior.IsDir() && prior.id != (ID{}) {
+		var err error
+		old, err = w.store.tree(prior.id)
+		known = err == nil // if not, the folder is simply read anew
+	}
+	if w.ctx.Err() != nil || !known && w.late() {
+		if known {
+			n.id, n.flags = prior.id, n.flags|racy // so that the next checkpoint carries on from it
+		}
+		return w.omit(path, n, OutOfTime)
+	}
+	sameNames := known && prior.untouched(&n)
+	if sameNames && z == objectDir && !slices.ContainsFunc(old, w.mustLookAgain) {
+		n.id = prior.id
+		return n
+	}
+	dir, err := parent.OpenRoot(n.Name)
+	if err != nil {
+		return w.omit(path, n, Unreadable)
+	}
+	defer dir.Close()
+	nodes, err := list(dir, old, sameNames)
+	if err != nil {
+		return w.omit(path, n, Unreadable)
+	}
+	w.fill(dir, path, nodes, old, z)
+	if known && slices.Equal(nodes, old) {
+		n.id = prior.id
+	} else {
+		n.id = w.putTree(nodes)
+	}
+	return n
+}
+
+// mustLookAgain reports whether a file among git's objects can't be taken on trust.
+func (w *walk) mustLookAgain(n Node) bool {
+	return n.flags&immutable == 0 || n.flags&linked != 0 || n.Gap != Saved || !w.has(n.id)
+}
+
+// list stats each name in dir. If the folder's own times show that its names
+// are still those of old, it doesn't read them again.
+func list(dir *os.Root, old []Node, sameNames bool) ([]Node, error) {
+	var names []string
+	if sameNames {
+		names = make([]string, len(old))
+		for i := range old {
+			names[i] = old[i].Name
+		}
+	} else {
+		file, err := dir.Open(".")
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		if names, err = file.Readdirnames(0); err != nil {
+			return nil, err
+		}
+		slices.Sort(names)
+	}
+	nodes := make([]Node, 0, len(names))
+	for _, name := range names {
+		info, err := dir.Lstat(name)
+		if err == nil {
+			nodes = append(nodes, nodeOf(name, info))
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return nodes, nil
+}
+
+// fill saves each of a folder's nodes, handing folders to other goroutines while any is free.
+func (w *walk) fill(dir *os.Root, path string, nodes, old []Node, z zone) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	for i := range nodes {
+		n := &nodes[i]
+		for len(old) > 0 && old[0].Name < n.Name {
+			old = old[1:]
+		}
+		var prior *Node
+		if len(old) > 0 && old[0].Name == n.Name {
+			prior = &old[0]
+		}
+		inner := z.enter(path, n.Name)
+		if n.IsDir() || n.Size >= packLimit {
+			select {
+			case w.workers <- struct{}{}:
+				wg.Go(func() {
+					defer w.release()
+					*n = w.node(dir, path, *n, prior, inner)
+				})
+				continue
+			default:
+			}
+		}
+		*n = w.node(dir, path, *n, prior, inner)
+	}
+}
+
+// release ends a worker. A panic there would kill the process, which an agent takes for permission.
+func (w *walk) release() {
+	if cause := recover(); cause != nil {
+		w.failIf(fmt.Errorf("panic: %v", cause))
+	}
+	<-w.workers
+}

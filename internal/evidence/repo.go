@@ -1,0 +1,139 @@
+package evidence
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"backstay/internal/effect"
+)
+
+// A Repo answers questions about one work tree, asking git for each list only once.
+type Repo struct {
+	Root    string
+	tracked func() ([]string, error)
+}
+
+// NewRepo returns a Repo for the work tree at root.
+func NewRepo(root string) *Repo {
+	return &Repo{Root: root, tracked: sync.OnceValues(func() ([]string, error) { return names(root, "", "ls-files", "-z") })}
+}
+
+// names returns the sorted, absolute paths that a git command prints.
+func names(root, stdin string, args ...string) ([]string, error) {
+	out, err := Git{Dir: root, Stdin: stdin}.Run(args...)
+	paths := strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+	for i, name := range paths {
+		paths[i] = filepath.Join(root, name)
+	}
+	slices.Sort(paths)
+	return paths, err
+}
+
+// Tracks reports whether git tracks path or anything below it. If git can't say, it may.
+func (r *Repo) Tracks(path string) bool {
+	tracked, err := r.tracked()
+	_, found := slices.BinarySearch(tracked, path)
+	below, _ := slices.BinarySearch(tracked, path+string(filepath.Separator))
+	return err != nil || found || below < len(tracked) && effect.Inside(tracked[below], path)
+}
+
+// Classify returns the classes of file that may be found at or below each of
+// paths. If git can't say, that is all of them.
+func (r *Repo) Classify(paths []string) []effect.GitSet {
+	ignored, err := names(r.Root, r.relative(paths), "check-ignore", "-z", "--stdin", "--no-index")
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 { // none is ignored
+		err = nil
+	}
+	classes := make([]effect.GitSet, len(paths))
+	for i, path := range paths {
+		_, isIgnored := slices.BinarySearch(ignored, path)
+		switch tracked := r.Tracks(path); {
+		case !effect.Inside(path, r.Root) || effect.Inside(path, filepath.Join(r.Root, ".git")):
+			classes[i] = effect.GitDir
+		case err != nil:
+			classes[i] = effect.Tracked | effect.Untracked | effect.Ignored
+		case tracked && !isDir(path):
+			classes[i] = effect.Tracked
+		case isIgnored:
+			classes[i] = effect.Ignored
+		case isDir(path):
+			classes[i] = effect.Untracked | effect.Ignored
+		default:
+			classes[i] = effect.Untracked
+		}
+		if classes[i] != effect.GitDir && r.Tracks(path) {
+			classes[i] |= effect.Tracked
+		}
+	}
+	return classes
+}
+
+func (r *Repo) relative(paths []string) string {
+	var b strings.Builder
+	for _, path := range paths {
+		if effect.Inside(path, r.Root) {
+			b.WriteString("." + filepath.ToSlash(path[len(r.Root):]) + "\x00")
+		}
+	}
+	return b.String()
+}
+
+// Uncommitted returns how many of paths are not in the last commit.
+func (r *Repo) Uncommitted(paths []string) (int, error) {
+	committed, err := names(r.Root, "", "ls-tree", "-r", "-z", "--name-only", "HEAD")
+	count := 0
+	for _, path := range paths {
+		if _, found := slices.BinarySearch(committed, path); !found {
+			count++
+		}
+	}
+	return count, err
+}
+
+// Stored reports, for each of paths, whether git has an object with the file's present content.
+func (r *Repo) Stored(paths []string) []bool {
+	stored := make([]bool, len(paths))
+	hashes, err := Git{Dir: r.Root, Stdin: strings.Join(paths, "\n") + "\n"}.Run("hash-object", "--no-filters", "--stdin-paths")
+	if err != nil {
+		return stored
+	}
+	out, err := Git{Dir: r.Root, Stdin: hashes}.Run("cat-file", "--batch-check")
+	if lines := strings.Split(strings.TrimSpace(out), "\n"); err == nil && len(lines) == len(paths) {
+		for i, line := range lines {
+			stored[i] = strings.Contains(line, " blob ")
+		}
+	}
+	return stored
+}
+
+// SharedGitDir returns the git folder of a linked work tree or a submodule, or
+// "" if root has its own. It reads git's two pointer files, to save starting git.
+func SharedGitDir(root string) string {
+	follow := func(dir, file, prefix string) string {
+		data, err := View{}.ReadFile(filepath.Join(dir, file), 4096)
+		path, ok := strings.CutPrefix(strings.TrimSpace(string(data)), prefix)
+		if err != nil || !ok {
+			return ""
+		}
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		return Canonical(path)
+	}
+	if info, err := os.Lstat(filepath.Join(root, ".git")); err == nil && info.Mode()&os.ModeSymlink != 0 {
+		return Canonical(filepath.Join(root, ".git"))
+	}
+	gitDir := follow(root, ".git", "gitdir: ")
+	if gitDir == "" {
+		return ""
+	}
+	if common := follow(gitDir, "commondir", ""); common != "" {
+		return common
+	}
+	return gitDir
+}
