@@ -1,0 +1,178 @@
+// Package ledger is Backstay's SQLite database. It is the only copy of its
+// state, and each change of state is one guarded statement or one transaction.
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/driver"
+)
+
+// busyTimeout is how long to wait for another process's write.
+const busyTimeout = 5 * time.Second
+
+// migrations bring the schema from each version to the next. Once released, one never changes.
+var migrations = [...]string{`
+	CREATE TABLE entries (
+		id        INTEGER PRIMARY KEY AUTOINCREMENT,
+		kind      TEXT NOT NULL,
+		workspace TEXT NOT NULL,
+		dir       TEXT NOT NULL,
+		command   TEXT NOT NULL,
+		agent     TEXT NOT NULL,
+		session   TEXT NOT NULL,
+		asked     INTEGER NOT NULL,
+		effects   TEXT NOT NULL,
+		started   INTEGER NOT NULL,
+		before    TEXT NOT NULL,
+		reverts   INTEGER NOT NULL,
+		ended     INTEGER NOT NULL DEFAULT 0,
+		after     TEXT NOT NULL DEFAULT '',
+		summary   TEXT NOT NULL DEFAULT '{}',
+		undone    INTEGER NOT NULL DEFAULT 0
+	) STRICT;
+	CREATE TABLE entry_places (
+		place TEXT NOT NULL,
+		entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE,
+		PRIMARY KEY (place, entry)
+	) STRICT, WITHOUT ROWID;
+	CREATE INDEX entry_places_by_entry ON entry_places (entry);
+	CREATE TABLE notices (
+		subject TEXT PRIMARY KEY,
+		told    INTEGER NOT NULL
+	) STRICT, WITHOUT ROWID;`,
+}
+
+// ErrNotFound is returned for a row that doesn't exist.
+var ErrNotFound = errors.New("not found")
+
+// A Ledger is an open database.
+type Ledger struct {
+	db   *sql.DB
+	path string
+}
+
+// Open opens the ledger at path, making or upgrading it if need be.
+func Open(ctx context.Context, path string) (*Ledger, error) {
+	l := &Ledger{path: path}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, l.explain(err)
+	}
+	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "_txlock=immediate"}
+	db, err := driver.Open(name.String(), func(c *sqlite3.Conn) error {
+		return errors.Join(c.BusyTimeout(busyTimeout), c.Exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST"))
+	})
+	if err != nil {
+		return nil, l.explain(err)
+	}
+	l.db = db
+	if err := l.migrate(ctx); err != nil {
+		l.Close()
+		return nil, l.explain(err)
+	}
+	return l, nil
+}
+
+func (l *Ledger) migrate(ctx context.Context) error {
+	var version int
+	if err := l.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == len(migrations) {
+		return err
+	}
+	if err := os.Chmod(l.path, 0o600); err != nil {
+		return err
+	}
+	// SQLite doesn't wait for this one lock, and two first hooks may race for it.
+	for deadline := time.Now().Add(busyTimeout); ; time.Sleep(5 * time.Millisecond) {
+		_, err := l.db.ExecContext(ctx, "PRAGMA journal_mode = WAL")
+		if err == nil {
+			break
+		} else if !errors.Is(err, sqlite3.BUSY) || time.Now().After(deadline) {
+			return err
+		}
+	}
+	return l.transact(ctx, func(tx *sql.Tx) error {
+		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+			return err
+		}
+		if version > len(migrations) {
+			return fmt.Errorf("it has format %d, and this Backstay reads up to %d; upgrade it", version, len(migrations))
+		}
+		for _, migration := range migrations[version:] {
+			if _, err := tx.ExecContext(ctx, migration); err != nil {
+				return err
+			}
+		}
+		_, err := tx.ExecContext(ctx, fmt.Sprint("PRAGMA user_version = ", len(migrations)))
+		return err
+	})
+}
+
+// Close closes the ledger. What was committed is already durable.
+func (l *Ledger) Close() { _ = l.db.Close() }
+
+func (l *Ledger) transact(ctx context.Context, do func(*sql.Tx) error) error {
+	tx, err := l.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := do(tx); err != nil {
+		_ = tx.Rollback() // the first error says more
+		return err
+	}
+	return tx.Commit()
+}
+
+// explain names the ledger in an error, with the way out where there is one.
+func (l *Ledger) explain(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, sqlite3.BUSY):
+		return fmt.Errorf("the ledger %s is locked by another program; close that and try again", l.path)
+	case errors.Is(err, sqlite3.FULL):
+		return fmt.Errorf("the disk of the ledger %s is full; free some space", l.path)
+	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB):
+		return fmt.Errorf("the ledger %s is damaged; move it aside to start a new one: %w", l.path, err)
+	}
+	return fmt.Errorf("the ledger %s: %w", l.path, err)
+}
+
+// change runs one statement, and reports whether it changed a row.
+func (l *Ledger) change(ctx context.Context, statement string, args ...any) (bool, error) {
+	result, err := l.db.ExecContext(ctx, statement, args...)
+	if err != nil {
+		return false, l.explain(err)
+	}
+	count, err := result.RowsAffected()
+	return count > 0, l.explain(err)
+}
+
+// collect runs a query and scans each row.
+func collect[T any](ctx context.Context, l *Ledger, scan func(*sql.Rows) (T, error), query string, args ...any) (all []T, err error) {
+	rows, err := l.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, l.explain(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		item, err := scan(rows)
+		if err != nil {
+			return nil, l.explain(err)
+		}
+		all = append(all, item)
+	}
+	return all, l.explain(rows.Err())
+}
+
+// FirstNotice reports whether this is the first time that the user is told of a subject.
+func (l *Ledger) FirstNotice(ctx context.Context, subject string, now time.Time) (bool, error) {
+	return l.change(ctx, "INSERT OR IGNORE INTO notices VALUES (?, ?)", subject, now.UnixNano())
+}

@@ -1,0 +1,36 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+)
+
+// Bounded is a writer that keeps only the start of what it is given.
+type Bounded struct {
+	mu             sync.Mutex
+	kept           []byte
+	limit, dropped int
+}
+
+// NewBounded returns a writer that keeps limit bytes.
+func NewBounded(limit int) *Bounded { return &Bounded{limit: limit} }
+
+func (b *Bounded) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n := min(len(p), b.limit-len(b.kept))
+	b.kept, b.dropped = append(b.kept, p[:n]...), b.dropped+len(p)-n
+	return len(p), nil
+}
+
+// String returns what was kept, and says at its end if more was not.
+func (b *Bounded) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	kept := strings.ToValidUTF8(string(b.kept), "\uFFFD")
+	if b.dropped > 0 {
+		kept += fmt.Sprintf("\n[backstay: truncated, %d more bytes]\n", b.dropped)
+	}
+	return kept
+}
