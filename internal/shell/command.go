@@ -145,6 +145,11 @@ func (c *Command) Elevated() *Command {
 	return c.derive(func(d *Command) { d.frame.elevated = true })
 }
 
+// Only returns a view of c that records effects of one kind, and no others.
+func (c *Command) Only(kind effect.Kind) *Command {
+	return c.derive(func(d *Command) { d.frame.only = kind })
+}
+
 // At returns a view of c that runs in another place. No file can be seen from
 // there, and effects on files count as effects on that place.
 func (c *Command) At(place Place) *Command {

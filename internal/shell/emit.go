@@ -10,6 +10,9 @@ import (
 
 // Emit records an effect of the command.
 func (c *Command) Emit(e effect.Effect) {
+	if c.frame.only != "" && c.frame.only != e.Kind {
+		return
+	}
 	e.Command, e.Elevated = c.String(), c.frame.elevated
 	e.Summary, e.Detail = c.Show(e.Summary), c.Show(e.Detail)
 	if place := c.frame.place; place != nil {

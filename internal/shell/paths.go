@@ -121,7 +121,7 @@ func (c *Command) candidates(dir, rest string) (targets []effect.Target) {
 	}
 	if len(targets) == 0 {
 		// It names nothing that exists, yet something may be made there.
-		c.a.record(effect.Effect{Kind: effect.Create, Command: c.String(), Target: effect.Target{Path: dir, Extent: effect.Unresolved, Text: c.Show(dir + rest)}})
+		c.Emit(effect.Effect{Kind: effect.Create, Target: effect.Target{Path: dir, Extent: effect.Unresolved, Text: c.Show(dir + rest)}})
 	}
 	return targets
 }

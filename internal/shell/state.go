@@ -6,6 +6,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"backstay/internal/effect"
 )
 
 // state is a shell at one point of one path through the line. A state is never
@@ -156,7 +158,8 @@ type frame struct {
 	stdout *output
 	depth  int
 
-	place    *Place // nil on this machine
+	place    *Place      // nil on this machine
+	only     effect.Kind // if set, no other kind of effect is recorded
 	elevated bool
 	inScript bool // the code comes from a file, not from the line itself
 	tested   bool // its status is being tested, so that set -e doesn't apply

@@ -1,0 +1,16 @@
+package catalog
+
+import "testing"
+
+func TestOwnCommands(t *testing.T) {
+	newHome(t).check([]check{
+		{"backstay explain -c 'backstay gc'", ""},
+		{"backstay log --json; backstay undo --yes; backstay gc --help", ""},
+		{"backstay run -- rm -rf data", ""},
+		{"backstay uninstall claude", "operate"},
+		{"sudo /usr/local/bin/backstay gc --purge .env", "operate"},
+		{"backstay $VERB", "operate"},
+		{"backstay run -c 'backstay gc'", "operate"},
+		{"backstay run --json backstay gc", "operate"},
+	})
+}

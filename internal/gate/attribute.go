@@ -1,0 +1,194 @@
+package gate
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"backstay/internal/checkpoint"
+	"backstay/internal/effect"
+	"backstay/internal/evidence"
+	"backstay/internal/ledger"
+)
+
+// patience is how long a command whose end we never saw is taken to have run.
+const patience = 10 * time.Minute
+
+// reach is the files that an entry was expected to change.
+type reach struct {
+	entry   ledger.Entry
+	targets map[string][]effect.Effect
+	above   map[string]bool // the folders that lead to a target
+	opaque  bool
+}
+
+func reachOf(entry ledger.Entry) reach {
+	r := reach{entry: entry, targets: map[string][]effect.Effect{}, above: map[string]bool{}}
+	for _, e := range entry.Effects {
+		if e.Kind == effect.Unknown || e.Kind == effect.Named || e.Target.Extent == effect.Unresolved && !e.Kind.Destroys() || e.Target.Path == "" {
+			r.opaque = true
+			continue
+		}
+		r.targets[e.Target.Path] = append(r.targets[e.Target.Path], e)
+		for dir := filepath.Dir(e.Target.Path); !r.above[dir]; dir = filepath.Dir(dir) {
+			r.above[dir] = true
+		}
+	}
+	return r
+}
+
+// explaining returns the effects that would account for a step's change.
+func (r reach) explaining(s *checkpoint.Step, ignored bool) (effects []effect.Effect) {
+	if s.GitDir != "" { // a linked work tree's git folder lies outside it
+		effects = slices.DeleteFunc(slices.Clone(r.entry.Effects), func(e effect.Effect) bool { return e.Target.Only.Git == 0 })
+	}
+	if r.above[s.Path] && (s.Before.IsDir() || s.After.IsDir()) {
+		effects = append(effects, effect.Effect{Kind: effect.Create})
+	}
+	for path := s.Path; path != filepath.Dir(path); path = filepath.Dir(path) {
+		for _, e := range r.targets[path] {
+			classes := e.Target.Only.Git
+			// Git makes and removes whole git folders too, as with init, clone and worktree.
+			inClass := classes == 0 || classes&^effect.GitDir != 0 && (!ignored || classes&effect.Ignored != 0) || isInGitFolder(s.Path)
+			if inClass && e.Target.MatchesName(s.Path) {
+				effects = append(effects, e)
+			}
+		}
+	}
+	return effects
+}
+
+func isInGitFolder(path string) bool {
+	return path != filepath.Dir(path) && (filepath.Base(path) == ".git" || isInGitFolder(filepath.Dir(path)))
+}
+
+// attribute marks the steps whose change may not be the entry's, and leaves
+// out those that could overwrite someone's work. Restoring what is missing overwrites nothing.
+func (u *Undo) attribute(ctx context.Context) error {
+	until := u.Entry.Ended
+	if u.Entry.Open() {
+		until = time.Now()
+	}
+	overlapping, err := u.history.entries.Overlapping(ctx, u.Entry, until, patience)
+	if err != nil {
+		return err
+	}
+	var others []other
+	for _, entry := range overlapping {
+		if o, err := u.otherOf(entry); err != nil {
+			return err
+		} else if !entry.Open() || !entry.Asked {
+			others = append(others, o)
+		}
+	}
+	own := reachOf(u.Entry)
+	ignored, stored := u.askGit()
+	for i := range u.Steps {
+		s := &u.Steps[i]
+		s.judge(own, others, ignored[s.Path], stored[s.Path])
+		asked := u.request.Force || len(u.request.Paths) > 0 && !s.Later
+		s.Left = s.Left && !asked
+	}
+	return nil
+}
+
+// other is an entry that ran at the same time, or later if ours has no end.
+type other struct {
+	reach
+	// changed holds what it is known to have changed, if ours has no end.
+	changed map[string]bool
+}
+
+func (u *Undo) otherOf(entry ledger.Entry) (other, error) {
+	o := other{reach: reachOf(entry), changed: map[string]bool{}}
+	if !u.Entry.Open() || entry.Open() || entry.Undone || entry.Reverts != 0 || entry.Started.Before(u.Entry.Started) {
+		return o, nil
+	}
+	before, err := u.history.store.Snapshot(entry.Before)
+	if err != nil {
+		return o, err
+	}
+	after, err := u.history.store.Snapshot(entry.After)
+	if err != nil {
+		return o, err
+	}
+	changes, err := checkpoint.Changes(before, after)
+	for _, c := range changes {
+		o.changed[c.Path] = true
+	}
+	return o, err
+}
+
+func (s *Step) judge(own reach, others []other, ignored, stored bool) {
+	effects := own.explaining(s.Step, ignored)
+	expected, harmless := len(effects) > 0, s.Action == checkpoint.Restore || s.Action == checkpoint.MoveBack
+	if s.Later {
+		s.Mark, s.Left = "changed again since", true
+		return
+	}
+	for _, o := range others {
+		switch id := o.entry.ID.String(); {
+		case o.changed[s.Path]:
+			s.Mark, s.Left, s.foreign = "changed later by "+id, true, !expected
+			return
+		case !expected && len(o.explaining(s.Step, ignored)) > 0:
+			s.Mark, s.Left, s.foreign = "a target of "+id+", which ran meanwhile", true, true
+			return
+		case !own.entry.Open() && (o.opaque || len(o.explaining(s.Step, ignored)) > 0):
+			s.Mark = "changed while " + id + " ran"
+		}
+	}
+	switch {
+	case !expected && !own.opaque:
+		s.Mark, s.foreign = "not a target of the command", true
+		s.Left = !harmless || own.entry.Open()
+	case own.entry.Open() && (!harmless || !expected):
+		s.Mark = "the command's end was not seen"
+		s.Left = !harmless && (own.entry.Asked || !stored && !slices.ContainsFunc(effects, s.isSurelyFrom))
+	case !expected && s.Mark == "" && len(own.targets) > 0:
+		s.Mark = "not a known target of the command"
+	}
+}
+
+// isSurelyFrom reports whether e would have left the file as the step finds
+// it. A file that stands where one was deleted, say, is somebody's new one.
+func (s *Step) isSurelyFrom(e effect.Effect) bool {
+	if s.GitDir != "" || e.Kind == effect.Alter {
+		return s.GitDir != "" || s.Action == checkpoint.Reset
+	}
+	return e.Kind != effect.Delete && e.Kind != effect.Move && (e.Target.Path == s.Path && e.Target.Extent == effect.Exact || s.Now.IsDir())
+}
+
+// askGit returns which of the files that steps would overwrite git ignores
+// and, for an entry with no end, which hold content that git has anyway.
+func (u *Undo) askGit() (ignored, stored map[string]bool) {
+	ignored, stored = map[string]bool{}, map[string]bool{}
+	roots := map[string]bool{}
+	for _, e := range u.Entry.Effects {
+		if e.Target.Only.Git&^effect.GitDir != 0 {
+			roots[u.history.places.Repository(e.Target.Path)] = true
+		}
+	}
+	for root := range roots {
+		var paths []string
+		for _, s := range u.Steps {
+			if s.GitDir == "" && s.Now.IsFile() && effect.Inside(s.Path, root) {
+				paths = append(paths, s.Path)
+			}
+		}
+		if len(paths) == 0 {
+			continue
+		}
+		repo := evidence.NewRepo(root)
+		for i, class := range repo.Classify(paths) {
+			ignored[paths[i]] = class == effect.Ignored
+		}
+		if u.Entry.Open() {
+			for i, has := range repo.Stored(paths) {
+				stored[paths[i]] = has
+			}
+		}
+	}
+	return ignored, stored
+}

@@ -1,0 +1,166 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"backstay/internal/checkpoint"
+	"backstay/internal/evidence"
+	"backstay/internal/ledger"
+)
+
+// A Collection is the result of a gc.
+type Collection struct {
+	Expired int   `json:"expired"` // entries dropped for their age
+	Evicted int   `json:"evicted"` // entries dropped for room, none of which had destroyed anything
+	Purged  int   `json:"purged"`  // stored copies removed on request
+	Freed   int64 `json:"freed_bytes"`
+	Entries int   `json:"entries"`
+	Size    int64 `json:"size_bytes"`
+	MaxSize int64 `json:"max_size_bytes"`
+}
+
+// Collect frees what has expired or is not needed, and removes every stored copy of the purge paths.
+func (g *Gate) Collect(ctx context.Context, purge []string) (Collection, error) {
+	waiting, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	s, err := g.open(waiting, checkpoint.OpenAlone)
+	if err != nil {
+		return Collection{}, err
+	}
+	defer s.close()
+	return s.collect(ctx, purge, true)
+}
+
+func (s *state) collect(ctx context.Context, purge []string, thorough bool) (c Collection, err error) {
+	l, err := s.ledger()
+	if err != nil {
+		return c, err
+	}
+	entries, err := l.Entries(ctx, ledger.Query{})
+	if err != nil {
+		return c, err
+	}
+	drop := func(goes func(ledger.Entry) bool) (int, error) {
+		var ids []ledger.EntryID
+		entries = slices.DeleteFunc(entries, func(e ledger.Entry) bool {
+			if goes(e) {
+				ids = append(ids, e.ID)
+			}
+			return goes(e)
+		})
+		return len(ids), l.Drop(ctx, ids...)
+	}
+	size, now := s.store.Usage(), time.Now()
+	cutoff := now.Add(-time.Duration(s.settings.Keep))
+	if c.Expired, err = drop(func(e ledger.Entry) bool { return e.Started.Before(cutoff) && e.Ended.Before(cutoff) }); err != nil {
+		return c, err
+	}
+	if c.Purged, err = s.sweep(entries, cutoff, purge, thorough); err != nil {
+		return c, err
+	}
+	// Room is made only from caches, and from entries that destroyed nothing.
+	if s.tight() {
+		if c.Evicted, err = drop(func(e ledger.Entry) bool { return !e.Open() && !e.Summary.Destroyed }); err != nil {
+			return c, err
+		}
+		if _, err = s.sweep(entries, now.Add(-time.Hour), nil, true); err != nil {
+			return c, err
+		}
+	}
+	c.Entries, c.Size, c.MaxSize = len(entries), s.store.Usage(), int64(s.settings.MaxSize)
+	c.Freed = max(size-c.Size, 0)
+	return c, errors.Join(removeOlder(filepath.Join(s.paths.State, callDir), cutoff), s.stamp())
+}
+
+func (s *state) sweep(entries []ledger.Entry, headsSince time.Time, purge []string, thorough bool) (purged int, err error) {
+	collector := s.store.NewCollector()
+	var snapshots []*checkpoint.Snapshot
+	for _, entry := range entries {
+		var after *checkpoint.Snapshot
+		before, err := s.store.Snapshot(entry.Before)
+		if err == nil && !entry.Open() {
+			after, err = s.store.Snapshot(entry.After)
+		}
+		if err == nil {
+			err = collector.Keep(before, after)
+		}
+		if err != nil { // we can't tell what it needs, so nothing may go
+			return 0, errors.Join(errors.New("nothing was freed, because "+entry.ID.String()+" can't be read; it expires like any other"), err)
+		}
+		if snapshots = append(snapshots, before); after != nil {
+			snapshots = append(snapshots, after)
+		}
+	}
+	for _, path := range purge {
+		for _, name := range []string{filepath.Join(evidence.Canonical(filepath.Dir(path)), filepath.Base(path)), evidence.Canonical(path)} {
+			count, err := collector.Purge(name, snapshots)
+			if purged += count; err != nil {
+				return purged, err
+			}
+		}
+	}
+	if err := collector.KeepHeads(headsSince); err != nil {
+		return purged, err
+	}
+	// A copy that nothing refers to any more can't be found by its path, so a purge takes all garbage.
+	return purged, collector.Sweep(thorough || len(purge) > 0)
+}
+
+// tight reports whether the store is near a limit.
+func (s *state) tight() bool {
+	free, err := s.store.Free()
+	return s.store.Usage() > int64(s.settings.MaxSize)/4*3 || err == nil && free < int64(s.settings.MinFree)
+}
+
+func (s *state) stampPath() string { return filepath.Join(s.paths.State, "collected") }
+
+func (s *state) stamp() error {
+	return os.WriteFile(s.stampPath(), []byte(time.Now().Format(time.RFC3339)), 0o600)
+}
+
+// upkeepDue returns the housekeeping that is due, or nil.
+func (s *state) upkeepDue() func(context.Context, *state) error {
+	info, err := os.Stat(s.stampPath())
+	if err != nil {
+		return func(_ context.Context, s *state) error { return s.stamp() }
+	}
+	if since := time.Since(info.ModTime()).Abs(); since > 24*time.Hour || since > 10*time.Minute && s.tight() {
+		return func(ctx context.Context, s *state) error {
+			_, err := s.collect(ctx, nil, false)
+			return errors.Join(err, s.stamp())
+		}
+	}
+	if s.store.Crowded() {
+		return func(_ context.Context, s *state) error { return s.store.Merge() }
+	}
+	return nil
+}
+
+// upkeep does housekeeping if nobody else is using the store. If somebody is, a later command will.
+func (g *Gate) upkeep(ctx context.Context, job func(context.Context, *state) error) error {
+	waiting, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
+	defer cancel()
+	s, err := g.open(waiting, checkpoint.OpenAlone)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer s.close()
+	return job(ctx, s)
+}
+
+func removeOlder(dir string, cutoff time.Time) (err error) {
+	entries, _ := os.ReadDir(dir) // it may not have been needed yet
+	for _, entry := range entries {
+		if info, statErr := entry.Info(); statErr == nil && info.ModTime().Before(cutoff) {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}

@@ -1,0 +1,248 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"backstay/internal/checkpoint"
+	"backstay/internal/effect"
+	"backstay/internal/ledger"
+	"backstay/internal/policy"
+	"backstay/internal/regenerable"
+	"backstay/internal/secret"
+)
+
+// contain checkpoints a request, decides it on what that covers, and records it if it may run.
+func (g *Gate) contain(ctx context.Context, j *judgement, asking bool) error {
+	s, err := g.open(ctx, checkpoint.Open)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	roots := j.roots()
+	saver := s.store.NewSaver(s.budget(roots))
+	defer saver.Abandon()
+	entry := j.entry()
+	if err := j.cover(ctx, s, saver, roots); err != nil {
+		return err
+	}
+	if entry.Asked = j.Decision.Route() == policy.Hold; entry.Asked && !asking {
+		return nil
+	}
+	l, err := s.ledger()
+	if err != nil {
+		return err
+	}
+	if len(saver.Snapshot().Roots()) > 0 {
+		before, err := saver.Commit()
+		if err != nil {
+			return err
+		}
+		entry.Before = before.ID.String()
+		if err := l.Begin(ctx, &entry, j.findablePlaces(entry.Workspace)); err != nil {
+			return err
+		}
+		j.Entry = entry.ID
+	}
+	return j.notify(ctx, s, l, saver.Omissions())
+}
+
+func (j *judgement) entry() ledger.Entry {
+	const longest = 4096
+	command := secret.Mask(j.request.String())
+	if len(command) > longest {
+		command = command[:longest] + "…"
+	}
+	e := ledger.Entry{
+		Kind: ledger.Command, Workspace: cmp.Or(j.workspace, j.request.Dir), Dir: j.request.Dir,
+		Command: strings.ToValidUTF8(command, "\uFFFD"), Agent: j.request.Agent, Session: j.request.Session, Started: time.Now(),
+	}
+	if j.request.Edit != nil {
+		e.Kind = ledger.Edit
+	}
+	for _, f := range j.Findings {
+		if f.Kind.OnFiles() {
+			e.Effects = append(e.Effects, effect.Effect{Kind: f.Kind, Target: f.Target})
+		}
+	}
+	return e
+}
+
+// findablePlaces returns the workspaces from which a bare undo should find the request.
+func (j *judgement) findablePlaces(workspace string) []string {
+	places := append(j.workspaces(), workspace)
+	for _, f := range j.Findings {
+		if f.Target.Path != "" && f.Zone != effect.Workspace && f.Kind != effect.Named {
+			places = append(places, j.places.Repository(f.Target.Path))
+		}
+	}
+	return slices.DeleteFunc(places, func(place string) bool { return place == "" })
+}
+
+// cover saves roots as a precaution, then insists on whatever that left out
+// and the request would destroy, and decides on the result.
+func (j *judgement) cover(ctx context.Context, s *state, saver *checkpoint.Saver, roots []string) error {
+	if _, err := s.precaution(ctx, saver, roots); err != nil {
+		return err
+	}
+	if err := insist(ctx, saver, j.foreignAtRisk(saver.Omissions()), false); err != nil {
+		return err
+	}
+	var needed []string
+	var size int64
+	for _, omissions := range j.atRisk(saver.Omissions()) {
+		for _, o := range omissions {
+			if o.Gap == checkpoint.TooBig || o.Gap == checkpoint.NoRoom || o.Gap == checkpoint.OutOfTime {
+				needed, size = append(needed, o.Path), size+o.Size
+			}
+		}
+	}
+	slices.Sort(needed)
+	if len(needed) > 0 && size <= saver.Room() {
+		if err := insist(ctx, saver, slices.Compact(needed), j.onlyUnlinks()); err != nil {
+			return err
+		}
+	}
+	snapshot := saver.Snapshot()
+	for i, omissions := range j.atRisk(saver.Omissions()) {
+		j.Findings[i].Coverage = effect.Partial
+		for _, o := range omissions {
+			if o.Gap != checkpoint.Regenerable {
+				j.Findings[i].Unsaved.Add(Relative(o.Path, j.request.Dir), o.Size)
+				j.Findings[i].Why = cmp.Or(j.Findings[i].Why, whyUnsaved(o.Gap, s))
+			}
+		}
+	}
+	for i := range j.Findings {
+		if f := &j.Findings[i]; f.NeedsCover() && f.Target.Path != "" {
+			j.measure(f, snapshot)
+		}
+	}
+	j.Decision = policy.Workstation(j.Findings)
+	return nil
+}
+
+func whyUnsaved(gap checkpoint.Gap, s *state) string {
+	if gap == checkpoint.TooBig || gap == checkpoint.NoRoom {
+		return fmt.Sprintf("the store has no room (max_size is %s, min_free %s)",
+			effect.Size(int64(s.settings.MaxSize)), effect.Size(int64(s.settings.MinFree)))
+	}
+	return gap.String()
+}
+
+// measure counts what a finding would destroy, and settles its coverage.
+func (j *judgement) measure(f *effect.Finding, snapshot *checkpoint.Snapshot) {
+	path := f.Target.Path
+	_, seen, err := snapshot.Lookup(path)
+	switch {
+	case f.Target.Only.Git != 0 && f.Unsaved.Files > 0:
+		f.Loss = f.Unsaved // git keeps or spares most of the rest
+	case f.Target.Only.Git == 0 && err == nil:
+		err = snapshot.Walk(path, func(path string, n *checkpoint.Node) {
+			if (!n.IsDir() || n.Gap > checkpoint.Regenerable) && f.Target.MatchesName(path) {
+				f.Loss.Add(Relative(path, j.request.Dir), n.Size)
+			}
+		})
+	}
+	switch {
+	case err != nil:
+		f.Coverage, f.Why = effect.Failed, err.Error()
+	case f.Unsaved.Files > 0:
+	case !seen && regenerable.Enclosing(path) == nil:
+		f.Coverage, f.Why = effect.Failed, "it is too much to take in one checkpoint"
+	default:
+		f.Coverage = effect.Observed
+	}
+}
+
+// onlyUnlinks reports whether the request can do nothing to a file but remove or change its name.
+func (j *judgement) onlyUnlinks() bool {
+	return !slices.ContainsFunc(j.Findings, func(f effect.Finding) bool {
+		return f.Kind != effect.Delete && f.Kind != effect.Move || f.Target.Only.Git&effect.Tracked != 0
+	})
+}
+
+// foreignAtRisk returns what people have put in the regenerable folders that the request would destroy.
+func (j *judgement) foreignAtRisk(omissions []checkpoint.Omission) (paths []string) {
+	inspect := func(path string) {
+		if proof := regenerable.Enclosing(path); proof != nil {
+			paths = append(paths, j.foreignIn(proof, path)...)
+		}
+	}
+	for i, omissions := range j.atRisk(omissions) {
+		for _, o := range omissions {
+			if o.Gap == checkpoint.Regenerable && effect.Inside(o.Path, j.Findings[i].Target.Path) {
+				inspect(o.Path)
+			}
+		}
+	}
+	for _, f := range j.Findings {
+		if f.Kind == effect.Delete && f.Target.Path != "" && !f.Missing {
+			inspect(f.Target.Path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// atRisk returns, by the index of each finding that needs cover, the omissions that it reaches.
+func (j *judgement) atRisk(omissions []checkpoint.Omission) map[int][]checkpoint.Omission {
+	risks := map[int][]checkpoint.Omission{}
+	for i, f := range j.Findings {
+		if len(omissions) == 0 || !f.NeedsCover() || f.Target.Path == "" || f.Rebuild != "" || f.Missing {
+			continue
+		}
+		reached := overlapping(omissions, f.Target)
+		if f.Target.Only.Git != 0 && len(reached) > 0 {
+			reached = j.inClasses(reached, f.Target)
+		}
+		if len(reached) > 0 {
+			risks[i] = reached
+		}
+	}
+	return risks
+}
+
+// overlapping returns the omissions that lie in target, or that it lies in. They are sorted by path.
+func overlapping(omissions []checkpoint.Omission, target effect.Target) (found []checkpoint.Omission) {
+	search := func(path string) (int, bool) {
+		return slices.BinarySearchFunc(omissions, path, func(o checkpoint.Omission, path string) int { return strings.Compare(o.Path, path) })
+	}
+	for path := target.Path; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if i, ok := search(path); ok {
+			found = append(found, omissions[i])
+		}
+	}
+	for i, _ := search(target.Path + string(filepath.Separator)); i < len(omissions) && effect.Inside(omissions[i].Path, target.Path); i++ {
+		// A folder that wasn't listed has no size, and may hold any name.
+		if o := omissions[i]; o.Size == 0 || target.MatchesName(o.Path) {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+// inClasses keeps the omissions that may hold files of the git classes that target reaches.
+func (j *judgement) inClasses(omissions []checkpoint.Omission, target effect.Target) (kept []checkpoint.Omission) {
+	repo := j.repo(target.Path)
+	if repo == nil {
+		return omissions
+	}
+	paths := make([]string, len(omissions))
+	for i, o := range omissions {
+		paths[i] = o.Path
+	}
+	for i, class := range repo.Classify(paths) {
+		// Git drops only the objects that nothing refers to.
+		isObject := class == effect.GitDir && strings.Contains(filepath.ToSlash(paths[i]), "/objects/")
+		if class&target.Only.Git != 0 && !isObject {
+			kept = append(kept, omissions[i])
+		}
+	}
+	return kept
+}

@@ -1,0 +1,150 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"backstay/internal/checkpoint"
+	"backstay/internal/effect"
+	"backstay/internal/evidence"
+	"backstay/internal/ledger"
+)
+
+// ErrNoEntry is returned when a workspace has no entry of the kind asked for.
+var ErrNoEntry = errors.New("nothing is recorded for this workspace; `backstay log --all` lists every workspace")
+
+// A History is the open record of what ran. It keeps gc away until it is closed.
+type History struct {
+	*state
+	entries *ledger.Ledger
+	dir     string
+}
+
+// History opens the record, as seen from dir.
+func (g *Gate) History(ctx context.Context, dir string) (*History, error) {
+	s, err := g.open(ctx, checkpoint.Open)
+	if err != nil {
+		return nil, err
+	}
+	l, err := s.ledger()
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return &History{state: s, entries: l, dir: evidence.Canonical(dir)}, nil
+}
+
+// Close releases the ledger and the store.
+func (h *History) Close() { h.close() }
+
+// Dir returns the canonical form of the folder that the history is seen from.
+func (h *History) Dir() string { return h.dir }
+
+// Log returns the latest entries of this workspace, or of all, newest first.
+func (h *History) Log(ctx context.Context, all bool, limit int) ([]ledger.Entry, error) {
+	if all {
+		return h.entries.Entries(ctx, ledger.Query{Limit: limit})
+	}
+	return h.here(ctx, ledger.Query{Limit: limit})
+}
+
+// here answers q for this workspace. If nothing ever ran here, it answers for
+// the workspaces that no longer exist: nobody can stand in those to ask.
+func (h *History) here(ctx context.Context, q ledger.Query) ([]ledger.Entry, error) {
+	known, err := h.entries.Places(ctx)
+	if err != nil {
+		return nil, err
+	}
+	q.Places = []string{h.dir}
+	for dir, root := h.dir, h.places.Repository(h.dir); dir != root && !h.places.TooWide(filepath.Dir(dir)); {
+		dir = filepath.Dir(dir)
+		q.Places = append(q.Places, dir)
+	}
+	if !slices.ContainsFunc(known, func(place string) bool { return slices.Contains(q.Places, place) }) {
+		q.Places = append([]string{}, slices.DeleteFunc(known, func(place string) bool {
+			_, err := os.Lstat(place)
+			return !errors.Is(err, fs.ErrNotExist)
+		})...)
+	}
+	return h.entries.Entries(ctx, q)
+}
+
+// A Diff is what one entry changed.
+type Diff struct {
+	Entry   ledger.Entry
+	Changes []checkpoint.Change
+}
+
+// Diff returns the changes at or below paths, or all, made by an entry. With
+// no ID it takes this workspace's latest. An open entry is compared with the present.
+func (h *History) Diff(ctx context.Context, id ledger.EntryID, paths []string) (Diff, error) {
+	entries, err := h.candidates(ctx, id, nil)
+	if err != nil {
+		return Diff{}, err
+	}
+	diff := Diff{Entry: entries[0]}
+	before, err := h.store.Snapshot(diff.Entry.Before)
+	if err != nil {
+		return diff, err
+	}
+	after, err := h.after(ctx, diff.Entry, before)
+	if err != nil {
+		return diff, err
+	}
+	paths = h.absolute(paths)
+	diff.Changes, err = checkpoint.Changes(before, after)
+	diff.Changes = slices.DeleteFunc(diff.Changes, func(c checkpoint.Change) bool {
+		return c.Kind == checkpoint.GitScratch || len(paths) > 0 && !insideAny(c.Path, paths)
+	})
+	return diff, err
+}
+
+func (h *History) after(ctx context.Context, entry ledger.Entry, before *checkpoint.Snapshot) (*checkpoint.Snapshot, error) {
+	if !entry.Open() {
+		return h.store.Snapshot(entry.After)
+	}
+	saver := h.store.NewSaver(h.budget(before.Roots()))
+	defer saver.Abandon()
+	if _, err := h.precaution(ctx, saver, before.Roots()); err != nil {
+		return nil, err
+	}
+	return saver.Commit()
+}
+
+// Content returns a file of a [Diff].
+func (h *History) Content(n *checkpoint.Node) ([]byte, error) { return h.store.Content(n) }
+
+// candidates returns the entry with the given ID or, with none, this workspace's latest of the given kinds.
+func (h *History) candidates(ctx context.Context, id ledger.EntryID, kinds []ledger.EntryKind) ([]ledger.Entry, error) {
+	const enough = 50
+	if id != 0 {
+		entry, err := h.entries.Entry(ctx, id)
+		return []ledger.Entry{entry}, err
+	}
+	entries, err := h.here(ctx, ledger.Query{Kinds: kinds, Limit: enough})
+	if err == nil && len(entries) == 0 {
+		err = ErrNoEntry
+	}
+	return entries, err
+}
+
+// absolute resolves the folders of each path, but not a symlink at its end, which may be what is meant.
+func (h *History) absolute(paths []string) []string {
+	resolved := make([]string, len(paths))
+	for i, path := range paths {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(h.dir, path)
+		}
+		path = filepath.Clean(path)
+		resolved[i] = filepath.Join(evidence.Canonical(filepath.Dir(path)), filepath.Base(path))
+	}
+	return resolved
+}
+
+func insideAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return effect.Inside(path, dir) })
+}

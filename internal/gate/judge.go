@@ -1,0 +1,137 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"backstay/internal/catalog"
+	"backstay/internal/checkpoint"
+	"backstay/internal/effect"
+	"backstay/internal/evidence"
+	"backstay/internal/ledger"
+	"backstay/internal/policy"
+	"backstay/internal/secret"
+	"backstay/internal/shell"
+)
+
+// A Verdict is a decision, with the evidence that it was made from.
+type Verdict struct {
+	Decision policy.Decision
+	Findings []effect.Finding
+	// Entry is the ledger's record of the checkpoint, if one was made.
+	Entry ledger.EntryID
+	// Background says that the request may still be at work when it returns.
+	Background bool
+	// Notices are things to tell the user once.
+	Notices []string
+}
+
+// judgement is a request on its way through the pipeline.
+type judgement struct {
+	Verdict
+	request   Request
+	places    evidence.Places
+	workspace string // empty in a folder that is too wide to be one
+	repos     map[string]*evidence.Repo
+	foreign   map[string][]string // see foreignIn
+}
+
+// Explain returns the verdict that a request would get, and saves nothing.
+func (g *Gate) Explain(ctx context.Context, request Request) Verdict {
+	return g.judge(request, func(j *judgement) error {
+		s, err := g.openStore(ctx, checkpoint.Peek)
+		if err != nil {
+			return err
+		}
+		defer s.close()
+		roots := j.roots()
+		return j.cover(ctx, s, s.store.DryRun(s.budget(roots)), roots)
+	})
+}
+
+// Admit judges a request, and checkpoints what it may change. With asking set,
+// the caller may put a hold to the user and go ahead on a yes, so a held request is checkpointed too.
+func (g *Gate) Admit(ctx context.Context, request Request, asking bool) Verdict {
+	return g.judge(request, func(j *judgement) error { return g.contain(ctx, j, asking) })
+}
+
+// judge never fails: whatever goes wrong becomes a hold.
+func (g *Gate) judge(request Request, cover func(*judgement) error) Verdict {
+	j := &judgement{request: request, repos: map[string]*evidence.Repo{}, foreign: map[string][]string{}}
+	err := func() (err error) {
+		defer recoverInto(&err)
+		if err := g.examine(j); err != nil {
+			return err
+		}
+		j.Decision = policy.Workstation(j.Findings)
+		if route := j.Decision.Route(); route == policy.Run || route == policy.Deny || !slices.ContainsFunc(j.Findings, onFiles) {
+			return nil
+		}
+		return cover(j)
+	}()
+	if err != nil {
+		j.Decision = policy.Failure(errors.New(secret.Mask(err.Error())))
+	}
+	return j.Verdict
+}
+
+func onFiles(f effect.Finding) bool { return f.Kind.OnFiles() }
+
+// examine works out the request's effects, and takes a first look at their targets.
+func (g *Gate) examine(j *judgement) error {
+	if !filepath.IsAbs(j.request.Dir) {
+		return fmt.Errorf("the working directory %q is not an absolute path", j.request.Dir)
+	}
+	result, err := analyse(j.request)
+	if j.Background = result.Background; err != nil || len(result.Effects) == 0 {
+		return err
+	}
+	j.request.Dir = evidence.Canonical(j.request.Dir)
+	j.places = g.places()
+	j.workspace = j.places.Workspace(j.request.Dir)
+	if j.request.Edit == nil && g.HookFiles != nil {
+		for _, file := range g.HookFiles(j.workspace, j.request.String()) {
+			j.places.Hooks = append(j.places.Hooks, evidence.Canonical(file), filepath.Join(evidence.Canonical(filepath.Dir(file)), filepath.Base(file)))
+		}
+	}
+	j.Findings = j.places.Examine(result.Effects, j.workspace)
+	masked := map[string]string{}
+	for i := range j.Findings {
+		f := &j.Findings[i]
+		for _, text := range []*string{&f.Command, &f.Summary, &f.Detail, &f.Target.Text} {
+			if _, ok := masked[*text]; !ok {
+				masked[*text] = secret.Mask(*text)
+			}
+			*text = masked[*text]
+		}
+		if j.request.Edit != nil && j.request.Edit.RemovesHook {
+			f.Zone = effect.HookRemoval
+		}
+		f.Rebuild = j.rebuild(*f)
+	}
+	return nil
+}
+
+func analyse(r Request) (shell.Result, error) {
+	ctx := shell.Context{View: evidence.View{}, Programs: catalog.Judge, Dir: r.Dir, Env: r.Env, WholeEnv: r.WholeEnv}
+	switch {
+	case r.Edit != nil:
+		ctx.Programs = func(c *shell.Command) { c.Do(effect.Overwrite, c.Args[1]) }
+		return shell.Argv(ctx, []string{r.Edit.Tool, r.Edit.Path})
+	case r.Argv != nil:
+		return shell.Argv(ctx, r.Argv)
+	}
+	return shell.Line(ctx, r.Line)
+}
+
+// repo returns the repository that holds path, or nil.
+func (j *judgement) repo(path string) *evidence.Repo {
+	root := j.places.Repository(path)
+	if root != "" && j.repos[root] == nil {
+		j.repos[root] = evidence.NewRepo(root)
+	}
+	return j.repos[root]
+}

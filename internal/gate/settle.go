@@ -1,0 +1,176 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"backstay/internal/checkpoint"
+	"backstay/internal/effect"
+	"backstay/internal/evidence"
+	"backstay/internal/ledger"
+)
+
+// Settle records what an admitted request changed. If it changed nothing, its
+// entry is not kept. The message is for the user, if it destroyed something.
+func (g *Gate) Settle(ctx context.Context, id ledger.EntryID) (message string, kept bool, err error) {
+	defer recoverInto(&err)
+	s, err := g.open(ctx, checkpoint.Open)
+	if err != nil {
+		return "", true, err
+	}
+	message, kept, err = s.settleByID(ctx, id)
+	due := s.upkeepDue()
+	s.close()
+	if err == nil && due != nil {
+		err = g.upkeep(ctx, due)
+	}
+	return message, kept, err
+}
+
+func (s *state) settleByID(ctx context.Context, id ledger.EntryID) (message string, kept bool, err error) {
+	l, err := s.ledger()
+	if err != nil {
+		return "", true, err
+	}
+	entry, err := l.Entry(ctx, id)
+	if err != nil || !entry.Open() {
+		return "", true, err
+	}
+	changes, err := s.settle(ctx, l, entry)
+	return s.announce(entry, changes), len(changes) > 0 || err != nil, err
+}
+
+func (s *state) settle(ctx context.Context, l *ledger.Ledger, entry ledger.Entry) ([]checkpoint.Change, error) {
+	before, err := s.store.Snapshot(entry.Before)
+	if err != nil {
+		return nil, err
+	}
+	saver := s.store.NewSaver(s.budget(before.Roots()))
+	defer saver.Abandon()
+	// What we had no time to look at may have changed, so then the entry stays open.
+	if looked, err := s.precaution(ctx, saver, before.Roots()); err != nil || !looked {
+		return nil, cmp.Or(err, errors.New("there was no time to look at every file again"))
+	}
+	after, err := saver.Commit()
+	if err != nil {
+		return nil, err
+	}
+	changes, err := checkpoint.Changes(before, after)
+	if err != nil {
+		return nil, err
+	}
+	if len(changes) == 0 {
+		return nil, l.Drop(ctx, entry.ID)
+	}
+	entry.Ended, entry.After, entry.Summary = time.Now(), after.ID.String(), summarise(changes)
+	return changes, l.End(ctx, entry)
+}
+
+func summarise(changes []checkpoint.Change) (sum ledger.Summary) {
+	for _, c := range changes {
+		sum.Destroyed = sum.Destroyed || c.Destroys()
+		switch {
+		case c.Kind == checkpoint.GitScratch:
+		case c.GitDir != "":
+			sum.Git++
+		case c.Before == nil:
+			sum.Created++
+		case c.After == nil:
+			sum.Deleted++
+		default:
+			sum.Changed++
+		}
+		if c.GitDir == "" && c.Before.IsFile() {
+			sum.Bytes += c.Before.Size
+		}
+	}
+	return sum
+}
+
+// announce tells of deleted files and of discarded edits. Ordinary edits pass in silence.
+func (s *state) announce(entry ledger.Entry, changes []checkpoint.Change) string {
+	discards := slices.ContainsFunc(entry.Effects, func(e effect.Effect) bool { return e.Kind == effect.Delete })
+	opaque := slices.ContainsFunc(entry.Effects, func(e effect.Effect) bool { return e.Kind == effect.Unknown })
+	var kept, lost effect.Tally
+	var paths []string
+	for _, c := range changes {
+		switch {
+		case c.GitDir != "" || !c.Before.IsFile() || !discards && (!opaque || c.After != nil):
+		case s.store.Holds(c.Before):
+			kept.Add(c.Path, c.Before.Size)
+			paths = append(paths, c.Path)
+		default:
+			lost.Add(Relative(c.Path, entry.Dir), c.Before.Size)
+		}
+	}
+	var lines []string
+	if kept.Files > 0 {
+		size := effect.Size(kept.Bytes)
+		if root := s.places.Repository(entry.Workspace); root != "" {
+			if count, err := evidence.NewRepo(root).Uncommitted(paths); err == nil && count > 0 {
+				size += fmt.Sprintf(", %d never committed", count)
+			}
+		}
+		lines = append(lines, fmt.Sprintf("kept %s (%s) before `%s`. To bring %s back: backstay undo %s",
+			effect.Count(kept.Files, "file"), size, FirstLine(entry.Command), map[bool]string{true: "it", false: "them"}[kept.Files == 1], entry.ID))
+	}
+	if lost.Files > 0 {
+		lines = append(lines, fmt.Sprintf("the checkpoint did not cover %s, now gone or changed: %s", lost, lost.List()))
+	}
+	return strings.Join(lines, "; ")
+}
+
+// FirstLine shortens a command to what fits in a message.
+func FirstLine(command string) string {
+	const width = 80
+	line, _, cut := strings.Cut(strings.TrimSpace(command), "\n")
+	if runes := []rune(line); len(runes) > width {
+		line, cut = string(runes[:width]), true
+	}
+	if cut {
+		line += "…"
+	}
+	return line
+}
+
+// The calls folder pairs an agent's after-event with its entry. It is only a
+// hint, which spares the after-event of a read-only command from opening the ledger.
+const callDir = "calls"
+
+func (g *Gate) callPath(call string) string {
+	return filepath.Join(g.Paths.State, callDir, fmt.Sprintf("%.16x", sha256.Sum256([]byte(call))))
+}
+
+// Expect notes that the end of an agent's call settles an entry.
+func (g *Gate) Expect(call string, id ledger.EntryID) error {
+	path := g.callPath(call)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(id.String()), 0o600)
+}
+
+// SettleCall is Settle for the entry that was expected of a call, if there is one.
+func (g *Gate) SettleCall(ctx context.Context, call string) (string, error) {
+	text, err := os.ReadFile(g.callPath(call))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	id, ok := ledger.ParseEntryID(string(text))
+	if err := os.Remove(g.callPath(call)); err != nil || !ok {
+		return "", err
+	}
+	message, _, err := g.Settle(ctx, id)
+	return message, err
+}

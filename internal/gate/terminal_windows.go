@@ -1,0 +1,4 @@
+package gate
+
+// inForeground is always true here: a console sends ^C to all its processes.
+func inForeground() bool { return true }
