@@ -1,0 +1,121 @@
+// Package cli is the command line: one file for each command, and the rules for output in output.go.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"backstay/internal/agent"
+	"backstay/internal/gate"
+)
+
+// Exit codes. A command that ran exits as it did.
+const (
+	exitIncomplete = 1 // there was nothing to do, or not all of it could be done
+	exitFailure    = 125
+	exitDenied     = 126
+	exitHeld       = 127
+)
+
+// exit is an error that only sets the exit code: all has been said.
+type exit int
+
+func (e exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
+
+// Main runs the command line, and returns the exit code.
+func Main(args []string) int {
+	out := &output{stdout: os.Stdout, stderr: os.Stderr}
+	root := newRoot(out)
+	root.SetArgs(args)
+	err := root.ExecuteContext(context.Background())
+	if code, ok := errors.AsType[exit](err); ok || err == nil {
+		return int(code)
+	}
+	out.fail(err)
+	if errors.Is(err, gate.ErrNothingToUndo) || errors.Is(err, gate.ErrNoEntry) {
+		return exitIncomplete
+	}
+	return exitFailure
+}
+
+func newRoot(out *output) *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "backstay",
+		Short: "Run commands unattended without losing anything",
+		Long: `Backstay judges a command by what it would really destroy. It runs what is
+harmless, checkpoints what can be taken back, holds the rest for a person, and
+denies what is protected.`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usage(cmd, "%w", err) })
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Setting up:", []*cobra.Command{installCommand(out), uninstallCommand(out), hookCommand()}},
+		{"Running:", []*cobra.Command{runCommand(out), explainCommand(out)}},
+		{"Taking back:", []*cobra.Command{logCommand(out), diffCommand(out), undoCommand(out), redoCommand(out), gcCommand(out)}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(versionCommand(out))
+	root.Version = version()
+	return root
+}
+
+// usage returns an error for a command that was called wrongly.
+func usage(cmd *cobra.Command, format string, args ...any) error {
+	return fmt.Errorf(format+"; see `%s --help`", append(args, cmd.CommandPath())...)
+}
+
+// arguments checks that a command has between least and most arguments, which it calls what.
+func arguments(least, most int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usage(cmd, "name %s", what)
+		case len(args) > most:
+			return usage(cmd, "unexpected argument %q", args[most])
+		}
+		return nil
+	}
+}
+
+func workingDir() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", fmt.Errorf("the working directory is gone; cd to one that exists: %w", err)
+	}
+	return dir, nil
+}
+
+// withHistory opens the record as seen from the working directory.
+func withHistory(ctx context.Context, use func(*gate.History) error) error {
+	g, err := agent.NewGate()
+	if err != nil {
+		return err
+	}
+	dir, err := workingDir()
+	if pwd := os.Getenv("PWD"); err != nil && pwd != "" { // deleting it may be what is to be undone
+		dir, err = pwd, nil
+	}
+	if err != nil {
+		return err
+	}
+	history, err := g.History(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer history.Close()
+	return use(history)
+}

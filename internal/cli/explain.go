@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"backstay/internal/agent"
+	"backstay/internal/effect"
+	"backstay/internal/gate"
+	"backstay/internal/policy"
+)
+
+// decisionResult is the JSON of a decision.
+type decisionResult struct {
+	Route   policy.Route    `json:"route"`
+	Reasons []policy.Reason `json:"reasons"`
+	Source  policy.Source   `json:"decision_source"`
+}
+
+func resultOf(d policy.Decision) decisionResult {
+	return decisionResult{d.Route(), d.Reasons(), d.Source()}
+}
+
+// commandFlags is how run and explain are told the command.
+type commandFlags struct{ line string }
+
+func (f *commandFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&f.line, "command", "c", "", "a shell `LINE`, in place of a program and its arguments")
+	cmd.Flags().SetInterspersed(false)
+}
+
+func (f *commandFlags) request(cmd *cobra.Command, args []string) (gate.Request, error) {
+	if cmd.Flags().Changed("command") == (len(args) > 0) {
+		return gate.Request{}, usage(cmd, "give either -c LINE, in quotes, or a program and its arguments")
+	}
+	dir, err := workingDir()
+	request := gate.Request{Line: f.line, Dir: dir, Env: os.Environ()}
+	if len(args) > 0 {
+		request.Argv = args
+	}
+	return request, err
+}
+
+func explainCommand(out *output) *cobra.Command {
+	var flags commandFlags
+	cmd := &cobra.Command{
+		Use:     "explain {-c LINE | [--] PROGRAM [ARG...]}",
+		Short:   "Show how a command would be routed, and why",
+		Long:    "Show how the hook would route a command, and why. Nothing is run and nothing is saved.",
+		Example: "  backstay explain -c 'git clean -fdx'\n  backstay explain --json -- terraform destroy",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request, err := flags.request(cmd, args)
+			if err != nil {
+				return err
+			}
+			g, err := agent.NewGate()
+			if err != nil {
+				return err
+			}
+			verdict := g.Explain(cmd.Context(), request)
+			return out.report(struct {
+				decisionResult
+				Effects []effect.Finding `json:"effects"`
+			}{resultOf(verdict.Decision), list(verdict.Findings)}, func() {
+				printDecision(out.stdout, strings.ToUpper(verdict.Decision.Route().String()), verdict.Decision)
+			})
+		},
+	}
+	flags.add(cmd)
+	return out.reports(cmd)
+}
+
+// printDecision prints a heading, the grounds beside it, and their source.
+func printDecision(file *os.File, heading string, d policy.Decision) {
+	colour := map[policy.Route]tint{policy.Run: green, policy.Checkpoint: green, policy.Deny: red}[d.Route()]
+	if colour == "" {
+		colour = yellow
+	}
+	margin := any(colour.of(heading))
+	for _, line := range gate.Grounds(d) {
+		writeLine(file, "%s  %s", []any{margin, verbatim(line)})
+		margin = strings.Repeat(" ", len(heading))
+	}
+	writeLine(file, "source: %s", []any{d.Source()})
+}

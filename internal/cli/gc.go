@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"backstay/internal/agent"
+	"backstay/internal/effect"
+)
+
+func gcCommand(out *output) *cobra.Command {
+	var purge []string
+	cmd := &cobra.Command{
+		Use:   "gc",
+		Short: "Free expired checkpoints, or purge a file from them all",
+		Long: `Free the checkpoints that have expired. This also happens by itself, once a day.
+
+Checkpoints include ignored files, such as .env. --purge removes every stored
+copy of a file or folder, after which undo can't bring it back. To keep it out
+from then on, add it to ~/.config/backstay/config.yaml:
+
+  checkpoints:
+    exclude: [.env, "*.pem"]`,
+		Example: "  backstay gc\n  backstay gc --purge .env",
+		Args:    arguments(0, 0, ""),
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			for i, path := range purge {
+				if path == "" {
+					return usage(cmd, "--purge needs a path")
+				}
+				if purge[i], err = filepath.Abs(path); err != nil {
+					return err
+				}
+			}
+			g, err := agent.NewGate()
+			if err != nil {
+				return err
+			}
+			c, err := g.Collect(cmd.Context(), purge)
+			if err != nil {
+				return err
+			}
+			return out.report(c, func() {
+				if len(purge) > 0 {
+					out.line("Purged %s. What still exists is saved again, unless %s excludes it.", effect.Count(c.Purged, "stored file"), g.Paths.File())
+				}
+				out.line("Freed %s, and dropped %s. The store holds %s in %s, of at most %s.",
+					effect.Size(c.Freed), effect.Count(c.Expired+c.Evicted, "checkpoint"), effect.Count(c.Entries, "checkpoint"), effect.Size(c.Size), effect.Size(c.MaxSize))
+			})
+		},
+	}
+	cmd.Flags().StringArrayVar(&purge, "purge", nil, "remove every stored copy of `PATH` (can be repeated)")
+	return out.reports(cmd)
+}
