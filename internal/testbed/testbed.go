@@ -1,0 +1,102 @@
+// Package testbed drives the real binary from tests, in homes that they can ruin.
+package testbed
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// binDir holds the binary. Main makes it.
+var binDir string
+
+// Main runs a package's tests, and then removes the binary. Call it from TestMain.
+func Main(m *testing.M) {
+	var err error
+	if binDir, err = os.MkdirTemp("", "testbed"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(binDir)
+	m.Run()
+}
+
+// Binary returns the path of backstay, built once as it ships. Any account can execute it.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := build()
+	Check(t, err)
+	return path
+}
+
+var build = sync.OnceValues(func() (string, error) {
+	if binDir == "" {
+		return "", errors.New("TestMain must call testbed.Main")
+	}
+	// go test caches a result until something that the test itself has read changes.
+	if err := filepath.WalkDir(filepath.Join(moduleRoot(), "internal"), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
+		return "", err
+	}
+	path := filepath.Join(binDir, "backstay")
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	if err := Build(filepath.Join(moduleRoot(), "cmd", "backstay"), path); err != nil {
+		return "", err
+	}
+	return path, errors.Join(os.Chmod(binDir, 0o755), os.Chmod(path, 0o755))
+})
+
+// Build compiles the main package in dir to output, without cgo.
+func Build(dir, output string) error {
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", output, ".")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("build %s: %w\n%s", dir, err, out)
+	}
+	return nil
+}
+
+var moduleRoot = sync.OnceValue(func() string {
+	out, _ := exec.Command("go", "env", "GOMOD").Output() // the build that follows says what is wrong
+	return filepath.Dir(strings.TrimSpace(string(out)))
+})
+
+// Check ends the test if err is not nil.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Until waits for done to report true. The limit only ends a test that would hang.
+func Until(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	const limit = time.Minute
+	for deadline := time.Now().Add(limit); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up after %v of waiting until %s", limit, what)
+		}
+	}
+}
+
+// TempDir returns a folder that other accounts can enter, and whose path is
+// short enough for a socket. That of [testing.T.TempDir] is neither.
+func TempDir(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "bed")
+	Check(t, err)
+	t.Cleanup(func() { Check(t, os.RemoveAll(dir)) })
+	Check(t, os.Chmod(dir, 0o755))
+	dir, err = filepath.EvalSymlinks(dir)
+	Check(t, err)
+	return dir
+}
