@@ -55,6 +55,8 @@ type Context struct {
 	// WholeEnv says that Env is all that the line will see, so that any other
 	// variable is empty. Otherwise, as in a hook, any other is unknown.
 	WholeEnv bool
+	// Stdin, if set, returns what the line is fed, or false if that can't be known.
+	Stdin func() (string, bool)
 }
 
 // Result is what a line would do.
@@ -109,7 +111,7 @@ func analyse(ctx Context, start func(*Command)) (Result, error) {
 	start(&Command{
 		a:     a,
 		state: &state{dir: ctx.Dir, name: "bash"},
-		frame: frame{stdin: Text(""), stdout: new(output)},
+		frame: frame{stdin: a.input, stdout: new(output)},
 	})
 	return a.result, a.err
 }
