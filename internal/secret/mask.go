@@ -3,6 +3,7 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -10,7 +11,7 @@ import (
 // Masked stands where a secret was.
 const Masked = "***"
 
-// A shape finds credentials. The last group of its pattern is the secret.
+// A shape finds credentials. The last group of its pattern is the secret, and a group before that is its name.
 type shape struct {
 	// hints are lower-case words, one of which must be in the text. They spare
 	// most commands from compiling the pattern.
@@ -19,9 +20,11 @@ type shape struct {
 }
 
 const (
-	secretName = `[\w.-]*(?:passw(?:or)?d|passphrase|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|credential|[_-]pass\b|[_-]pwd\b|[_-]key\b|[_-]auth\b)[\w.-]*`
+	secretName = `([\w.-]*(?:passw(?:or)?d|passphrase|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|credential|[_-]pass\b|[_-]pwd\b|[_-]key\b|[_-]auth\b)[\w.-]*)`
 	nameHints  = "pass secret token key credential pwd auth"
-	value      = `("[^"\n]*"|'[^'\n]*'|[^\s"';&|)]+)`
+	value      = `(\\"[^"\n]*"|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s"';&|)<>]+)`
+	// A name with one of these endings says where a secret is, or is about something else.
+	plainEndings = "file path dir name stdin tokens tokenizer"
 )
 
 var shapes = [...]shape{
@@ -29,7 +32,10 @@ var shapes = [...]shape{
 	{"://", `://[^\s/:@]*:([^\s/]+)@`},
 	{"authorization cookie", `(?i)(?:authorization|cookie)["']?\s*[:=]\s*["']?(?:(?:bearer|basic|token)\s+)?([^\n"']+)`},
 	{"bearer", `(?i)\bbearer\s+([\w.~+/=-]{8,})`},
-	{nameHints, `(?i)` + secretName + `\\?["']?(?:=|:[ \t]*| = )\\?` + value},
+	{nameHints, `(?i)` + secretName + `\\?["']?(?:=| = )` + value},
+	// A colon assigns at the start of a line, a string or a field. In mid-sentence, it takes a digit to tell a secret from a word.
+	{nameHints, `(?im)(?:^|["'{,]|\\n)[ \t-]*` + secretName + `\\?["']?:[ \t]*` + value},
+	{nameHints, `(?i)` + secretName + `:[ \t]+([^\s"']*\d[^\s"']*)`},
 	{nameHints, `(?i)(?:--|\bset\s+)` + secretName + `[ \t]+` + value},
 	{"password identified", `(?i)\b(?:password|identified by)\s+('[^'\n]*')`},
 	{"curl http", `\s(?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)`},
@@ -70,11 +76,21 @@ func maskLastGroup(pattern *regexp.Regexp, text string) string {
 	done := 0
 	for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
 		start, end := match[len(match)-2], match[len(match)-1]
-		if found := strings.Trim(text[start:end], `"'`); found == "" || found[0] == '$' || strings.HasPrefix(found, "--") {
-			continue // it names a variable, or is the next flag
+		if name := text[match[2]:min(match[3], start)]; isPlainName(name) || isPlainValue(text[start:end]) {
+			continue
 		}
 		b.WriteString(text[done:start] + Masked)
 		done = end
 	}
 	return b.String() + text[done:]
+}
+
+func isPlainName(name string) bool {
+	return slices.ContainsFunc(strings.Fields(plainEndings), func(ending string) bool { return strings.HasSuffix(strings.ToLower(name), ending) })
+}
+
+// isPlainValue reports whether a value is empty, a variable, the next flag or the rest of a path::name.
+func isPlainValue(value string) bool {
+	value = strings.Trim(value, `\"`) // between single quotes, a dollar is only a dollar
+	return value == "" || value == "''" || value[0] == '$' || value[0] == ':' || strings.HasPrefix(value, "--")
 }

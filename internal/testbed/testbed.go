@@ -3,6 +3,7 @@ package testbed
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -99,4 +100,12 @@ func TempDir(t testing.TB) string {
 	dir, err = filepath.EvalSymlinks(dir)
 	Check(t, err)
 	return dir
+}
+
+// Seed makes rapid's property tests draw the same cases in every run, unless -rapid.seed asks for others.
+func Seed(t testing.TB) {
+	Check(t, flag.Set("rapid.nofailfile", "true")) // the seed is enough to see a failure again
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		Check(t, seed.Set("1"))
+	}
 }
