@@ -2,7 +2,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -76,10 +75,10 @@ func ReadYAML(path string, v any) error {
 	if err != nil {
 		return err
 	}
-	err = yaml.NewDecoder(bytes.NewReader(text), yaml.Strict()).Decode(v)
+	err = decodeOne(text, v)
 	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
 		return fmt.Errorf("%s:%d: %s; correct the file", path, located.GetToken().Position.Line, located.GetMessage())
-	} else if err != nil && !errors.Is(err, io.EOF) {
+	} else if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil

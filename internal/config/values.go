@@ -5,6 +5,7 @@ import (
 	"math"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,10 +14,32 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
 )
+
+// decodeOne decodes the only document in text. With none, the library's own decoder would wipe the defaults in v.
+func decodeOne(text []byte, v any) error {
+	file, err := parser.ParseBytes(text, 0)
+	if err != nil {
+		return err
+	}
+	docs := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool {
+		return doc.Body == nil || doc.Body.Type() == ast.NullType || doc.Body.Type() == ast.DirectiveType
+	})
+	switch len(docs) {
+	case 0:
+		return nil
+	case 1:
+		return yaml.NodeToValue(docs[0].Body, v, yaml.Strict())
+	}
+	return &yaml.SyntaxError{Message: "what follows --- is a second document, and would be ignored", Token: docs[1].Body.GetToken()}
+}
 
 // scalar parses a YAML value, and gives any error the value's line.
 func scalar[T any](node ast.Node, into *T, parse func(string) (T, error)) (err error) {
+	if block, ok := node.(*ast.LiteralNode); ok {
+		node = block.Value
+	}
 	if _, ok := node.(ast.ScalarNode); !ok {
 		return &yaml.SyntaxError{Message: "expected a single value", Token: node.GetToken()}
 	}
@@ -34,7 +57,7 @@ func ParseSize(text string) (Size, error) {
 	text = strings.Join(strings.Fields(text), "")
 	size, err := humanize.ParseBytes(text)
 	// A comma is a decimal point to some and a separator to others, and a bare number could be in any unit.
-	if err != nil || size > math.MaxInt64 || strings.Contains(text, ",") || size > 0 && !strings.ContainsFunc(text, unicode.IsLetter) {
+	if err != nil || size > math.MaxInt64 || strings.Contains(text, ",") || text != "0" && !strings.ContainsFunc(text, unicode.IsLetter) {
 		return 0, fmt.Errorf("%q is not a size such as 500MB or 1.5GiB", text)
 	}
 	return Size(size), nil
@@ -49,7 +72,7 @@ type Duration time.Duration
 // ParseDuration reads "7d", "2 weeks", "1h30m", "1.5 s" and the like.
 func ParseDuration(text string) (Duration, error) {
 	bad := fmt.Errorf("%q is not a length of time such as 2s, 12h or 7d", text)
-	rest := strings.ToLower(strings.Join(strings.Fields(text), ""))
+	rest := strings.Join(strings.Fields(text), "")
 	var total float64
 	for first := true; first || rest != ""; first = false {
 		word := strings.TrimLeft(rest, "0123456789.")
@@ -64,7 +87,10 @@ func ParseDuration(text string) (Duration, error) {
 }
 
 func timeUnit(word string) time.Duration {
-	switch word {
+	if word == "M" { // minutes to some, and months to others
+		return 0
+	}
+	switch strings.ToLower(word) {
 	case "ms":
 		return time.Millisecond
 	case "s", "sec", "secs", "second", "seconds":
@@ -91,7 +117,8 @@ type Pattern string
 func parsePattern(text string) (Pattern, error) {
 	clean := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(text), "/**"), "/")
 	clean = strings.TrimPrefix(strings.TrimPrefix(clean, "**/"), "./")
-	if _, err := path.Match(clean, ""); err != nil || clean == "" || strings.Contains(clean, "**") {
+	// Negations and variables are refused, as they would silently match nothing.
+	if _, err := path.Match(clean, ""); err != nil || clean == "" || strings.Contains(clean, "**") || clean[0] == '!' || clean[0] == '$' {
 		return "", fmt.Errorf("%q is not a pattern such as .env, '*.pem' or ~/work/secrets", text)
 	}
 	return Pattern(clean), nil
