@@ -87,27 +87,65 @@ func editClaude(home string, edit func(string) (string, error)) (Change, error) 
 	}
 	c.Old = string(data)
 	settings := cmp.Or(strings.TrimSpace(c.Old), "{}")
-	var before, after struct {
-		Hooks map[string]any `json:"hooks"`
+	if err := checkSettings(settings); err != nil {
+		return c, invalidSettings(c, err)
 	}
-	var edited string
-	if err = json.Unmarshal([]byte(settings), &before); err == nil {
-		edited, err = edit(settings)
-	}
+	edited, err := edit(settings)
 	var indented bytes.Buffer
 	if err == nil {
-		err = errors.Join(json.Unmarshal([]byte(edited), &after), json.Indent(&indented, []byte(edited), "", indentOf(settings)))
+		err = json.Indent(&indented, []byte(edited), "", indentOf(settings))
 	}
 	if err != nil {
-		return c, fmt.Errorf("%s is not valid settings, so it was left as it is; correct it and try again: %w", c.Path, err)
+		return c, invalidSettings(c, err)
 	}
-	if c.New = indented.String() + "\n"; fmt.Sprint(before) == fmt.Sprint(after) {
+	if c.New = indented.String() + "\n"; slices.Equal(ourHooks(settings), ourHooks(edited)) {
 		c.New = c.Old
 	}
 	if disablesHooks(settings) {
 		c.Warning = "disableAllHooks is set in " + c.Path + ", so no hook runs until you remove it"
 	}
 	return c, nil
+}
+
+// checkSettings refuses a file in which an edit of the hooks might not be the one that the client reads.
+func checkSettings(settings string) error {
+	if err := json.Unmarshal([]byte(settings), new(any)); err != nil {
+		return err
+	}
+	top := gjson.Parse(settings)
+	hooks := top.Get("hooks")
+	if !top.IsObject() || hooks.Exists() && !hooks.IsObject() {
+		return errors.New("the settings, and their hooks, must each be an object")
+	}
+	for _, object := range []gjson.Result{top, hooks} {
+		seen := map[string]bool{}
+		for key := range object.ForEach {
+			if seen[key.Str] {
+				return fmt.Errorf("%q is set twice", key.Str)
+			}
+			seen[key.Str] = true
+		}
+	}
+	return nil
+}
+
+func invalidSettings(c Change, cause error) error {
+	place := c.Path
+	if syntax, ok := errors.AsType[*json.SyntaxError](cause); ok {
+		offset := strings.Index(c.Old, strings.TrimSpace(c.Old)) + int(syntax.Offset) - 1
+		place += fmt.Sprint(":", 1+strings.Count(c.Old[:max(offset, 0)], "\n"))
+	}
+	return fmt.Errorf("%s: %w; the file was left as it is, so correct it and try again", place, cause)
+}
+
+// asClientReads returns the settings that take effect: the last of two equal keys, and nothing from an invalid file.
+func asClientReads(settings string) gjson.Result {
+	var value any
+	if json.Unmarshal([]byte(settings), &value) != nil {
+		return gjson.Result{}
+	}
+	normal, _ := json.Marshal(value) // it came from JSON
+	return gjson.ParseBytes(normal)
 }
 
 // indentOf returns the indentation that the user's file has.
@@ -152,11 +190,9 @@ func withoutClaudeHook(settings string) (_ string, err error) {
 
 // ourHooks returns our handlers with their events and matchers, in a form that can be compared.
 func ourHooks(settings string) (hooks []string) {
-	if !gjson.Valid(settings) { // the client ignores such a file
-		return nil
-	}
+	read := asClientReads(settings)
 	for _, event := range claudeEvents {
-		for _, group := range gjson.Get(settings, "hooks."+event).Array() {
+		for _, group := range read.Get("hooks." + event).Array() {
 			for _, handler := range group.Get("hooks").Array() {
 				if isOurs(handler) {
 					hooks = append(hooks, fmt.Sprint(event, group.Get("matcher"), handler.Value()))
@@ -167,7 +203,9 @@ func ourHooks(settings string) (hooks []string) {
 	return hooks
 }
 
-func disablesHooks(settings string) bool { return gjson.Get(settings, "disableAllHooks").Bool() }
+func disablesHooks(settings string) bool {
+	return asClientReads(settings).Get("disableAllHooks").Bool()
+}
 
 func readSettings(path string) string {
 	data, _ := config.ReadText(path) // a file that can't be read holds no hook
