@@ -19,6 +19,9 @@ import (
 // binDir holds the binary. Main makes it.
 var binDir string
 
+// Prebuilt is the variable that names the binary where it can't be built, as in a sandbox.
+const Prebuilt = "BACKSTAY_TEST_BINARY"
+
 // Main runs a package's tests, and then removes the binary. Call it from TestMain.
 func Main(m *testing.M) {
 	var err error
@@ -38,6 +41,9 @@ func Binary(t testing.TB) string {
 }
 
 var build = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv(Prebuilt); path != "" {
+		return path, nil
+	}
 	if binDir == "" {
 		return "", errors.New("TestMain must call testbed.Main")
 	}

@@ -1,0 +1,67 @@
+//go:build peers && linux
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"backstay/internal/testbed"
+)
+
+// sandboxed runs the calling test again inside bubblewrap, and reports whether
+// this is that second run. There the test is not root, has a loopback of its own
+// and no other network, sees nobody's home, and can write only to a fresh /tmp.
+// Further options for bwrap may mount more.
+func sandboxed(t *testing.T, options ...string) bool {
+	const binary = "/opt/sandbox/backstay"
+	if os.Getenv(testbed.Prebuilt) == binary {
+		return true
+	}
+	t.Parallel()
+	self, err := os.Executable()
+	testbed.Check(t, err)
+	args := strings.Fields(`--unshare-all --die-with-parent --uid 1000 --gid 1000 --cap-drop ALL
+		--proc /proc --dev /dev --tmpfs /tmp --chdir /tmp --clearenv --setenv PATH /usr/bin:/bin`)
+	for _, dir := range []string{"/usr", "/bin", "/lib", "/lib64", "/etc"} {
+		args = append(args, "--ro-bind-try", dir, dir)
+	}
+	args = slices.Concat(args, options, []string{
+		"--ro-bind", testbed.Binary(t), binary, "--setenv", testbed.Prebuilt, binary,
+		"--ro-bind", self, "/opt/test", "/opt/test", "-test.v", "-test.timeout=5m", "-test.run=^" + t.Name() + "$",
+	})
+	result := testbed.Run(t, exec.CommandContext(t.Context(), "bwrap", args...))
+	if result.Code != 0 || !strings.Contains(result.Stdout, "--- PASS: "+t.Name()) {
+		t.Fatalf("in the sandbox:\n%s%s", result.Stdout, result.Stderr)
+	}
+	return false
+}
+
+func TestFullDiskAsks(t *testing.T) {
+	const small = "/small"
+	if !sandboxed(t, "--size", "4194304", "--tmpfs", small) {
+		return
+	}
+	h := newProject(t)
+	h.Env = append(h.Env, "XDG_STATE_HOME="+small)
+	h.Write("~/.config/backstay/config.yaml", "checkpoints: {min_free: 0}")
+	const cause = "no space left|is full|no room|disk I/O error"
+	for _, stage := range []string{"before there is a store", "with a store"} {
+		h.Write("draft.txt", stage)
+		if filled := h.Run("sh", "-c", "cat /dev/zero > /small/filler"); !strings.Contains(filled.Stderr, "No space left") {
+			t.Fatalf("the disk did not fill: %+v", filled)
+		}
+		wantAnswer(t, hookBefore(h, "rm draft.txt"), "ask", cause)
+
+		// Nothing half-written is in the way once there is room again.
+		testbed.Check(t, os.Remove(small+"/filler"))
+		h.Must("backstay", "run", "--", "rm", "draft.txt")
+		h.Must("backstay", "undo", "--yes")
+		if got := h.Read("draft.txt"); got != stage {
+			t.Errorf("undo brought back %q, want %q", got, stage)
+		}
+	}
+}
