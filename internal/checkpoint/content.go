@@ -21,19 +21,17 @@ const linkLimit = 64 << 20
 var buffers = sync.Pool{New: func() any { return new([packLimit]byte) }}
 
 // file saves the content of n, or says why not.
-func (w *walk) file(dir folder, path string, n Node) Node {
-	if n.flags&immutable != 0 && n.Size >= packLimit && w.link(path, &n, filepath.Base(path)) {
+func (w *walk) file(dir folder, path string, n Node, z zone) Node {
+	if n.flags&immutable != 0 && n.Size >= packLimit && w.link(path, &n, fmt.Sprint(filepath.Base(path), n.inode)) {
 		return n
 	}
 	switch {
 	case n.Size > w.effort.MaxFile:
 		return w.omit(path, n, TooBig)
-	case w.late():
+	case w.late(z):
 		return w.omit(path, n, OutOfTime)
 	case !w.reserve(n.Size):
 		return w.omit(path, n, NoRoom)
-	case w.effort.Unlinking && n.Size >= linkLimit && w.link(path, &n, fmt.Sprint(path, n.inode, n.mtime)):
-		return n
 	}
 	reserved, added := n.Size, false
 	defer func() {
@@ -46,7 +44,7 @@ func (w *walk) file(dir folder, path string, n Node) Node {
 		return w.omit(path, n, Unreadable)
 	}
 	defer file.Close()
-	if added = w.dry; w.dry {
+	if added = w.dry || w.effort.Unlinking && n.Size >= linkLimit && w.linkOnlyName(file, path, &n); added {
 		return n
 	}
 	buffer := buffers.Get().(*[packLimit]byte)
@@ -82,9 +80,22 @@ func (w *walk) reserve(size int64) bool {
 	return true
 }
 
+// linkOnlyName links a file unless it has another name, through which it could still be written.
+func (w *walk) linkOnlyName(file *os.File, path string, n *Node) bool {
+	key := fmt.Sprint(path, n.inode, n.mtime)
+	info, err := file.Stat()
+	ours := 0
+	if w.store.has(linkID(key, n)) {
+		ours = 1
+	}
+	return err == nil && names(info) <= 1+ours && w.link(path, n, key)
+}
+
+func linkID(key string, n *Node) ID { return sha256.Sum256(fmt.Append(nil, "link ", key, " ", n.Size)) }
+
 // link stores n as a hard link, which fails across filesystems. The key must determine the content.
 func (w *walk) link(path string, n *Node, key string) bool {
-	id := ID(sha256.Sum256(fmt.Append(nil, "link ", key, " ", n.Size)))
+	id := linkID(key, n)
 	if !w.dry && !w.store.has(id) {
 		if err := os.Link(path, w.store.path(fileDir, id.String())); err != nil && !errors.Is(err, fs.ErrExist) {
 			return false

@@ -16,6 +16,8 @@ type Change struct {
 	GitDir string
 	// Ref names the ref of a GitRef, and Old and New are its values, empty where it didn't exist.
 	Ref, Old, New string
+	// Unseen is set for a folder of which one side could not be read, so that more may have changed in it.
+	Unseen bool
 }
 
 // Kind says what changed.
@@ -30,6 +32,7 @@ const (
 	GitStash        // the list of stashes
 	GitObjects      // objects were removed
 	GitScratch      // a file that git keeps for its own convenience
+	output          // a regenerable folder came or went, which matters only if it was moved
 )
 
 // Destroys reports whether the change lost something that was there before.
@@ -39,19 +42,25 @@ func (c Change) Destroys() bool {
 
 // Changes returns what differs between the roots that both snapshots have, sorted by path.
 func Changes(before, after *Snapshot) ([]Change, error) {
+	changes, err := allChanges(before, after)
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Kind == output })
+	if !slices.ContainsFunc(changes, func(c Change) bool { return c.Kind != GitScratch }) {
+		return nil, err
+	}
+	return changes, err
+}
+
+func allChanges(before, after *Snapshot) ([]Change, error) {
 	changes, err := fileChanges(before, after)
 	if err != nil {
 		return nil, err
 	}
-	if changes, err = withGitState(changes, before, after); err != nil {
-		return nil, err
-	}
-	if !slices.ContainsFunc(changes, func(c Change) bool { return c.Kind != GitScratch }) {
-		return nil, nil
-	}
-	slices.SortStableFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	changes = withGitState(changes, before, after)
+	slices.SortStableFunc(changes, byPath)
 	return changes, nil
 }
+
+func byPath(a, b Change) int { return strings.Compare(a.Path, b.Path) }
 
 type differ struct {
 	store   *Store
@@ -60,7 +69,7 @@ type differ struct {
 }
 
 func fileChanges(before, after *Snapshot) ([]Change, error) {
-	d := differ{store: before.store, isRoot: func(path string) bool { return named(before.roots, path) != nil }}
+	d := differ{store: before.store, isRoot: before.HasRoot}
 	for i := range before.roots {
 		root := &before.roots[i]
 		now, seen, err := after.Lookup(root.Name)
@@ -76,10 +85,14 @@ func fileChanges(before, after *Snapshot) ([]Change, error) {
 
 func (d *differ) compare(path string, a, b *Node) error {
 	if !worthKeeping(a) && !worthKeeping(b) {
+		if a.IsDir() != b.IsDir() {
+			d.changes = append(d.changes, Change{Kind: output, Path: path, Before: a, After: b})
+		}
 		return nil
 	}
-	if !same(a, b) {
-		d.changes = append(d.changes, Change{Path: path, Before: a, After: b})
+	unseen := b.IsDir() && b.Gap > Regenerable && (a.listed() || !a.IsDir())
+	if unseen || !same(a, b) {
+		d.changes = append(d.changes, Change{Path: path, Before: a, After: b, Unseen: unseen})
 	}
 	// Nothing can be said of the inside of a folder that one side didn't list.
 	if a.IsDir() && b.IsDir() && (a.id == b.id || !a.listed() || !b.listed()) {

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -34,27 +35,29 @@ func (s *Store) NewCollector() *Collector {
 // Keep marks what it takes to show and reverse the changes from before to
 // after. With no after, nobody knows what changed, so that is all of before.
 func (c *Collector) Keep(before, after *Snapshot) error {
-	for _, s := range []*Snapshot{before, after} {
-		if s == nil {
-			continue
-		}
-		c.live[s.ID] = true
-		for i := range s.roots {
-			if err := c.mark(&s.roots[i], after == nil); err != nil {
-				return err
-			}
-		}
-	}
 	if after == nil {
-		return nil
+		return c.markRoots(before, true)
 	}
 	changes, err := fileChanges(before, after)
+	if err != nil && !isLoss(err) {
+		return err
+	}
+	unknown := err != nil
+	err = errors.Join(c.markRoots(before, unknown), c.markRoots(after, unknown))
 	for _, change := range changes {
 		for _, n := range []*Node{change.Before, change.After} {
 			if n != nil {
-				c.live[n.id] = true
+				err = errors.Join(err, c.mark(n, !n.IsDir() || change.Unseen))
 			}
 		}
+	}
+	return err
+}
+
+func (c *Collector) markRoots(s *Snapshot, whole bool) (err error) {
+	c.live[s.ID] = true
+	for i := range s.roots {
+		err = errors.Join(err, c.mark(&s.roots[i], whole))
 	}
 	return err
 }
@@ -75,7 +78,7 @@ func (c *Collector) mark(n *Node, whole bool) error {
 	}
 	c.live[n.id], c.whole[n.id] = true, whole
 	nodes, err := c.store.tree(n.id)
-	if n.Gap != Saved && errors.Is(err, ErrMissing) { // its listing was only a hint
+	if isLoss(err) { // nothing below it can be reached any more
 		return nil
 	}
 	for i := 0; err == nil && i < len(nodes); i++ {
@@ -122,13 +125,18 @@ func (c *Collector) Purge(path string, snapshots []*Snapshot) (int, error) {
 		}
 		return nil
 	})
+	// Nobody can tell what a broken pack holds, and nothing can be restored from it.
+	for _, pack := range c.store.broken {
+		err = errors.Join(err, os.Remove(pack))
+	}
+	c.store.broken = nil
 	for _, s := range snapshots {
 		walkErr := s.Walk(path, func(_ string, n *Node) {
 			if n.IsFile() && c.store.has(n.id) {
 				c.purged[n.id] = true
 			}
 		})
-		if !errors.Is(walkErr, ErrMissing) {
+		if !isLoss(walkErr) {
 			err = errors.Join(err, walkErr)
 		}
 	}
@@ -136,7 +144,8 @@ func (c *Collector) Purge(path string, snapshots []*Snapshot) (int, error) {
 }
 
 // Sweep removes what is not marked. Packs with little garbage are left as they
-// are, unless thorough is set.
+// are, unless thorough is set. Then it also removes damaged copies, so that the
+// next checkpoint saves those files anew.
 func (c *Collector) Sweep(thorough bool) error {
 	s := c.store
 	keep := func(id ID) bool { return c.live[id] && !c.purged[id] }
@@ -154,7 +163,7 @@ func (c *Collector) Sweep(thorough bool) error {
 	for _, p := range s.packs {
 		var garbage int64
 		for i := range p.count() {
-			if id, at := p.record(i); !keep(id) {
+			if id, at := p.record(i); !keep(id) || thorough && p.isDamaged(id, at) {
 				garbage += int64(at.length + recordSize)
 			}
 		}
@@ -176,7 +185,7 @@ func (s *Store) Crowded() bool { return len(s.packs) > maxPacks }
 // ones together is left alone, so each byte is rewritten only a few times.
 // The store must come from [OpenAlone].
 func (s *Store) Merge() error {
-	packs := slices.SortedFunc(slices.Values(s.packs), func(a, b *pack) int { return int(a.size - b.size) })
+	packs := slices.SortedFunc(slices.Values(s.packs), func(a, b *pack) int { return cmp.Compare(a.size, b.size) })
 	var total int64
 	count := 0
 	for ; count < len(packs) && (packs[count].size <= total || len(packs)-count > maxPacks/2 || packs[count].size < packLimit); count++ {
@@ -188,7 +197,7 @@ func (s *Store) Merge() error {
 	return s.rewrite(packs[:count], func(ID) bool { return true })
 }
 
-// rewrite replaces packs with one that has their kept objects. The old ones go
+// rewrite replaces packs with one that has their kept and sound objects. The old ones go
 // only when the new one is durable.
 func (s *Store) rewrite(packs []*pack, keep func(ID) bool) error {
 	w, err := s.newPack()
@@ -199,11 +208,11 @@ func (s *Store) rewrite(packs []*pack, keep func(ID) bool) error {
 	for _, p := range packs {
 		for i := range p.count() {
 			if id, at := p.record(i); keep(id) {
-				data, err := p.read(at)
+				data, err := p.read(id, at)
 				if err == nil {
 					err = w.add(id, data)
 				}
-				if err != nil {
+				if err != nil && !errors.Is(err, ErrDamaged) {
 					return err
 				}
 			}

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,9 +13,11 @@ import (
 
 const stashLog = "logs/refs/stash"
 
+// scratchFiles are those that git keeps for its own convenience.
+var scratchFiles = []string{"FETCH_HEAD", "ORIG_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE", "gc.log", "gc.pid", "info/refs"}
+
 // withGitState replaces the changes to git's own files with what they mean.
-func withGitState(files []Change, before, after *Snapshot) ([]Change, error) {
-	var changes []Change
+func withGitState(files []Change, before, after *Snapshot) (changes []Change) {
 	gitDirs := map[string]string{} // by the folder of a changed file
 	refsChanged, objectsLost := map[string]bool{}, map[string]bool{}
 	for _, c := range files {
@@ -31,10 +34,11 @@ func withGitState(files []Change, before, after *Snapshot) ([]Change, error) {
 		switch {
 		case strings.HasSuffix(rel, ".lock"): // putting one back would jam git
 			continue
+		case sameContent(c.Before, c.After) && !sameAttributes(c.Before, c.After): // a chmod is not git's doing
 		case top == "objects" && rel != "objects/info/alternates":
-			objectsLost[c.GitDir] = objectsLost[c.GitDir] || c.After == nil && c.Before.flags&immutable != 0
+			objectsLost[c.GitDir] = objectsLost[c.GitDir] || c.losesObject()
 			continue
-		case top == "refs" && strings.Contains(rel, "/") || rel == "packed-refs":
+		case top == "refs" || rel == "packed-refs":
 			refsChanged[c.GitDir] = true
 			continue
 		case rel == "index":
@@ -47,7 +51,7 @@ func withGitState(files []Change, before, after *Snapshot) ([]Change, error) {
 			if !c.Before.IsFile() || c.After != nil && c.After.Size >= c.Before.Size {
 				continue // a reflog that only grew lost nothing
 			}
-		case slices.Contains([]string{"FETCH_HEAD", "ORIG_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE", "gc.log", "gc.pid", "info/refs"}, rel):
+		case slices.Contains(scratchFiles, rel):
 			c.Kind = GitScratch
 		}
 		changes = append(changes, c)
@@ -58,13 +62,14 @@ func withGitState(files []Change, before, after *Snapshot) ([]Change, error) {
 		}
 	}
 	for dir := range refsChanged {
-		refs, err := refChanges(dir, before, after)
-		if err != nil {
-			return nil, err
-		}
-		changes = append(changes, refs...)
+		changes = append(changes, refChanges(dir, before, after)...)
 	}
-	return changes, nil
+	return changes
+}
+
+// losesObject reports whether a file of git's objects was removed or rewritten.
+func (c Change) losesObject() bool {
+	return c.Before != nil && c.Before.flags&immutable != 0 && !sameContent(c.Before, c.After)
 }
 
 // enclosingGitDir returns the innermost git folder at or above dir that is whole in all the snapshots.
@@ -85,12 +90,13 @@ func (s *Snapshot) isGitDir(dir string) bool {
 	return has("HEAD") && (has("objects") && has("refs") || has("commondir"))
 }
 
-func refChanges(gitDir string, before, after *Snapshot) (changes []Change, err error) {
-	olds, err := before.refs(gitDir)
-	if err != nil {
-		return nil, err
+// refChanges compares refs only if it has them all: one that wasn't saved would pass for new.
+func refChanges(gitDir string, before, after *Snapshot) (changes []Change) {
+	olds, errOld := before.refs(gitDir)
+	news, errNew := after.refs(gitDir)
+	if errOld != nil || errNew != nil {
+		return []Change{{Kind: GitRef, GitDir: gitDir, Path: join(gitDir, "refs"), Ref: "git's refs", Old: "?", New: "?", Unseen: true}}
 	}
-	news, err := after.refs(gitDir)
 	all := maps.Clone(olds)
 	maps.Copy(all, news)
 	for ref := range all {
@@ -100,7 +106,7 @@ func refChanges(gitDir string, before, after *Snapshot) (changes []Change, err e
 			changes = append(changes, Change{Kind: GitRef, GitDir: gitDir, Path: filepath.Join(gitDir, ref), Ref: ref, Old: olds[ref], New: news[ref]})
 		}
 	}
-	return changes, err
+	return changes
 }
 
 // refs reads a git folder's packed and loose refs as the snapshot has them.
@@ -117,15 +123,37 @@ func (s *Snapshot) refs(gitDir string) (map[string]string, error) {
 		}
 	}
 	err = s.Walk(join(gitDir, "refs"), func(path string, n *Node) {
-		if n.IsFile() && !strings.HasSuffix(path, ".lock") && readErr == nil {
+		switch {
+		case readErr != nil || strings.HasSuffix(path, ".lock"):
+		case n.Gap != Saved:
+			readErr = notSaved(n.Gap)
+		case n.IsFile():
 			text, readErr = s.store.Content(n)
-			refs[filepath.ToSlash(path[len(gitDir)+1:])] = strings.TrimSpace(string(text))
+			refs[filepath.ToSlash(path[len(gitDir)+1:])] = cmp.Or(strings.TrimSpace(string(text)), "(empty)")
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
 	return refs, readErr
+}
+
+// head returns the ref that is checked out, or "" if none is.
+func (s *Snapshot) head(gitDir string) string {
+	file, _, _ := s.Lookup(join(gitDir, "HEAD")) // what can't be read names no ref
+	text, _ := s.store.Content(file)
+	if ref, ok := strings.CutPrefix(strings.TrimSpace(string(text)), "ref: "); ok {
+		return ref
+	}
+	return ""
+}
+
+// commonDir returns the git folder that has a linked work tree's refs and objects.
+func commonDir(gitDir string) string {
+	if parent := filepath.Dir(gitDir); filepath.Base(parent) == "worktrees" {
+		return filepath.Dir(parent)
+	}
+	return gitDir
 }
 
 func git(gitDir string, env ...string) evidence.Git {

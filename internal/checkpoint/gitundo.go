@@ -2,96 +2,140 @@ package checkpoint
 
 import (
 	"cmp"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"backstay/internal/durable"
 )
 
 // repository plans the steps on one git folder's state.
 type repository struct {
-	dir         string
-	before, now *Snapshot
-	refs        map[string]string // as they are now
-	objectsDone bool
+	dir                string
+	before, after, now *Snapshot
+	refs               func() (map[string]string, error) // as they are now
+	// restoreObjects comes before any other step, whose refs may need them.
+	restoreObjects func() error
+}
+
+func newRepository(dir string, before, after, now *Snapshot) *repository {
+	r := &repository{dir: dir, before: before, after: after, now: now}
+	r.refs = sync.OnceValues(func() (map[string]string, error) { return now.refs(dir) })
+	r.restoreObjects = sync.OnceValue(r.putObjects)
+	return r
 }
 
 func (r *repository) plan(s *Step) (err error) {
-	s.Action = Revert
+	s.repo = r
+	if s.Kind == File || s.Kind == GitScratch {
+		s.planFile(r.before.store)
+		// Going back to another branch would strand the commits made on this one since.
+		s.Later = s.Later || s.Path == join(r.dir, "HEAD") && r.headMoved()
+		if s.Action == Reset || r.now.isGitDir(r.dir) {
+			return s.Problem
+		}
+	} else {
+		s.Action = Revert
+	}
 	if !r.now.isGitDir(r.dir) {
 		return errors.New("the repository is gone; first undo what removed it")
 	}
-	var apply func() error
 	switch s.Kind {
 	case GitRef:
-		apply, err = r.planRef(s)
+		s.git, err = r.planRef(s)
 	case GitIndex:
-		apply, err = r.planIndex(s)
+		s.git, err = r.planIndex(s)
 	case GitStash:
-		apply, err = r.planStash(s)
+		s.git, err = r.planStash(s)
 	default:
-		s.Action = Restore
-		if missing, err := r.missingObjects(); err != nil || len(missing) > 0 {
-			apply = func() error { return nil }
-		}
+		s.git, err = r.planObjects(s)
 	}
-	if apply == nil && err == nil {
+	if s.git == nil && err == nil {
 		s.Action = ""
 	}
-	s.git = func() error {
-		if err := r.restoreObjects(); err != nil {
-			return err
-		}
-		return apply()
-	}
 	return err
+}
+
+// headMoved reports whether the branch that the change left checked out has moved since.
+func (r *repository) headMoved() bool {
+	ref := r.after.head(r.dir)
+	then, _ := r.after.refs(commonDir(r.dir)) // the steps on refs report what can't be read
+	now, _ := r.now.refs(commonDir(r.dir))
+	return then[ref] != now[ref] && now[ref] != ""
+}
+
+// MovesHead reports whether the step changes which commit is checked out.
+func (s *Step) MovesHead() bool {
+	return s.repo != nil && s.Action != Reset && (s.Path == join(s.GitDir, "HEAD") || s.Kind == GitRef && s.Ref == s.repo.now.head(s.GitDir))
+}
+
+// DropsCommits reports whether the step may leave commits that nothing refers to.
+func (s *Step) DropsCommits() bool {
+	switch {
+	case s.repo == nil || s.Action == Restore || s.Action == Reset:
+		return false
+	case s.Kind == GitRef:
+		refs, _ := s.repo.refs() // the step was planned from them
+		_, err := git(s.GitDir).Run("merge-base", "--is-ancestor", "--end-of-options", refs[s.Ref], s.Old)
+		return err != nil
+	}
+	return s.Kind == GitStash || s.MovesHead() && s.repo.now.head(s.GitDir) == ""
 }
 
 // missingObjects returns the object files that git has pruned or repacked since the checkpoint.
 func (r *repository) missingObjects() ([]Change, error) {
-	dir := r.dir
-	if filepath.Base(filepath.Dir(dir)) == "worktrees" {
-		dir = filepath.Dir(filepath.Dir(dir))
-	}
-	dir = join(dir, "objects")
+	dir := join(commonDir(r.dir), "objects")
 	then, _, errThen := r.before.Lookup(dir)
 	now, _, errNow := r.now.Lookup(dir)
 	d := differ{store: r.before.store, isRoot: func(string) bool { return false }}
 	err := errors.Join(errThen, errNow, d.compare(dir, then, now))
-	return slices.DeleteFunc(d.changes, func(c Change) bool { return c.After != nil || c.Before.flags&immutable == 0 }), err
+	return slices.DeleteFunc(d.changes, func(c Change) bool { return !c.losesObject() }), err
 }
 
-// restoreObjects comes before any other step, whose refs may need them. Objects are only ever added.
-func (r *repository) restoreObjects() error {
-	if r.objectsDone {
-		return nil
+func (r *repository) planObjects(s *Step) (apply func() error, err error) {
+	s.Action = Restore
+	missing, err := r.missingObjects()
+	if len(missing) == 0 {
+		return nil, err
 	}
+	return func() error {
+		if i := slices.IndexFunc(missing, func(c Change) bool { return c.Before.Gap != Saved }); i >= 0 {
+			return fmt.Errorf("%s: %w", filepath.Base(missing[i].Path), notSaved(missing[i].Before.Gap))
+		}
+		return nil
+	}, err
+}
+
+// putObjects brings back all the missing objects that it can. Objects are only ever added.
+func (r *repository) putObjects() error {
 	missing, err := r.missingObjects()
 	// Git finds a pack by its index, so that goes last; and it comes first by name.
 	for _, c := range slices.Backward(missing) {
-		if err == nil && c.Before.Gap == Saved {
-			if err = os.MkdirAll(filepath.Dir(c.Path), 0o777); err == nil {
-				err = r.before.store.writeFile(c.Path, c.Before, true)
-			}
+		if c.Before.Gap == Saved {
+			err = cmp.Or(err, os.MkdirAll(filepath.Dir(c.Path), 0o777), r.before.store.writeFile(c.Path, c.Before, true))
 		}
 	}
-	r.objectsDone = err == nil
 	return err
 }
 
 func (r *repository) planRef(s *Step) (apply func() error, err error) {
-	if r.refs == nil {
-		if r.refs, err = r.now.refs(r.dir); err != nil {
-			return nil, err
-		}
+	if s.Unseen {
+		return nil, errors.New("they were not all saved; `git reflog` may show where they were")
 	}
-	now := r.refs[s.Ref]
-	switch s.Later = now != s.New; {
+	refs, err := r.refs()
+	if err != nil {
+		return nil, err
+	}
+	now := refs[s.Ref]
+	checkedOutSince := r.now.head(r.dir) == s.Ref && r.after.head(r.dir) != s.Ref
+	switch s.Later = now != s.New || now != "" && checkedOutSince; {
 	case now == s.Old:
 		return nil, nil
 	case now == "":
@@ -99,8 +143,20 @@ func (r *repository) planRef(s *Step) (apply func() error, err error) {
 	case s.Old == "":
 		s.Action = Remove
 	}
-	return func() error { return r.setRef(s.Ref, now, s.Old) }, nil
+	return func() error {
+		// Git won't touch a ref whose file it can't make sense of.
+		if _, err := hex.DecodeString(now); (err != nil || len(now) < 40) && !strings.HasPrefix(now, "ref: ") && s.Now.IsFile() {
+			if err := s.clear(); err != nil {
+				return err
+			}
+			return r.setRef(s.Ref, anyValue, s.Old)
+		}
+		return r.setRef(s.Ref, now, s.Old)
+	}, nil
 }
+
+// anyValue stands for whatever a ref is at. Like a symbolic ref's value, it can't be handed to git to check.
+const anyValue = "ref: *"
 
 // setRef has git move a ref, provided that it is still at from.
 func (r *repository) setRef(ref, from, to string) error {
@@ -126,7 +182,12 @@ func (r *repository) planIndex(s *Step) (apply func() error, err error) {
 	var states [3]map[string]string
 	for i, index := range []*Node{s.Before, s.After, s.Now} {
 		if states[i], err = staging(store, r.dir, index); err != nil {
-			return nil, err
+			// Git can't read it, perhaps for what the change did, so it is taken as a plain file.
+			s.Action = ""
+			if s.planFile(store); s.Action == "" || s.Action == Remove {
+				return nil, nil
+			}
+			return func() error { return store.putFile(s) }, s.Problem
 		}
 	}
 	before, after, now := states[0], states[1], states[2]

@@ -106,8 +106,14 @@ func sameContent(a, b *Node) bool {
 		return a.Link == b.Link
 	case a.Gap == Saved && b.Gap == Saved && (a.flags|b.flags)&linked == 0:
 		return a.id == b.id
+	case a.Size == 0:
+		return true
+	case a.flags&b.flags&immutable != 0 && a.inode == b.inode: // git touches the objects that it reuses
+		return true
+	case a.Gap == Saved && a.flags&linked == 0 && b.Gap != Saved:
+		return a.sameFile(b) && a.ctime == b.ctime // a writer can put the other time back
 	}
-	return a.Size == 0 || a.flags&b.flags&immutable != 0 || a.sameFile(b)
+	return a.sameFile(b)
 }
 
 func sameAttributes(a, b *Node) bool { return a.Mode == b.Mode && a.uid == b.uid && a.gid == b.gid }

@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -77,13 +79,24 @@ func (p *pack) find(id ID) (span, bool) {
 	return at, true
 }
 
-func (p *pack) read(at span) ([]byte, error) {
-	if at.offset < 0 || at.offset+int64(at.length) > p.size {
+// read returns an object, checked against its ID.
+func (p *pack) read(id ID, at span) ([]byte, error) {
+	if at.offset < 0 || at.offset > p.size-int64(at.length) {
 		return nil, ErrDamaged
 	}
 	data := make([]byte, at.length)
-	_, err := p.file.ReadAt(data, at.offset)
-	return data, err
+	if _, err := p.file.ReadAt(data, at.offset); err != nil {
+		return nil, err
+	}
+	if sha256.Sum256(data) != id {
+		return nil, ErrDamaged
+	}
+	return data, nil
+}
+
+func (p *pack) isDamaged(id ID, at span) bool {
+	_, err := p.read(id, at)
+	return errors.Is(err, ErrDamaged)
 }
 
 // packWriter makes a pack. It is not safe for concurrent use.

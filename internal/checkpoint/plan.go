@@ -4,7 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
+	"strings"
+
+	"backstay/internal/effect"
 )
 
 // A Step reverses one change.
@@ -18,7 +22,11 @@ type Step struct {
 	// Problem is set if the step can't be taken, or when it has failed.
 	Problem error
 
-	movedTo string       // where the file is now, for MoveBack
+	// Reveals is set if the step opens a folder that can't be read now, so that a new plan may find more to do.
+	Reveals bool
+
+	movedTo string // where the file is now, for MoveBack
+	repo    *repository
 	git     func() error // what a step on git's state does
 }
 
@@ -31,7 +39,7 @@ const (
 	Revert   Action = "revert"    // replaces content
 	Reset    Action = "reset"     // puts back a mode or an owner
 	Remove   Action = "remove"    // takes away what was added
-	MoveBack Action = "move back" // renames a file that was moved, and was too big to save
+	MoveBack Action = "move back" // renames what was moved, and was not saved
 )
 
 // Overwrites reports whether the step loses the content of a file.
@@ -43,34 +51,91 @@ func (s *Step) Overwrites() bool {
 // given the present. What is already as it was needs no step, so a plan that
 // was cut short can simply be made again.
 func Plan(before, after, now *Snapshot) ([]*Step, error) {
-	changes, err := Changes(before, after)
+	changes, err := allChanges(before, after)
 	if err != nil {
 		return nil, err
 	}
+	guesses, err := changesInUnseen(changes, before, now)
+	if err != nil {
+		return nil, err
+	}
+	p := planner{before: before, after: after, now: now, repos: map[string]*repository{}}
 	var steps []*Step
-	repos := map[string]*repository{}
-	for _, c := range changes {
-		step := &Step{Change: c}
-		var seen bool
-		if step.Now, seen, err = now.Lookup(c.Path); err != nil {
+	for i, c := range slices.Concat(changes, guesses) {
+		step, err := p.step(c)
+		if err != nil {
 			return nil, err
 		}
-		if c.GitDir != "" && repos[c.GitDir] == nil {
-			repos[c.GitDir] = &repository{dir: c.GitDir, before: before, now: now}
+		if i >= len(changes) && (step.Action == Revert || step.Action == Remove) {
+			step.Later = true // nobody saw who made it
 		}
-		switch {
-		case !seen:
-			step.Action, step.Problem = Restore, errors.New("its folder can't be read")
-		case c.Kind == File || c.Kind == GitScratch:
-			step.planFile(before.store)
-		default:
-			step.Problem = repos[c.GitDir].plan(step)
-		}
-		if step.Action != "" && (c.Kind != GitScratch || !step.Later && step.Problem == nil) {
+		if step.Action != "" {
 			steps = append(steps, step)
 		}
 	}
-	return pairMoves(steps), nil
+	slices.SortStableFunc(steps, func(a, b *Step) int { return byPath(a.Change, b.Change) })
+	steps = pairMoves(steps)
+	if err := p.keepRepositoriesWhole(steps); err != nil {
+		return nil, err
+	}
+	steps = slices.DeleteFunc(steps, func(s *Step) bool {
+		return s.Kind == output && s.Action != MoveBack || s.Kind == GitScratch && (s.Later || s.Problem != nil)
+	})
+	return p.withoutOccupied(steps)
+}
+
+// changesInUnseen returns what has changed by now in the folders that could not be read just after the change.
+func changesInUnseen(changes []Change, before, now *Snapshot) ([]Change, error) {
+	known, unseen := map[string]bool{}, map[string]bool{}
+	for _, c := range changes {
+		if known[c.Path] = true; c.Unseen && c.Kind == File {
+			unseen[c.Path] = true
+		}
+	}
+	if len(unseen) == 0 {
+		return nil, nil
+	}
+	since, err := allChanges(before, now)
+	return slices.DeleteFunc(since, func(c Change) bool { return known[c.Path] || !below(c.Path, unseen) }), err
+}
+
+// below reports whether path lies strictly below one of dirs.
+func below(path string, dirs map[string]bool) bool {
+	dir := filepath.Dir(path)
+	return len(dirs) > 0 && dir != path && (dirs[dir] || below(dir, dirs))
+}
+
+type planner struct {
+	before, after, now *Snapshot
+	repos              map[string]*repository
+}
+
+// step plans the reversal of one change. It has no Action if there is nothing to do.
+func (p *planner) step(c Change) (*Step, error) {
+	now, seen, err := p.now.Lookup(c.Path)
+	s := &Step{Change: c, Now: now}
+	switch {
+	case !seen:
+		s.Action, s.Problem = Restore, errors.New("its folder can't be read")
+	case c.Kind == output && c.Before.IsDir() && now == nil:
+		s.Action, s.Problem = Restore, notSaved(Regenerable)
+	case c.Kind == output && c.After.IsDir() && now != nil:
+		s.Action = Remove
+	case c.Kind == output:
+	case c.GitDir != "":
+		if p.repos[c.GitDir] == nil {
+			p.repos[c.GitDir] = newRepository(c.GitDir, p.before, p.after, p.now)
+		}
+		s.Problem = p.repos[c.GitDir].plan(s)
+	default:
+		s.planFile(p.before.store)
+	}
+	if c.Unseen && c.Before.listed() && now.IsDir() && now.Gap > Regenerable {
+		if s.Reveals = s.Action == Reset; !s.Reveals {
+			s.Action, s.Problem = Restore, fmt.Errorf("what is in it now can't be seen: %s", now.Gap)
+		}
+	}
+	return s, err
 }
 
 func (s *Step) planFile(store *Store) {
@@ -80,6 +145,9 @@ func (s *Step) planFile(store *Store) {
 	}
 	switch {
 	case same(before, now), before == nil && !worthKeeping(now):
+		return
+	case before.IsDir() && now.IsDir() && now.Mode == before.Mode|ownerBits && now.Mode != before.Mode:
+		s.Action = Reset // as an undo leaves a read-only folder, if it is killed
 		return
 	case before != nil && now != nil && (sameContent(before, now) || sameContent(before, after) && before.Mode.Type() == now.Mode.Type()):
 		if after != nil && !sameAttributes(before, after) && !sameAttributes(before, now) {
@@ -95,38 +163,104 @@ func (s *Step) planFile(store *Store) {
 	case now == nil:
 		s.Action, s.Later = Restore, after != nil && after.Mode.Type() == before.Mode.Type()
 	default:
-		s.Action, s.Later = Revert, !sameContent(after, now)
+		s.Action, s.Later = Revert, !sameContent(after, now) || !now.IsDir() && !sameAttributes(after, now)
 	}
 	if before.Gap != Saved {
-		s.Problem = fmt.Errorf("it was not saved: %s", before.Gap)
+		s.Problem = notSaved(before.Gap)
 	} else if !store.Holds(before) {
 		s.Problem = ErrMissing
 	}
 }
 
-// pairMoves finds files that we could not save, but that only have another name now.
+// pairMoves finds what we could not save, but that only has another name now.
 func pairMoves(steps []*Step) []*Step {
-	added := map[uint64]*Step{}
+	arrived := map[uint64]*Step{}
 	for _, s := range steps {
-		if s.Action == Remove && s.Now.inode != 0 && (s.Now.IsFile() || s.Now.Gap != Saved) {
-			added[s.Now.inode] = s
+		if s.GitDir == "" && (s.Action == Remove || s.Action == Revert && s.Now.IsFile()) && s.Now.inode != 0 {
+			arrived[s.Now.inode] = s
 		}
 	}
+	moved := map[string]bool{}
 	for _, s := range steps {
-		if s.Action != Restore || s.Problem == nil || s.Before == nil {
+		if s.Action != Restore || s.Problem == nil || s.Before == nil || s.Now != nil {
 			continue
 		}
-		if twin := added[s.Before.inode]; twin != nil && twin.Now.Mode.Type() == s.Before.Mode.Type() && twin.Now.mtime == s.Before.mtime {
-			s.Action, s.Problem, s.movedTo, twin.Action = MoveBack, nil, twin.Path, ""
-			delete(added, s.Before.inode)
+		twin := arrived[s.Before.inode]
+		if twin == nil || !twin.Now.sameFile(s.Before) {
+			continue
+		}
+		delete(arrived, s.Before.inode)
+		s.Action, s.Problem, s.movedTo, moved[twin.Path] = MoveBack, nil, twin.Path, true
+		if twin.Action == Remove {
+			twin.Action = ""
+		} else { // it was moved over a file, whose place will be free again
+			twin.Action, twin.Now = Restore, nil
 		}
 	}
-	return slices.DeleteFunc(steps, func(s *Step) bool { return s.Action == "" })
+	return slices.DeleteFunc(steps, func(s *Step) bool { return s.Action == "" || s.Action == Remove && below(s.Path, moved) })
 }
+
+// keepRepositoriesWhole deals with the repositories that the change made. To
+// remove one file by file would wreck it, so if it has been used since, it all stays.
+func (p *planner) keepRepositoriesWhole(steps []*Step) error {
+	var made []string
+	for _, s := range steps {
+		if dir := filepath.Dir(s.Path); s.Action == Remove && filepath.Base(s.Path) == "HEAD" && strings.Contains(dir, ".git") {
+			if p.now.isGitDir(dir) {
+				made = append(made, dir)
+			}
+		}
+	}
+	if len(made) == 0 {
+		return nil
+	}
+	since, err := Changes(p.after, p.now)
+	for _, dir := range made {
+		used := slices.ContainsFunc(since, func(c Change) bool {
+			return effect.Inside(c.Path, dir) && c.Kind != GitScratch && (c.After != nil || c.New != "")
+		})
+		if used && filepath.Base(dir) == ".git" {
+			dir = filepath.Dir(dir)
+		}
+		for _, s := range steps {
+			if s.Action == Remove && effect.Inside(s.Path, dir) {
+				s.Later = used
+			}
+		}
+	}
+	return err
+}
+
+// withoutOccupied drops the removal of each folder that holds something which no step takes away.
+func (p *planner) withoutOccupied(steps []*Step) ([]*Step, error) {
+	going := map[string]bool{}
+	for _, s := range steps {
+		going[s.movedTo] = true
+	}
+	for _, s := range slices.Backward(steps) {
+		if s.Action != Remove {
+			continue
+		}
+		inside, err := p.now.store.children(s.Now)
+		if err != nil {
+			return nil, err
+		}
+		going[s.Path] = !slices.ContainsFunc(inside, func(n Node) bool { return !going[join(s.Path, n.Name)] })
+	}
+	return slices.DeleteFunc(steps, func(s *Step) bool { return s.Action == Remove && !going[s.Path] }), nil
+}
+
+// ownerBits let the owner do anything in a folder.
+const ownerBits = 0o700
 
 // permissions returns the bits that chmod sets.
 func permissions(mode fs.FileMode) fs.FileMode {
 	return mode & (fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky)
+}
+
+// Carries reports whether the step would overwrite the content that other can't, or won't, put back.
+func (s *Step) Carries(other *Step) bool {
+	return s.Overwrites() && other.Before.IsFile() && (sameContent(other.Before, s.Now) || other.Before.sameFile(s.Now))
 }
 
 // Touches returns the paths at or below which the step changes anything.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,41 +14,137 @@ import (
 	"time"
 )
 
-var errChangedAgain = errors.New("it changed while the plan was being read; run the undo again")
+var (
+	errChangedAgain  = errors.New("it changed while the plan was being read; run the undo again")
+	errMayBeOnlyCopy = errors.New("it may have the only copy of what could not be brought back")
+)
 
 // Apply takes steps, which are in the order of [Plan], and sets the Problem of
 // each that fails. Each looks at its file again first. A file is replaced by a
-// rename, so a kill leaves it either as it was or as it should be.
+// rename, so a kill leaves it either as it was or as it should be. What a change
+// added goes last, and only if all that it took away is back.
 func (s *Store) Apply(steps []*Step) {
-	phase := func(order []*Step, applies func(*Step) bool, do func(*Step) error) {
-		for _, step := range order {
-			if step.Problem == nil && applies(step) {
-				step.Problem = do(step)
-			}
+	var folders, moves, files, removals, gitPuts, gitRemovals []*Step
+	for _, step := range steps {
+		switch {
+		case step.git != nil && (step.Action == Remove || step.Kind == GitStash && step.Action == Revert):
+			gitRemovals = append(gitRemovals, step)
+		case step.git != nil:
+			gitPuts = append(gitPuts, step)
+		case step.Action == Remove:
+			removals = append(removals, step)
+		case step.Action == MoveBack:
+			moves = append(moves, step)
+		case step.Before.IsDir():
+			folders = append(folders, step)
+		default:
+			files = append(files, step)
 		}
 	}
-	files := slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.git != nil })
-	deepestFirst := slices.Clone(files)
-	slices.Reverse(deepestFirst)
-	removesDir := func(s *Step) bool { return s.Action == Remove && s.Now.IsDir() }
-	putsDir := func(s *Step) bool { return s.Action != Remove && s.Before.IsDir() }
+	slices.Reverse(removals)
+	puts := slices.Concat(folders, moves, files)
+	obstacles, removals := inTheWay(removals, puts)
+	gitObstacles, gitRemovals := inTheWay(gitRemovals, gitPuts)
 
-	phase(files, func(s *Step) bool { return s.Now.IsDir() && (s.Action == Reset || s.Action == Remove) }, (*Step).unlock)
-	phase(deepestFirst, func(s *Step) bool { return s.Action == Remove && !s.Now.IsDir() }, (*Step).clear)
-	phase(deepestFirst, func(s *Step) bool { return removesDir(s) && s.isEmpty() || s.changesType() }, (*Step).clear)
-	phase(files, func(s *Step) bool { return s.Action != Remove }, s.put)
-	phase(deepestFirst, removesDir, (*Step).clear) // those that a file was moved back out of
-	phase(deepestFirst, putsDir, func(s *Step) error { return setAttributes(s.Path, s.Before) })
-	// A ref may stand where another's folder must go, so removals come first.
-	phase(steps, func(s *Step) bool { return s.git != nil && s.Action == Remove }, func(s *Step) error { return s.git() })
-	phase(steps, func(s *Step) bool { return s.git != nil && s.Action != Remove }, func(s *Step) error { return s.git() })
+	modes := openFolders(steps)
+	each(steps, (*Step).prepareRepository)
+	each(obstacles, (*Step).clear)
+	each(folders, (*Step).putFolder)
+	each(moves, (*Step).moveBack)
+	restored := map[Node]string{}
+	each(files, func(step *Step) error { return s.putLinked(step, restored) })
+	each(slices.Concat(gitObstacles, gitPuts), func(step *Step) error { return step.git() })
+	if slices.ContainsFunc(puts, (*Step).strands) {
+		each(slices.Concat(gitRemovals, removals), func(*Step) error { return errMayBeOnlyCopy })
+	}
+	each(gitRemovals, func(step *Step) error { return step.git() })
+	each(removals, (*Step).clear)
+	closeFolders(modes, folders)
 }
 
-func (s *Step) changesType() bool { return s.Action == Revert && s.Now.IsDir() != s.Before.IsDir() }
+func each(steps []*Step, do func(*Step) error) {
+	for _, step := range steps {
+		if step.Problem == nil {
+			step.Problem = do(step)
+		}
+	}
+}
 
-func (s *Step) isEmpty() bool {
-	entries, err := os.ReadDir(s.Path)
-	return err == nil && len(entries) == 0
+// strands reports whether the step failed to bring content back.
+func (s *Step) strands() bool { return s.Problem != nil && s.Action != Reset }
+
+// inTheWay splits off the removals that stand where something must be put, or
+// above or below it. Names are folded, as some filesystems do.
+func inTheWay(removals, puts []*Step) (obstacles, rest []*Step) {
+	taken, above := map[string]bool{}, map[string]bool{}
+	for _, s := range puts {
+		path := strings.ToLower(s.Path)
+		if !s.Before.IsDir() {
+			taken[path] = true
+		}
+		for ; !above[path]; path = filepath.Dir(path) {
+			above[path] = true
+		}
+	}
+	for _, s := range removals {
+		if path := strings.ToLower(s.Path); above[path] || below(path, taken) {
+			obstacles = append(obstacles, s)
+		} else {
+			rest = append(rest, s)
+		}
+	}
+	return obstacles, rest
+}
+
+func (s *Step) prepareRepository() error {
+	if s.repo == nil || s.Action == Reset || s.Kind == GitScratch {
+		return nil
+	}
+	return s.repo.restoreObjects()
+}
+
+// openFolders lets us write in the read-only folders that steps work in, and returns the modes that they had.
+func openFolders(steps []*Step) map[string]fs.FileMode {
+	modes, seen := map[string]fs.FileMode{}, map[string]bool{}
+	open := func(dir string) {
+		if seen[dir] {
+			return
+		}
+		seen[dir] = true
+		info, err := os.Lstat(dir)
+		if err == nil && info.IsDir() && info.Mode()&ownerBits != ownerBits && os.Chmod(dir, info.Mode()|ownerBits) == nil {
+			modes[dir] = info.Mode()
+		}
+	}
+	for _, s := range steps {
+		if s.Action != Reset {
+			open(filepath.Dir(s.Path))
+		}
+		if s.Action == MoveBack {
+			open(filepath.Dir(s.movedTo))
+		}
+		if s.Action == Reset && s.Now.IsDir() {
+			open(s.Path)
+		}
+	}
+	return modes
+}
+
+// closeFolders gives folders their modes, the deepest first, since a mode may bar the way down.
+func closeFolders(modes map[string]fs.FileMode, folders []*Step) {
+	steps := map[string]*Step{}
+	for _, s := range folders {
+		if s.Problem == nil {
+			steps[s.Path], modes[s.Path] = s, s.Before.Mode
+		}
+	}
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(modes))) {
+		if s := steps[dir]; s != nil {
+			s.Problem = setAttributes(dir, s.Before)
+		} else if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+			_ = os.Chmod(dir, modes[dir]) // we could a moment ago
+		}
+	}
 }
 
 // stillAsPlanned checks that the file is the one that the plan saw, and that
@@ -79,24 +176,10 @@ func (s *Step) stillAsPlanned() error {
 	return errChangedAgain
 }
 
-// unlock lets us into a folder whose mode is about to be set, or that is about to go.
-func (s *Step) unlock() error {
-	if err := s.stillAsPlanned(); err != nil || s.Now.Mode&0o700 == 0o700 {
-		return err
-	}
-	return os.Chmod(s.Path, permissions(s.Now.Mode)|0o700)
-}
-
 // clear removes what stands at the path. A folder goes only if it is empty.
 func (s *Step) clear() error {
-	if s.Now == nil {
-		return nil
-	}
 	if err := s.stillAsPlanned(); err != nil {
 		return err
-	}
-	if s.Action == Remove && s.Now.IsDir() && !s.isEmpty() {
-		return os.Chmod(s.Path, permissions(s.Now.Mode)) // what is in it stays, and has been reported
 	}
 	if err := os.Remove(s.Path); err != nil {
 		return err
@@ -105,49 +188,77 @@ func (s *Step) clear() error {
 	return nil
 }
 
-func (s *Store) put(step *Step) error {
+// makeRoom checks the path, and clears it if a rename could not replace what is there.
+func (s *Step) makeRoom() error {
+	if err := s.stillAsPlanned(); err != nil {
+		return err
+	}
+	if s.Now != nil && s.Now.IsDir() != s.Before.IsDir() {
+		return s.clear()
+	}
+	return os.MkdirAll(filepath.Dir(s.Path), 0o777)
+}
+
+func (s *Step) putFolder() error {
+	if err := s.makeRoom(); err != nil || s.Action == Reset {
+		return err
+	}
+	if err := os.Mkdir(s.Path, ownerBits); err != nil {
+		return err
+	}
+	return os.Chmod(s.Path, permissions(s.Before.Mode)|ownerBits)
+}
+
+func (s *Step) moveBack() error {
+	if err := s.makeRoom(); err != nil {
+		return err
+	}
+	if info, err := os.Lstat(s.movedTo); err != nil || nodeOf("", info).inode != s.Before.inode {
+		return errChangedAgain
+	}
+	return os.Rename(s.movedTo, s.Path)
+}
+
+// putLinked puts a file back, as another name of one in restored if that is what it was.
+func (s *Store) putLinked(step *Step, restored map[Node]string) error {
 	want := step.Before
-	if step.Action == Reset && step.Now.IsDir() {
+	key := Node{id: want.id, inode: want.inode, Mode: want.Mode, mtime: want.mtime, ctime: want.ctime}
+	linkable := step.Action == Restore && want.IsFile() && want.inode != 0
+	if first, ok := restored[key]; ok && linkable && step.makeRoom() == nil && os.Link(first, step.Path) == nil {
 		return nil
 	}
+	err := s.putFile(step)
+	if err == nil && linkable {
+		restored[key] = step.Path
+	}
+	return err
+}
+
+func (s *Store) putFile(step *Step) error {
+	want := step.Before
+	info, err := os.Lstat(step.Path)
+	hasOtherNames := err == nil && step.Now.IsFile() && want.IsFile() && step.Now.inode == want.inode && names(info) > 1
 	// Another name of the same file may have been restored just now, which is no one's work.
-	if step.Action == Revert && step.Now != nil && want.inode == step.Now.inode && s.isAlready(step.Path, want) {
+	if hasOtherNames && step.Action == Revert && hasContent(step.Path, want) {
 		return nil
 	}
-	if err := step.stillAsPlanned(); err != nil {
+	switch err := step.makeRoom(); {
+	case err != nil:
 		return err
-	}
-	if step.Action == Reset {
+	case step.Action == Reset:
 		return setAttributes(step.Path, want)
-	}
-	if err := os.MkdirAll(filepath.Dir(step.Path), 0o777); err != nil {
-		return err
-	}
-	switch {
-	case step.Action == MoveBack:
-		return os.Rename(step.movedTo, step.Path)
-	case want.IsDir():
-		if err := os.Mkdir(step.Path, 0o700); err != nil {
-			return err
-		}
-		return os.Chmod(step.Path, permissions(want.Mode)|0o700)
 	case want.Link != "":
 		return replace(step.Path, func(temp string) error {
 			return errors.Join(os.Symlink(want.Link, temp), setAttributes(temp, want))
 		})
-	}
-	if info, err := os.Lstat(step.Path); err == nil && step.Now.IsFile() && step.Now.inode == want.inode && sharesInode(info) {
+	case hasOtherNames && want.flags&immutable == 0:
 		return s.writeInPlace(step.Path, want)
 	}
 	// A reverted file gets a new time, or a build would take its old output for current.
 	return s.writeFile(step.Path, want, step.Action == Restore)
 }
 
-func (s *Store) isAlready(path string, want *Node) bool {
-	info, err := os.Lstat(path)
-	if err != nil || !info.Mode().IsRegular() || !sharesInode(info) || info.Size() != want.Size {
-		return false
-	}
+func hasContent(path string, want *Node) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return false
@@ -180,6 +291,11 @@ func replace(path string, write func(temp string) error) error {
 // writeFile doesn't flush: the store keeps its copy, and both ends of an undo are checkpointed.
 func (s *Store) writeFile(path string, n *Node, keepTime bool) error {
 	return replace(path, func(temp string) error {
+		if stored := s.path(fileDir, n.id.String()); n.flags&linked != 0 && n.flags&immutable != 0 {
+			if info, err := os.Lstat(stored); err == nil && info.Size() == n.Size && os.Link(stored, temp) == nil {
+				return nil
+			}
+		}
 		file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return err

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"backstay/internal/durable"
+	"backstay/internal/regenerable"
 )
 
 // A Budget bounds the store.
@@ -54,7 +55,9 @@ type Saver struct {
 	dry    bool
 	roots  map[string]Node
 	heads  map[string]Node // as they were found
-	room   func() int64
+	// earlier is the snapshot that this one is to be compared with, if any.
+	earlier *Snapshot
+	room    func() int64
 	// workers holds a token for each folder that is being walked on a goroutine of its own.
 	workers chan struct{}
 
@@ -76,6 +79,26 @@ func (s *Store) NewSaver(budget Budget) *Saver {
 	return v
 }
 
+// Revisit begins a snapshot that is to be compared with s. It looks into each
+// folder that s listed, even one that has since come to look regenerable.
+func (s *Snapshot) Revisit(budget Budget) *Saver {
+	v := s.store.NewSaver(budget)
+	v.earlier = s
+	return v
+}
+
+// skips reports whether a folder is left out as regenerable.
+func (v *Saver) skips(path string) bool {
+	if regenerable.Prove(path) == nil {
+		return false
+	}
+	if v.earlier == nil {
+		return true
+	}
+	n, _, _ := v.earlier.Lookup(path) // the comparison reports what can't be read
+	return !n.listed() || v.earlier.HasRoot(path)
+}
+
 // DryRun begins a snapshot that reads no content and stores nothing, yet shows
 // what a real one would cover. It can't be committed.
 func (s *Store) DryRun(budget Budget) *Saver {
@@ -94,11 +117,11 @@ func (v *Saver) Add(ctx context.Context, path string, effort Effort) error {
 		return free + v.spentSoFar() - v.budget.MinFree
 	})
 	prior := v.prior(path)
-	if prior.IsDir() || prior == nil {
+	info, err := os.Lstat(path)
+	if err == nil && info.IsDir() {
 		maps.DeleteFunc(v.omissions, func(omitted string, _ Omission) bool { return strings.HasPrefix(omitted, path+separator) })
 	}
 	delete(v.omissions, path)
-	info, err := os.Lstat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
 		v.roots[path] = Node{Name: path, flags: absent}
@@ -162,6 +185,7 @@ func (v *Saver) Commit() (*Snapshot, error) {
 	if v.pack != nil && v.err == nil {
 		p, err := v.pack.finish(v.store.path(packDir))
 		if v.failIf(err); err == nil {
+			maps.DeleteFunc(v.store.damaged, func(id ID, _ bool) bool { _, ok := p.find(id); return ok })
 			v.store.packs, v.pack = append(v.store.packs, p), nil
 		}
 	}
@@ -230,9 +254,7 @@ func (v *Saver) put(data []byte) (id ID, added bool) {
 
 func (v *Saver) putTree(nodes []Node) ID {
 	id, _ := v.put(encodeTree(nodes))
-	v.store.mu.Lock()
-	defer v.store.mu.Unlock()
-	v.store.trees[id] = nodes
+	v.store.remember(id, nodes)
 	return id
 }
 

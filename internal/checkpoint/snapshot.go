@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -37,6 +38,9 @@ func (s *Snapshot) Roots() []string {
 	return paths
 }
 
+// HasRoot reports whether path is one of the roots.
+func (s *Snapshot) HasRoot(path string) bool { return named(s.roots, path) != nil }
+
 func search(nodes []Node, name string) (int, bool) {
 	return slices.BinarySearchFunc(nodes, name, func(n Node, name string) int { return strings.Compare(n.Name, name) })
 }
@@ -69,28 +73,22 @@ func (s *Snapshot) Lookup(path string) (n *Node, seen bool, err error) {
 		return nil, seen && (parent == nil || parent.Gap == Saved || parent.IsFile()), err
 	}
 	nodes, err := s.store.tree(parent.id)
-	if _, cached := s.store.trees[parent.id]; err == nil && !cached {
-		s.store.trees[parent.id] = nodes // its siblings are usually looked up next
+	if err == nil {
+		s.store.remember(parent.id, nodes) // its siblings are usually looked up next
 	}
 	return named(nodes, filepath.Base(path)), true, err
 }
 
-// Walk calls visit for path and for each node below it, parents first.
+// Walk calls visit for path and for each node below it, parents first. It goes
+// on past a listing that it can't read, and returns the first such error.
 func (s *Snapshot) Walk(path string, visit func(path string, n *Node)) error {
 	top, _, err := s.Lookup(path)
-	if err != nil {
-		return err
-	}
-	if err := s.walk(path, top, visit); err != nil {
-		return err
-	}
+	err = cmp.Or(err, s.walk(path, top, visit))
 	prefix := strings.TrimSuffix(path, separator) + separator
 	for i, _ := search(s.roots, prefix); i < len(s.roots) && strings.HasPrefix(s.roots[i].Name, prefix); i++ {
-		if err := s.walk(s.roots[i].Name, present(&s.roots[i]), visit); err != nil {
-			return err
-		}
+		err = cmp.Or(err, s.walk(s.roots[i].Name, present(&s.roots[i]), visit))
 	}
-	return nil
+	return err
 }
 
 func (s *Snapshot) walk(path string, n *Node, visit func(string, *Node)) error {
@@ -99,9 +97,9 @@ func (s *Snapshot) walk(path string, n *Node, visit func(string, *Node)) error {
 	}
 	visit(path, n)
 	nodes, err := s.store.children(n)
-	for i := 0; err == nil && i < len(nodes); i++ {
-		if child := join(path, nodes[i].Name); named(s.roots, child) == nil {
-			err = s.walk(child, &nodes[i], visit)
+	for i := range nodes {
+		if child := join(path, nodes[i].Name); !s.HasRoot(child) {
+			err = cmp.Or(err, s.walk(child, &nodes[i], visit))
 		}
 	}
 	return err

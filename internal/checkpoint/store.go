@@ -44,17 +44,21 @@ var (
 	ErrDamaged = errors.New("its saved copy is damaged")
 )
 
+func notSaved(gap Gap) error { return fmt.Errorf("it was not saved: %s", gap) }
+
 // A Store is a private folder of objects, open for one piece of work. Any
 // number of processes may save and restore at once; collecting excludes them all.
 type Store struct {
 	dir   string
 	lock  *flock.Flock
 	packs []*pack // largest first
-	// damaged lists the packs that could not be opened. What they held counts as missing.
-	damaged []error
+	// broken holds the paths of the packs that could not be opened. What they held counts as missing.
+	broken []string
 
 	mu    sync.RWMutex
 	files map[ID]bool
+	// damaged holds the objects that were found to have no good copy, so that they are saved anew.
+	damaged map[ID]bool
 	// trees holds the listings that this process has made, which may not be in a pack yet.
 	trees map[ID][]Node
 }
@@ -78,7 +82,10 @@ func Peek(ctx context.Context, dir string) (*Store, error) {
 }
 
 func newStore(dir string) *Store {
-	return &Store{dir: dir, lock: flock.New(filepath.Join(dir, "lock")), files: map[ID]bool{}, trees: map[ID][]Node{}}
+	return &Store{
+		dir: dir, lock: flock.New(filepath.Join(dir, "lock")),
+		files: map[ID]bool{}, damaged: map[ID]bool{}, trees: map[ID][]Node{},
+	}
 }
 
 func open(ctx context.Context, dir string, lock func(*flock.Flock, context.Context, time.Duration) (bool, error)) (*Store, error) {
@@ -120,7 +127,7 @@ func (s *Store) load() error {
 	for _, entry := range packs {
 		switch p, err := openPack(s.path(packDir, entry.Name())); {
 		case errors.Is(err, ErrDamaged):
-			s.damaged = append(s.damaged, err)
+			s.broken = append(s.broken, s.path(packDir, entry.Name()))
 		case err != nil:
 			return err
 		default:
@@ -148,22 +155,14 @@ func (s *Store) Close() {
 
 func (s *Store) path(names ...string) string { return filepath.Join(s.dir, filepath.Join(names...)) }
 
-func (s *Store) locate(id ID) (*pack, span) {
-	for _, p := range s.packs {
-		if at, ok := p.find(id); ok {
-			return p, at
-		}
-	}
-	return nil, span{}
-}
-
 func (s *Store) has(id ID) bool {
-	if p, _ := s.locate(id); p != nil {
-		return true
-	}
+	packed := slices.ContainsFunc(s.packs, func(p *pack) bool {
+		_, ok := p.find(id)
+		return ok
+	})
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.files[id]
+	return (packed || s.files[id]) && !s.damaged[id]
 }
 
 // Holds reports whether n can be put back: its content is stored, or it has none.
@@ -171,17 +170,32 @@ func (s *Store) Holds(n *Node) bool {
 	return n.Gap == Saved && (!n.IsFile() || n.Size == 0 || s.has(n.id))
 }
 
-// readPacked returns a small object, checked against its ID.
-func (s *Store) readPacked(id ID) ([]byte, error) {
-	p, at := s.locate(id)
-	if p == nil {
-		return nil, ErrMissing
+// readPacked returns a good copy of a small object, from whichever pack has one.
+func (s *Store) readPacked(id ID) (data []byte, err error) {
+	err = ErrMissing
+	for _, p := range s.packs {
+		if at, ok := p.find(id); ok {
+			if data, err = p.read(id, at); err == nil {
+				return data, nil
+			}
+		}
 	}
-	data, err := p.read(at)
-	if err == nil && sha256.Sum256(data) != id {
-		err = ErrDamaged
+	if errors.Is(err, ErrDamaged) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.damaged[id] = true
 	}
-	return data, err
+	return nil, err
+}
+
+// isLoss reports whether err means that an object is gone for good, not merely out of reach.
+func isLoss(err error) bool { return errors.Is(err, ErrMissing) || errors.Is(err, ErrDamaged) }
+
+// remember keeps a listing in memory.
+func (s *Store) remember(id ID, nodes []Node) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.trees[id] = nodes
 }
 
 func (s *Store) tree(id ID) ([]Node, error) {
@@ -212,7 +226,7 @@ func (s *Store) copyContent(w io.Writer, n *Node) error {
 	case n.Size == 0:
 		return nil
 	case n.Gap != Saved:
-		return fmt.Errorf("it was not saved: %s", n.Gap)
+		return notSaved(n.Gap)
 	}
 	data, err := s.readPacked(n.id)
 	if !errors.Is(err, ErrMissing) {
@@ -273,7 +287,7 @@ func (s *Store) Usage() (total int64) {
 	}
 	entries, _ := os.ReadDir(s.path(fileDir)) // a store that doesn't exist yet takes nothing
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && !sharesInode(info) {
+		if info, err := entry.Info(); err == nil && names(info) == 1 {
 			total += info.Size()
 		}
 	}

@@ -17,7 +17,8 @@ func identity(info fs.FileInfo) (uid, gid uint32, ctime int64, inode uint64) {
 	return stat.Uid, stat.Gid, changeTime(stat), stat.Ino
 }
 
-func sharesInode(info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink > 1 }
+// names returns how many hard links a file has.
+func names(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Nlink) }
 
 func freeSpace(dir string) (int64, error) {
 	var stat unix.Statfs_t

@@ -15,7 +15,7 @@ func identity(info fs.FileInfo) (uid, gid uint32, ctime int64, inode uint64) {
 	return 0, 0, info.ModTime().UnixNano(), 0
 }
 
-func sharesInode(fs.FileInfo) bool { return false }
+func names(fs.FileInfo) int { return 1 }
 
 func clone(*os.File, string) error { return errors.ErrUnsupported }
 

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"backstay/internal/regenerable"
 )
 
 // walk saves one root.
@@ -40,11 +38,12 @@ func (anywhere) OpenFile(path string, flag int, perm fs.FileMode) (*os.File, err
 	return os.OpenFile(path, flag, perm)
 }
 
-// zone is how far inside a git folder's objects a path lies.
+// zone is how far inside a git folder a path lies.
 type zone uint8
 
 const (
 	ordinary  zone = iota
+	gitState       // refs, index, config and the like
 	objects        // the objects folder itself
 	objectDir      // a folder of loose objects or packs, or a file in one
 )
@@ -58,10 +57,13 @@ func zoneOf(path string) zone {
 
 func (z zone) enter(dir, name string) zone {
 	switch {
-	case z == ordinary && name == "objects" && strings.Contains(dir, ".git"):
+	case z <= gitState && name == "objects" && strings.Contains(dir, ".git"):
 		if _, err := os.Lstat(join(dir, "HEAD")); err == nil {
 			return objects
 		}
+		return z
+	case name == ".git", z == gitState && name != "lfs" && name != "annex":
+		return gitState
 	case z == objects && (len(name) == 2 || name == "pack"):
 		return objectDir
 	case z == objectDir && (len(name) >= 38 && !strings.HasPrefix(name, "tmp_") && !strings.HasPrefix(name, ".")):
@@ -86,7 +88,7 @@ func (w *walk) node(dir folder, dirPath string, n Node, prior *Node, z zone) Nod
 	case w.budget.Exclude != nil && w.budget.Exclude(path()):
 		return w.omit(path(), n, Excluded)
 	case n.IsDir():
-		if dirPath != "" && regenerable.Prove(path()) != nil {
+		if dirPath != "" && w.skips(path()) {
 			return w.omit(path(), n, Regenerable)
 		}
 		return w.directory(dir, path(), n, prior, z)
@@ -103,7 +105,7 @@ func (w *walk) node(dir folder, dirPath string, n Node, prior *Node, z zone) Nod
 			n.id, n.flags = prior.id, n.flags|prior.flags&linked
 			return n
 		}
-		return w.file(dir, path(), n)
+		return w.file(dir, path(), n, z)
 	}
 	return n
 }
@@ -124,7 +126,7 @@ func (w *walk) stillHolds(prior, n *Node) bool {
 		return false
 	}
 	if prior.flags&linked != 0 {
-		return prior.flags&n.flags&immutable != 0 && w.has(prior.id)
+		return prior.flags&n.flags&immutable != 0 && prior.inode == n.inode && w.has(prior.id)
 	}
 	return prior.untouched(n) && (w.has(prior.id) || w.dry && prior.id == ID{})
 }
@@ -137,7 +139,11 @@ func (w *walk) omit(path string, n Node, gap Gap) Node {
 	return n
 }
 
-func (w *walk) late() bool { return w.ctx.Err() != nil || time.Now().After(w.effort.Until) }
+// late reports whether it is too late for new content. Git's state is small,
+// and a part of it is no use, so it is not crowded out by the objects beside it.
+func (w *walk) late(z zone) bool {
+	return w.ctx.Err() != nil || z != gitState && time.Now().After(w.effort.Until)
+}
 
 func (w *walk) directory(parent folder, path string, n Node, prior *Node, z zone) Node {
 	var old []Node
@@ -147,7 +153,7 @@ func (w *walk) directory(parent folder, path string, n Node, prior *Node, z zone
 		old, err = w.store.tree(prior.id)
 		known = err == nil // if not, the folder is simply read anew
 	}
-	if w.ctx.Err() != nil || !known && w.late() {
+	if w.ctx.Err() != nil || !known && w.late(z) {
 		if known {
 			n.id, n.flags = prior.id, n.flags|racy // so that the next checkpoint carries on from it
 		}
