@@ -37,7 +37,7 @@ const (
 
 // Destroys reports whether the change lost something that was there before.
 func (c Change) Destroys() bool {
-	return c.Kind != GitScratch && (c.Before != nil || c.Old != "" || c.Kind == GitObjects)
+	return c.Kind != GitScratch && (c.Before != nil || c.Old != "" || c.Kind == GitObjects || c.Kind == GitRef && c.Unseen)
 }
 
 // Changes returns what differs between the roots that both snapshots have, sorted by path.

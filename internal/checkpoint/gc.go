@@ -39,7 +39,7 @@ func (c *Collector) Keep(before, after *Snapshot) error {
 		return c.markRoots(before, true)
 	}
 	changes, err := fileChanges(before, after)
-	if err != nil && !isLoss(err) {
+	if err != nil && !IsLoss(err) {
 		return err
 	}
 	unknown := err != nil
@@ -78,7 +78,7 @@ func (c *Collector) mark(n *Node, whole bool) error {
 	}
 	c.live[n.id], c.whole[n.id] = true, whole
 	nodes, err := c.store.tree(n.id)
-	if isLoss(err) { // nothing below it can be reached any more
+	if IsLoss(err) { // nothing below it can be reached any more
 		return nil
 	}
 	for i := 0; err == nil && i < len(nodes); i++ {
@@ -136,7 +136,7 @@ func (c *Collector) Purge(path string, snapshots []*Snapshot) (int, error) {
 				c.purged[n.id] = true
 			}
 		})
-		if !isLoss(walkErr) {
+		if !IsLoss(walkErr) {
 			err = errors.Join(err, walkErr)
 		}
 	}

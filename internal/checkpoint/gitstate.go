@@ -40,7 +40,9 @@ func withGitState(files []Change, before, after *Snapshot) (changes []Change) {
 			continue
 		case top == "refs" || rel == "packed-refs":
 			refsChanged[c.GitDir] = true
-			continue
+			if rel != "packed-refs" || c.Before == nil || !after.store.garbled(c.After) {
+				continue
+			}
 		case rel == "index":
 			if c.Kind = GitIndex; sameStaging(before.store, c) {
 				continue
@@ -95,7 +97,7 @@ func refChanges(gitDir string, before, after *Snapshot) (changes []Change) {
 	olds, errOld := before.refs(gitDir)
 	news, errNew := after.refs(gitDir)
 	if errOld != nil || errNew != nil {
-		return []Change{{Kind: GitRef, GitDir: gitDir, Path: join(gitDir, "refs"), Ref: "git's refs", Old: "?", New: "?", Unseen: true}}
+		return []Change{{Kind: GitRef, GitDir: gitDir, Path: join(gitDir, "refs"), Ref: "git's refs", Unseen: true}}
 	}
 	all := maps.Clone(olds)
 	maps.Copy(all, news)
@@ -118,7 +120,7 @@ func (s *Snapshot) refs(gitDir string) (map[string]string, error) {
 	text, readErr := s.store.Content(packed)
 	refs := map[string]string{}
 	for line := range strings.Lines(string(text)) {
-		if value, ref, ok := strings.Cut(strings.TrimSpace(line), " "); ok && strings.HasPrefix(ref, "refs/") {
+		if value, ref, ok := strings.Cut(strings.TrimSpace(line), " "); ok && isObjectName(value) && strings.HasPrefix(ref, "refs/") {
 			refs[ref] = value
 		}
 	}
@@ -136,6 +138,22 @@ func (s *Snapshot) refs(gitDir string) (map[string]string, error) {
 		return nil, err
 	}
 	return refs, readErr
+}
+
+// garbled reports whether a packed-refs file is one that git would refuse to read, let alone correct.
+func (s *Store) garbled(packedRefs *Node) bool {
+	text, _ := s.Content(packedRefs) // comparing the refs reports what can't be read
+	for line := range strings.Lines(string(text)) {
+		value, ref, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if !strings.HasPrefix(line, "# pack-refs with:") && !strings.HasPrefix(line, "^") && (!isObjectName(value) || !strings.HasPrefix(ref, "refs/")) {
+			return true
+		}
+	}
+	return false
+}
+
+func isObjectName(text string) bool {
+	return len(text) >= 40 && strings.Trim(text, "0123456789abcdef") == ""
 }
 
 // head returns the ref that is checked out, or "" if none is.

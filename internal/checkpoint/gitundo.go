@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"cmp"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -145,33 +144,32 @@ func (r *repository) planRef(s *Step) (apply func() error, err error) {
 	}
 	return func() error {
 		// Git won't touch a ref whose file it can't make sense of.
-		if _, err := hex.DecodeString(now); (err != nil || len(now) < 40) && !strings.HasPrefix(now, "ref: ") && s.Now.IsFile() {
+		if s.Now.IsFile() && !isObjectName(now) && !strings.HasPrefix(now, "ref: ") {
 			if err := s.clear(); err != nil {
 				return err
 			}
-			return r.setRef(s.Ref, anyValue, s.Old)
 		}
 		return r.setRef(s.Ref, now, s.Old)
 	}, nil
 }
 
-// anyValue stands for whatever a ref is at. Like a symbolic ref's value, it can't be handed to git to check.
-const anyValue = "ref: *"
-
 // setRef has git move a ref, provided that it is still at from.
 func (r *repository) setRef(ref, from, to string) error {
-	args := []string{"update-ref", "--no-deref", "-m", "backstay undo", ref, to, from}
-	target, symbolic := strings.CutPrefix(to, "ref: ")
-	switch {
-	case symbolic:
-		args = []string{"symbolic-ref", ref, target}
-	case to == "":
-		args = []string{"update-ref", "--no-deref", "-d", ref, from}
+	args := []string{"update-ref", "--no-deref", "-m", "backstay undo", ref, to}
+	if to == "" {
+		args = []string{"update-ref", "--no-deref", "-d", ref}
 	}
-	if strings.HasPrefix(from, "ref: ") && !symbolic {
-		args = args[:len(args)-1]
+	if target, symbolic := strings.CutPrefix(to, "ref: "); symbolic {
+		args = []string{"symbolic-ref", ref, target}
+	} else if from == "" || isObjectName(from) {
+		args = append(args, from)
 	}
 	_, err := git(r.dir).Run(args...)
+	if err != nil && to != "" { // putting packed-refs back may have done it already
+		if at, _ := git(r.dir).Run("rev-parse", "--verify", ref); strings.TrimSpace(at) == to {
+			return nil
+		}
+	}
 	return err
 }
 

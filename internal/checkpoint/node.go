@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 )
 
 // An ID names an object by the SHA-256 of its content. The zero ID names nothing.
@@ -83,6 +84,9 @@ func (n *Node) IsDir() bool { return n != nil && n.Mode.IsDir() }
 // IsFile reports whether n is a regular file.
 func (n *Node) IsFile() bool { return n != nil && n.Mode.IsRegular() }
 
+// Changed returns when the file was last written, renamed or given other attributes.
+func (n *Node) Changed() time.Time { return time.Unix(0, n.ctime) }
+
 // listed reports whether n is a folder whose listing was saved.
 func (n *Node) listed() bool { return n.IsDir() && n.Gap == Saved }
 
@@ -110,7 +114,7 @@ func sameContent(a, b *Node) bool {
 		return true
 	case a.flags&b.flags&immutable != 0 && a.inode == b.inode: // git touches the objects that it reuses
 		return true
-	case a.Gap == Saved && a.flags&linked == 0 && b.Gap != Saved:
+	case a.Gap == Saved && a.flags&linked == 0 && b.Gap != Saved && sameAttributes(a, b):
 		return a.sameFile(b) && a.ctime == b.ctime // a writer can put the other time back
 	}
 	return a.sameFile(b)

@@ -188,8 +188,8 @@ func (s *Store) readPacked(id ID) (data []byte, err error) {
 	return nil, err
 }
 
-// isLoss reports whether err means that an object is gone for good, not merely out of reach.
-func isLoss(err error) bool { return errors.Is(err, ErrMissing) || errors.Is(err, ErrDamaged) }
+// IsLoss reports whether err means that an object is gone for good, not merely out of reach.
+func IsLoss(err error) bool { return errors.Is(err, ErrMissing) || errors.Is(err, ErrDamaged) }
 
 // remember keeps a listing in memory.
 func (s *Store) remember(id ID, nodes []Node) {

@@ -121,6 +121,8 @@ func gitSubject(c checkpoint.Change) string {
 func describeChange(h *gate.History, c checkpoint.Change, withPatch bool) changeResult {
 	r := changeResult{Path: c.Path, Change: "changed", Git: gitSubject(c), name: subject(c, h.Dir())}
 	switch {
+	case c.Unseen && c.Before != nil || c.Unseen && c.Kind == checkpoint.GitRef:
+		r.Note = "not all of it could be read"
 	case c.Kind == checkpoint.GitRef && c.Old != "" && c.New != "":
 		r.Note = fmt.Sprintf("%.12s to %.12s", c.Old, c.New)
 	case c.Kind == checkpoint.GitRef && c.Old == "":

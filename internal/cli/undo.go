@@ -69,46 +69,53 @@ func takeBack(out *output, flags undoFlags, cmd *cobra.Command) *cobra.Command {
 
 func undo(cmd *cobra.Command, out *output, h *gate.History, flags undoFlags, args []string) error {
 	id, paths := entryAndPaths(args)
-	plan, err := h.PlanUndo(cmd.Context(), gate.UndoRequest{ID: id, Paths: paths, Force: flags.force, Redo: flags.redo})
-	if err != nil {
+	result := undoResult{Applied: !flags.dryRun, Steps: []stepResult{}}
+	for again := true; again; {
+		plan, err := h.PlanUndo(cmd.Context(), gate.UndoRequest{ID: id, Paths: paths, Force: flags.force, Redo: flags.redo})
+		if err != nil {
+			return err
+		}
+		if !out.json {
+			printPlan(out, plan, h.Dir(), flags.dryRun)
+		}
+		if !flags.dryRun {
+			planned := slices.DeleteFunc(slices.Clone(plan.Steps), func(s gate.Step) bool { return !s.Taken() })
+			if err := out.confirm(flags.yes || len(planned) == 0, "Go ahead?"); err != nil {
+				return err
+			}
+			handle, err := plan.Apply(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if result.Handle = cmp.Or(handle, result.Handle); !out.json && (len(plan.Steps) > 0 || len(result.Steps) == 0) {
+				printOutcome(out, plan, planned, len(paths) > 0, h.Dir())
+			}
+		}
+		result.add(plan)
+		id, again = plan.Entry.ID, plan.Reveals() && !flags.dryRun
+	}
+	if err := out.report(result, func() {}); err != nil || result.Complete {
 		return err
 	}
-	planned := slices.DeleteFunc(slices.Clone(plan.Steps), func(s gate.Step) bool { return !s.Taken() })
-	if !out.json {
-		printPlan(out, plan, h.Dir(), flags.dryRun)
-	}
-	result := undoResult{Entry: plan.Entry, Applied: !flags.dryRun}
-	if !flags.dryRun {
-		if err := out.confirm(flags.yes || len(planned) == 0, "Go ahead?"); err != nil {
-			return err
-		}
-		if result.Handle, err = plan.Apply(cmd.Context()); err != nil {
-			return err
-		}
-	}
-	result.Complete, result.Steps = plan.Complete(), make([]stepResult, len(plan.Steps))
-	for i, s := range plan.Steps {
-		result.Steps[i] = stepResult{Path: s.Path, Git: gitSubject(s.Change), Action: s.Action, Taken: s.Taken(), Mark: s.Mark}
-		if s.Problem != nil {
-			result.Steps[i].Problem = s.Problem.Error()
-		}
-	}
-	err = out.report(result, func() {
-		if !flags.dryRun {
-			printOutcome(out, plan, planned, result, h.Dir())
-		}
-	})
-	if err == nil && !result.Complete {
-		return exit(exitIncomplete)
-	}
-	return err
+	return exit(exitIncomplete)
 }
 
-// printPlan shows every step that needs a second look, and the first of the others.
+func (r *undoResult) add(plan *gate.Undo) {
+	r.Entry, r.Complete = plan.Entry, plan.Complete()
+	for _, s := range plan.Steps {
+		step := stepResult{Path: s.Path, Git: gitSubject(s.Change), Action: s.Action, Taken: s.Taken(), Mark: s.Mark}
+		if s.Problem != nil {
+			step.Problem = s.Problem.Error()
+		}
+		r.Steps = append(r.Steps, step)
+	}
+}
+
+// printPlan shows the first steps of each sort, so that none that needs a second look is lost in a crowd.
 func printPlan(out *output, plan *gate.Undo, dir string, whole bool) {
-	const plainShown = 25
+	const shownOfEach = 25
 	out.line("%s  %s  %s", yellow.of(plan.Entry.ID), faint.of(when(plan.Entry.Started)), gate.FirstLine(plan.Entry.Command))
-	plain := 0
+	shown, hidden := map[string]int{}, 0
 	for _, s := range plan.Steps {
 		action, colour, note := string(s.Action), green, s.Mark
 		switch {
@@ -118,15 +125,15 @@ func printPlan(out *output, plan *gate.Undo, dir string, whole bool) {
 			action, colour = "leave", yellow
 		case isBookkeeping(s):
 			continue
-		case s.Mark == "":
-			if plain++; plain > plainShown && !whole {
-				continue
-			}
+		}
+		if shown[action+note]++; shown[action+note] > shownOfEach && !whole {
+			hidden++
+			continue
 		}
 		out.line("  %s %s  %s", colour.of(fmt.Sprintf("%-9s", action)), subject(s.Change, dir), yellow.of(note))
 	}
-	if plain > plainShown && !whole {
-		out.line("  and %d more, which --dry-run lists", plain-plainShown)
+	if hidden > 0 {
+		out.line("  and %d more like these, which --dry-run lists", hidden)
 	}
 }
 
@@ -135,13 +142,20 @@ func isBookkeeping(s gate.Step) bool {
 	return s.Kind == checkpoint.GitScratch || s.GitDir != "" && cmp.Or(s.Before, s.After).IsDir() && s.Kind == checkpoint.File
 }
 
-func printOutcome(out *output, plan *gate.Undo, planned []gate.Step, result undoResult, dir string) {
-	done := 0
+func printOutcome(out *output, plan *gate.Undo, planned []gate.Step, narrowed bool, dir string) {
+	var done, left, impossible int
 	for _, s := range planned {
 		if s.Problem != nil {
 			out.say("could not %s %s: %v", s.Action, subject(s.Change, dir), s.Problem)
 		} else if !isBookkeeping(s) {
 			done++
+		}
+	}
+	for _, s := range plan.Steps {
+		if s.Problem != nil {
+			impossible++
+		} else if s.Left {
+			left++
 		}
 	}
 	again := "backstay redo"
@@ -151,10 +165,15 @@ func printOutcome(out *output, plan *gate.Undo, planned []gate.Step, result undo
 	switch {
 	case done > 0:
 		out.say("took back %s. To change your mind: %s", effect.Count(done, "change"), again)
+	case len(plan.Steps) == 0 && narrowed:
+		out.say("there is nothing to take back at those paths; `backstay diff %s` shows what it changed", plan.Entry.ID)
 	case len(plan.Steps) == 0:
 		out.say("all is already as it was before %s", plan.Entry.ID)
 	}
-	if left := len(slices.DeleteFunc(slices.Clone(result.Steps), func(s stepResult) bool { return s.Taken || s.Problem != "" })); left > 0 {
-		out.say("left %s that may be later work. To take those back too: backstay undo %s --force", effect.Count(left, "change"), plan.Entry.ID)
+	if impossible > 0 {
+		out.say("%s could not be taken back", effect.Count(impossible, "change"))
+	}
+	if left > 0 {
+		out.say("left %s, so as to lose no work. To go ahead anyway: backstay undo %s --force", effect.Count(left, "change"), plan.Entry.ID)
 	}
 }

@@ -1,7 +1,10 @@
 package evidence
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,11 +19,47 @@ import (
 type Repo struct {
 	Root    string
 	tracked func() ([]string, error)
+	// index is the bytes of git's index, or nil if they don't spell out each path.
+	index func() []byte
+	// mentions caches whether index has a folder's name.
+	mentions map[string]bool
 }
 
 // NewRepo returns a Repo for the work tree at root.
 func NewRepo(root string) *Repo {
-	return &Repo{Root: root, tracked: sync.OnceValues(func() ([]string, error) { return names(root, "", "ls-files", "-z") })}
+	return &Repo{
+		Root:     root,
+		tracked:  sync.OnceValues(func() ([]string, error) { return names(root, "", "ls-files", "-z") }),
+		index:    sync.OnceValue(func() []byte { return plainIndex(ownGitDir(root)) }),
+		mentions: map[string]bool{},
+	}
+}
+
+// plainIndex reads an index, unless it is of a kind that abbreviates its paths or keeps them in another file.
+func plainIndex(gitDir string) []byte {
+	data, err := View{}.ReadFile(filepath.Join(gitDir, "index"), 16<<20)
+	if errors.Is(err, fs.ErrNotExist) {
+		return []byte{}
+	}
+	shared, _ := fs.Glob(os.DirFS(gitDir), "sharedindex.*") // the pattern is valid
+	if len(shared) > 0 || !bytes.HasPrefix(data, []byte("DIRC\x00\x00\x00\x02")) && !bytes.HasPrefix(data, []byte("DIRC\x00\x00\x00\x03")) {
+		return nil
+	}
+	return data
+}
+
+// TracksIn is Tracks for a folder in which git seldom tracks anything. Then it need not start git.
+func (r *Repo) TracksIn(dir string) bool {
+	if index := r.index(); index != nil {
+		name := filepath.Base(dir) + "/"
+		if _, ok := r.mentions[name]; !ok {
+			r.mentions[name] = bytes.Contains(index, []byte(name))
+		}
+		if !r.mentions[name] || !bytes.Contains(index, []byte(filepath.ToSlash(dir[len(r.Root)+1:])+"/")) {
+			return false
+		}
+	}
+	return r.Tracks(dir)
 }
 
 // names returns the sorted, absolute paths that a git command prints.
@@ -95,10 +134,16 @@ func (r *Repo) Uncommitted(paths []string) (int, error) {
 	return count, err
 }
 
+var cQuoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
 // Stored reports, for each of paths, whether git has an object with the file's present content.
 func (r *Repo) Stored(paths []string) []bool {
 	stored := make([]bool, len(paths))
-	hashes, err := Git{Dir: r.Root, Stdin: strings.Join(paths, "\n") + "\n"}.Run("hash-object", "--no-filters", "--stdin-paths")
+	var list strings.Builder
+	for _, path := range paths {
+		list.WriteString(`"` + cQuoter.Replace(path) + "\"\n")
+	}
+	hashes, err := Git{Dir: r.Root, Stdin: list.String()}.Run("hash-object", "--no-filters", "--stdin-paths")
 	if err != nil {
 		return stored
 	}
@@ -114,26 +159,27 @@ func (r *Repo) Stored(paths []string) []bool {
 // SharedGitDir returns the git folder of a linked work tree or a submodule, or
 // "" if root has its own. It reads git's two pointer files, to save starting git.
 func SharedGitDir(root string) string {
-	follow := func(dir, file, prefix string) string {
-		data, err := View{}.ReadFile(filepath.Join(dir, file), 4096)
-		path, ok := strings.CutPrefix(strings.TrimSpace(string(data)), prefix)
-		if err != nil || !ok {
-			return ""
-		}
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		return Canonical(path)
-	}
-	if info, err := os.Lstat(filepath.Join(root, ".git")); err == nil && info.Mode()&os.ModeSymlink != 0 {
-		return Canonical(filepath.Join(root, ".git"))
-	}
-	gitDir := follow(root, ".git", "gitdir: ")
-	if gitDir == "" {
+	gitDir := ownGitDir(root)
+	if gitDir == filepath.Join(root, ".git") {
 		return ""
 	}
-	if common := follow(gitDir, "commondir", ""); common != "" {
-		return common
+	return cmp.Or(follow(gitDir, "commondir", ""), gitDir)
+}
+
+// ownGitDir returns the folder that has a work tree's HEAD and index.
+func ownGitDir(root string) string {
+	return cmp.Or(follow(root, ".git", "gitdir: "), Canonical(filepath.Join(root, ".git")))
+}
+
+// follow returns the path in one of git's pointer files, or "".
+func follow(dir, file, prefix string) string {
+	data, err := View{}.ReadFile(filepath.Join(dir, file), 4096)
+	path, ok := strings.CutPrefix(strings.TrimSpace(string(data)), prefix)
+	if err != nil || !ok {
+		return ""
 	}
-	return gitDir
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	return Canonical(path)
 }

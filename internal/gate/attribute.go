@@ -40,7 +40,8 @@ func reachOf(entry ledger.Entry) reach {
 
 // explaining returns the effects that would account for a step's change.
 func (r reach) explaining(s *checkpoint.Step, ignored bool) (effects []effect.Effect) {
-	if s.GitDir != "" { // a linked work tree's git folder lies outside it
+	// A linked work tree's git folder lies outside it, and git edits its list of submodules unbidden.
+	if s.GitDir != "" || filepath.Base(s.Path) == ".gitmodules" {
 		effects = slices.DeleteFunc(slices.Clone(r.entry.Effects), func(e effect.Effect) bool { return e.Target.Only.Git == 0 })
 	}
 	if r.above[s.Path] && (s.Before.IsDir() || s.After.IsDir()) {
@@ -76,14 +77,18 @@ func (u *Undo) attribute(ctx context.Context) error {
 	}
 	var others []other
 	for _, entry := range overlapping {
-		if o, err := u.otherOf(entry); err != nil {
+		o, err := u.otherOf(entry)
+		if err != nil {
 			return err
-		} else if !entry.Open() || !entry.Asked {
-			others = append(others, o)
 		}
+		others = append(others, o)
 	}
 	own := reachOf(u.Entry)
 	ignored, stored := u.askGit()
+	// Commits that may be later work make their files look like the work of git.
+	if u.Entry.Open() && slices.ContainsFunc(u.Steps, func(s Step) bool { return s.MovesHead() && s.DropsCommits() }) {
+		stored = nil
+	}
 	for i := range u.Steps {
 		s := &u.Steps[i]
 		s.judge(own, others, ignored[s.Path], stored[s.Path])
@@ -96,24 +101,32 @@ func (u *Undo) attribute(ctx context.Context) error {
 // other is an entry that ran at the same time, or later if ours has no end.
 type other struct {
 	reach
-	// changed holds what it is known to have changed, if ours has no end.
+	// later is set if it began after ours, which has no end.
+	later bool
+	// changed holds the paths that changed while it ran or, if it is later and has no end, since it began.
 	changed map[string]bool
 }
 
 func (u *Undo) otherOf(entry ledger.Entry) (other, error) {
-	o := other{reach: reachOf(entry), changed: map[string]bool{}}
-	if !u.Entry.Open() || entry.Open() || entry.Undone || entry.Reverts != 0 || entry.Started.Before(u.Entry.Started) {
+	o := other{reach: reachOf(entry), later: u.Entry.Open() && entry.Started.After(u.Entry.Started), changed: map[string]bool{}}
+	if entry.Open() && entry.Asked { // it may never have run
+		o.reach = reach{entry: entry}
+	}
+	if entry.Open() && !o.later || entry.Undone || entry.Reverts != 0 {
 		return o, nil
 	}
+	after := u.now
 	before, err := u.history.store.Snapshot(entry.Before)
-	if err != nil {
-		return o, err
+	if err == nil && !entry.Open() {
+		after, err = u.history.store.Snapshot(entry.After)
 	}
-	after, err := u.history.store.Snapshot(entry.After)
-	if err != nil {
-		return o, err
+	var changes []checkpoint.Change
+	if err == nil {
+		changes, err = checkpoint.Changes(before, after)
 	}
-	changes, err := checkpoint.Changes(before, after)
+	if checkpoint.IsLoss(err) { // its targets are all that is known of it
+		return o, nil
+	}
 	for _, c := range changes {
 		o.changed[c.Path] = true
 	}
@@ -128,14 +141,21 @@ func (s *Step) judge(own reach, others []other, ignored, stored bool) {
 		return
 	}
 	for _, o := range others {
+		theirs := len(o.explaining(s.Step, ignored)) > 0
 		switch id := o.entry.ID.String(); {
-		case o.changed[s.Path]:
+		case o.later && o.changed[s.Path] && o.entry.Open():
+			s.Mark, s.Left, s.foreign = "changed since "+id+" began", !harmless || !expected, !expected
+			return
+		case o.later && o.changed[s.Path]:
 			s.Mark, s.Left, s.foreign = "changed later by "+id, true, !expected
 			return
-		case !expected && len(o.explaining(s.Step, ignored)) > 0:
+		case !expected && theirs:
 			s.Mark, s.Left, s.foreign = "a target of "+id+", which ran meanwhile", true, true
 			return
-		case !own.entry.Open() && (o.opaque || len(o.explaining(s.Step, ignored)) > 0):
+		case o.changed[s.Path] && !harmless && (theirs || o.opaque && !expected && own.opaque):
+			s.Mark, s.Left = "changed while "+id+" ran", true
+			return
+		case !own.entry.Open() && (o.opaque || theirs) && (o.entry.Open() || o.changed[s.Path]):
 			s.Mark = "changed while " + id + " ran"
 		}
 	}
@@ -145,7 +165,8 @@ func (s *Step) judge(own reach, others []other, ignored, stored bool) {
 		s.Left = !harmless || own.entry.Open()
 	case own.entry.Open() && (!harmless || !expected):
 		s.Mark = "the command's end was not seen"
-		s.Left = !harmless && (own.entry.Asked || !stored && !slices.ContainsFunc(effects, s.isSurelyFrom))
+		overdue := s.Now.IsFile() && s.Now.Changed().After(own.entry.Started.Add(patience))
+		s.Left = !harmless && (own.entry.Asked || overdue || !stored && !slices.ContainsFunc(effects, s.isSurelyFrom))
 	case !expected && s.Mark == "" && len(own.targets) > 0:
 		s.Mark = "not a known target of the command"
 	}
@@ -155,7 +176,7 @@ func (s *Step) judge(own reach, others []other, ignored, stored bool) {
 // it. A file that stands where one was deleted, say, is somebody's new one.
 func (s *Step) isSurelyFrom(e effect.Effect) bool {
 	if s.GitDir != "" || e.Kind == effect.Alter {
-		return s.GitDir != "" || s.Action == checkpoint.Reset
+		return s.GitDir != "" && !s.DropsCommits() || s.Action == checkpoint.Reset
 	}
 	return e.Kind != effect.Delete && e.Kind != effect.Move && (e.Target.Path == s.Path && e.Target.Extent == effect.Exact || s.Now.IsDir())
 }

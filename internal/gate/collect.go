@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,20 +82,11 @@ func (s *state) sweep(entries []ledger.Entry, headsSince time.Time, purge []stri
 	collector := s.store.NewCollector()
 	var snapshots []*checkpoint.Snapshot
 	for _, entry := range entries {
-		var after *checkpoint.Snapshot
-		before, err := s.store.Snapshot(entry.Before)
-		if err == nil && !entry.Open() {
-			after, err = s.store.Snapshot(entry.After)
-		}
-		if err == nil {
-			err = collector.Keep(before, after)
-		}
+		ends, err := s.keep(collector, entry)
 		if err != nil { // we can't tell what it needs, so nothing may go
-			return 0, errors.Join(errors.New("nothing was freed, because "+entry.ID.String()+" can't be read; it expires like any other"), err)
+			return 0, fmt.Errorf("nothing was freed, because %s can't be read: %w", entry.ID, err)
 		}
-		if snapshots = append(snapshots, before); after != nil {
-			snapshots = append(snapshots, after)
-		}
+		snapshots = append(snapshots, ends...)
 	}
 	for _, path := range purge {
 		for _, name := range []string{filepath.Join(evidence.Canonical(filepath.Dir(path)), filepath.Base(path)), evidence.Canonical(path)} {
@@ -109,6 +101,24 @@ func (s *state) sweep(entries []ledger.Entry, headsSince time.Time, purge []stri
 	}
 	// A copy that nothing refers to any more can't be found by its path, so a purge takes all garbage.
 	return purged, collector.Sweep(thorough || len(purge) > 0)
+}
+
+// keep marks what an entry needs, and returns those of its snapshots that are not lost.
+func (s *state) keep(collector *checkpoint.Collector, entry ledger.Entry) ([]*checkpoint.Snapshot, error) {
+	before, err := s.store.Snapshot(entry.Before)
+	if checkpoint.IsLoss(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if !entry.Open() {
+		if after, err := s.store.Snapshot(entry.After); err == nil {
+			return []*checkpoint.Snapshot{before, after}, collector.Keep(before, after)
+		} else if !checkpoint.IsLoss(err) {
+			return nil, err
+		}
+	}
+	return []*checkpoint.Snapshot{before}, collector.Keep(before, nil)
 }
 
 // tight reports whether the store is near a limit.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -73,15 +74,16 @@ func (j *judgement) entry() ledger.Entry {
 	return e
 }
 
-// findablePlaces returns the workspaces from which a bare undo should find the request.
+// findablePlaces returns the folders from which a bare undo should find the request.
 func (j *judgement) findablePlaces(workspace string) []string {
-	places := append(j.workspaces(), workspace)
+	places := append(j.workspaces(), workspace, j.request.Dir)
 	for _, f := range j.Findings {
-		if f.Target.Path != "" && f.Zone != effect.Workspace && f.Kind != effect.Named {
-			places = append(places, j.places.Repository(f.Target.Path))
+		if path := f.Target.Path; path != "" && f.Zone != effect.Workspace && f.Kind != effect.Named {
+			places = append(places, cmp.Or(j.places.Repository(path), j.places.Workspace(filepath.Dir(path))))
 		}
 	}
-	return slices.DeleteFunc(places, func(place string) bool { return place == "" })
+	slices.Sort(places)
+	return slices.DeleteFunc(slices.Compact(places), func(place string) bool { return place == "" })
 }
 
 // cover saves roots as a precaution, then insists on whatever that left out
@@ -90,26 +92,20 @@ func (j *judgement) cover(ctx context.Context, s *state, saver *checkpoint.Saver
 	if _, err := s.precaution(ctx, saver, roots); err != nil {
 		return err
 	}
-	if err := insist(ctx, saver, j.foreignAtRisk(saver.Omissions()), false); err != nil {
+	if _, err := s.precaution(ctx, saver, j.vendored(saver.Omissions())); err != nil {
 		return err
 	}
-	var needed []string
-	var size int64
-	for _, omissions := range j.atRisk(saver.Omissions()) {
-		for _, o := range omissions {
-			if o.Gap == checkpoint.TooBig || o.Gap == checkpoint.NoRoom || o.Gap == checkpoint.OutOfTime {
-				needed, size = append(needed, o.Path), size+o.Size
-			}
-		}
-	}
-	slices.Sort(needed)
-	if len(needed) > 0 && size <= saver.Room() {
-		if err := insist(ctx, saver, slices.Compact(needed), j.onlyUnlinks()); err != nil {
+	if needed, size := j.needed(saver); size <= saver.Room() {
+		if err := insist(ctx, saver, needed, j.onlyUnlinks()); err != nil {
 			return err
 		}
 	}
+	// This comes last: the folders that were reached only now may hold regenerable ones.
+	if err := insist(ctx, saver, j.foreignAtRisk(saver), false); err != nil {
+		return err
+	}
 	snapshot := saver.Snapshot()
-	for i, omissions := range j.atRisk(saver.Omissions()) {
+	for i, omissions := range j.atRisk(saver) {
 		j.Findings[i].Coverage = effect.Partial
 		for _, o := range omissions {
 			if o.Gap != checkpoint.Regenerable {
@@ -125,6 +121,25 @@ func (j *judgement) cover(ctx context.Context, s *state, saver *checkpoint.Saver
 	}
 	j.Decision = policy.Workstation(j.Findings)
 	return nil
+}
+
+// needed returns what the request would destroy, and only more time or room could save.
+func (j *judgement) needed(saver *checkpoint.Saver) (paths []string, size int64) {
+	sizes := map[string]int64{}
+	for i, omissions := range j.atRisk(saver) {
+		for _, o := range omissions {
+			if target := j.Findings[i].Target.Path; effect.Inside(target, o.Path) {
+				o.Path = target // the rest of a folder above it is not at risk
+			}
+			if o.Gap == checkpoint.TooBig || o.Gap == checkpoint.NoRoom || o.Gap == checkpoint.OutOfTime {
+				sizes[o.Path] = o.Size
+			}
+		}
+	}
+	for _, each := range sizes {
+		size += each
+	}
+	return slices.Sorted(maps.Keys(sizes)), size
 }
 
 func whyUnsaved(gap checkpoint.Gap, s *state) string {
@@ -168,13 +183,13 @@ func (j *judgement) onlyUnlinks() bool {
 }
 
 // foreignAtRisk returns what people have put in the regenerable folders that the request would destroy.
-func (j *judgement) foreignAtRisk(omissions []checkpoint.Omission) (paths []string) {
+func (j *judgement) foreignAtRisk(saver *checkpoint.Saver) (paths []string) {
 	inspect := func(path string) {
 		if proof := regenerable.Enclosing(path); proof != nil {
 			paths = append(paths, j.foreignIn(proof, path)...)
 		}
 	}
-	for i, omissions := range j.atRisk(omissions) {
+	for i, omissions := range j.atRisk(saver) {
 		for _, o := range omissions {
 			if o.Gap == checkpoint.Regenerable && effect.Inside(o.Path, j.Findings[i].Target.Path) {
 				inspect(o.Path)
@@ -191,13 +206,14 @@ func (j *judgement) foreignAtRisk(omissions []checkpoint.Omission) (paths []stri
 }
 
 // atRisk returns, by the index of each finding that needs cover, the omissions that it reaches.
-func (j *judgement) atRisk(omissions []checkpoint.Omission) map[int][]checkpoint.Omission {
+func (j *judgement) atRisk(saver *checkpoint.Saver) map[int][]checkpoint.Omission {
+	omissions, snapshot := saver.Omissions(), saver.Snapshot()
 	risks := map[int][]checkpoint.Omission{}
 	for i, f := range j.Findings {
-		if len(omissions) == 0 || !f.NeedsCover() || f.Target.Path == "" || f.Rebuild != "" || f.Missing {
+		if len(omissions) == 0 || !f.NeedsCover() && !stashesIgnored(f) || f.Target.Path == "" || f.Rebuild != "" || f.Missing {
 			continue
 		}
-		reached := overlapping(omissions, f.Target)
+		reached := overlapping(omissions, f.Target, snapshot)
 		if f.Target.Only.Git != 0 && len(reached) > 0 {
 			reached = j.inClasses(reached, f.Target)
 		}
@@ -208,14 +224,23 @@ func (j *judgement) atRisk(omissions []checkpoint.Omission) map[int][]checkpoint
 	return risks
 }
 
+// stashesIgnored reports whether git is to take ignored files away, as it does for stash --all.
+// It keeps them, but an undo takes the stash out and must then have them itself.
+func stashesIgnored(f effect.Finding) bool {
+	return f.Kind == effect.Overwrite && f.Target.Only.Git == effect.Tracked|effect.Untracked|effect.Ignored
+}
+
 // overlapping returns the omissions that lie in target, or that it lies in. They are sorted by path.
-func overlapping(omissions []checkpoint.Omission, target effect.Target) (found []checkpoint.Omission) {
+func overlapping(omissions []checkpoint.Omission, target effect.Target, snapshot *checkpoint.Snapshot) (found []checkpoint.Omission) {
 	search := func(path string) (int, bool) {
 		return slices.BinarySearchFunc(omissions, path, func(o checkpoint.Omission, path string) int { return strings.Compare(o.Path, path) })
 	}
 	for path := target.Path; path != filepath.Dir(path); path = filepath.Dir(path) {
 		if i, ok := search(path); ok {
 			found = append(found, omissions[i])
+		}
+		if snapshot.HasRoot(path) { // it was saved for itself, whatever became of the folders above it
+			break
 		}
 	}
 	for i, _ := search(target.Path + string(filepath.Separator)); i < len(omissions) && effect.Inside(omissions[i].Path, target.Path); i++ {

@@ -52,23 +52,27 @@ func (h *History) Log(ctx context.Context, all bool, limit int) ([]ledger.Entry,
 	return h.here(ctx, ledger.Query{Limit: limit})
 }
 
-// here answers q for this workspace. If nothing ever ran here, it answers for
-// the workspaces that no longer exist: nobody can stand in those to ask.
+// here answers q for this workspace. Nobody can stand in a folder that is gone
+// to ask about it, so it also answers for those below this one or, if nothing
+// ever ran here, beside it: this may be one of them under a new name.
 func (h *History) here(ctx context.Context, q ledger.Query) ([]ledger.Entry, error) {
 	known, err := h.entries.Places(ctx)
 	if err != nil {
 		return nil, err
 	}
 	q.Places = []string{h.dir}
-	for dir, root := h.dir, h.places.Repository(h.dir); dir != root && !h.places.TooWide(filepath.Dir(dir)); {
-		dir = filepath.Dir(dir)
-		q.Places = append(q.Places, dir)
+	top := h.dir
+	for root := h.places.Repository(h.dir); top != root && !h.places.TooWide(filepath.Dir(top)); {
+		top = filepath.Dir(top)
+		q.Places = append(q.Places, top)
 	}
-	if !slices.ContainsFunc(known, func(place string) bool { return slices.Contains(q.Places, place) }) {
-		q.Places = append([]string{}, slices.DeleteFunc(known, func(place string) bool {
-			_, err := os.Lstat(place)
-			return !errors.Is(err, fs.ErrNotExist)
-		})...)
+	unused := !slices.ContainsFunc(known, func(place string) bool { return slices.Contains(q.Places, place) })
+	for _, place := range known {
+		if effect.Inside(place, h.dir) || unused && filepath.Dir(place) == filepath.Dir(top) {
+			if _, err := os.Lstat(place); errors.Is(err, fs.ErrNotExist) {
+				q.Places = append(q.Places, place)
+			}
+		}
 	}
 	return h.entries.Entries(ctx, q)
 }
@@ -107,7 +111,7 @@ func (h *History) after(ctx context.Context, entry ledger.Entry, before *checkpo
 	if !entry.Open() {
 		return h.store.Snapshot(entry.After)
 	}
-	saver := h.store.NewSaver(h.budget(before.Roots()))
+	saver := before.Revisit(h.budget(before.Roots()))
 	defer saver.Abandon()
 	if _, err := h.precaution(ctx, saver, before.Roots()); err != nil {
 		return nil, err

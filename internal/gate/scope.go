@@ -2,9 +2,11 @@ package gate
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
+	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
 	"backstay/internal/evidence"
 	"backstay/internal/regenerable"
@@ -62,9 +64,9 @@ func (j *judgement) namedRoot(f effect.Finding) string {
 		return ""
 	case f.Target.Extent == effect.Unresolved && (f.Zone != effect.Workspace || !f.Kind.Destroys()):
 		return ""
-	case f.Kind == effect.Named && (f.Zone == effect.SystemFiles || f.Locked || regenerable.Enclosing(path) != nil):
+	case f.Kind == effect.Named && (f.Zone == effect.SystemFiles || f.Locked):
 		return ""
-	case f.Kind != effect.Overwrite && f.Kind != effect.Create && regenerable.Enclosing(path) != nil:
+	case regenerable.Enclosing(path) != nil && !mayBeEditedByHand(f):
 		return "" // only what is foreign there is saved: see cover
 	case f.Missing:
 		return evidence.FirstMissing(path)
@@ -72,6 +74,31 @@ func (j *judgement) namedRoot(f effect.Finding) string {
 		return ""
 	}
 	return path
+}
+
+// mayBeEditedByHand reports whether a finding in a regenerable folder is work that a person could want back.
+func mayBeEditedByHand(f effect.Finding) bool {
+	switch f.Kind {
+	case effect.Overwrite, effect.Create, effect.Move:
+		return true
+	case effect.Named:
+		info, err := os.Lstat(f.Target.Path)
+		return err == nil && info.Mode().IsRegular()
+	}
+	return false
+}
+
+// vendored returns the omitted folders that look regenerable, but in which git tracks files.
+func (j *judgement) vendored(omissions []checkpoint.Omission) (dirs []string) {
+	for _, o := range omissions {
+		if o.Gap != checkpoint.Regenerable {
+			continue
+		}
+		if repo := j.repo(filepath.Dir(o.Path)); repo != nil && repo.TracksIn(o.Path) {
+			dirs = append(dirs, o.Path)
+		}
+	}
+	return dirs
 }
 
 // rebuild returns the command that makes a deleted target again, if all of it is a tool's work.

@@ -54,7 +54,7 @@ func (s *state) settle(ctx context.Context, l *ledger.Ledger, entry ledger.Entry
 	if err != nil {
 		return nil, err
 	}
-	saver := s.store.NewSaver(s.budget(before.Roots()))
+	saver := before.Revisit(s.budget(before.Roots()))
 	defer saver.Abandon()
 	// What we had no time to look at may have changed, so then the entry stays open.
 	if looked, err := s.precaution(ctx, saver, before.Roots()); err != nil || !looked {

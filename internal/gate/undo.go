@@ -56,6 +56,11 @@ func (u *Undo) Complete() bool {
 	return !slices.ContainsFunc(u.Steps, func(s Step) bool { return !s.Taken() && !s.foreign })
 }
 
+// Reveals reports whether the plan opens a folder that it could not see into, so that another must follow it.
+func (u *Undo) Reveals() bool {
+	return slices.ContainsFunc(u.Steps, func(s Step) bool { return s.Taken() && s.Reveals })
+}
+
 // PlanUndo works out how to take an entry back.
 func (h *History) PlanUndo(ctx context.Context, request UndoRequest) (*Undo, error) {
 	kinds := []ledger.EntryKind{ledger.Command, ledger.Edit}
@@ -72,9 +77,16 @@ func (h *History) PlanUndo(ctx context.Context, request UndoRequest) (*Undo, err
 			return nil, fmt.Errorf("%s is not an undo; `backstay log` shows which entry took it back", entry.ID)
 		}
 		u, err := h.plan(ctx, entry, request)
-		if err != nil || request.ID != 0 || u.isMeant() {
-			return u, err
+		if err != nil {
+			return nil, err
 		}
+		if request.ID != 0 || u.isMeant() {
+			u.holdTogether()
+			return u, nil
+		}
+	}
+	if len(request.Paths) > 0 {
+		return nil, fmt.Errorf("for %s, %w", Relative(request.Paths[0], h.dir), ErrNothingToUndo)
 	}
 	return nil, ErrNothingToUndo
 }
@@ -98,7 +110,7 @@ func (h *History) plan(ctx context.Context, entry ledger.Entry, request UndoRequ
 	}
 	u := &Undo{Entry: entry, history: h, request: request}
 	// The present is saved too: that is the undo's own checkpoint.
-	saver := h.store.NewSaver(h.budget(before.Roots()))
+	saver := before.Revisit(h.budget(before.Roots()))
 	defer saver.Abandon()
 	if _, err := h.precaution(ctx, saver, before.Roots()); err != nil {
 		return nil, err
@@ -113,12 +125,18 @@ func (h *History) plan(ctx context.Context, entry ledger.Entry, request UndoRequ
 	if len(unsaved) == 0 {
 		return u, nil
 	}
-	if err := errors.Join(insist(ctx, saver, unsaved, false), u.compare(ctx, saver, before)); err != nil {
+	if err := insist(ctx, saver, unsaved, false); err != nil {
+		return nil, err
+	}
+	if err := u.compare(ctx, saver, before); err != nil {
 		return nil, err
 	}
 	for _, s := range u.unsaved() {
-		if s.Problem = fmt.Errorf("what is there now can't be saved first (%s); move it away, and undo again", s.Now.Gap); request.Force && s.Now.Gap == checkpoint.Excluded {
-			s.Problem = nil
+		switch {
+		case s.Now.Gap != checkpoint.Excluded:
+			s.Problem = fmt.Errorf("what is there now can't be saved first (%s); move it away, and undo again", s.Now.Gap)
+		case !request.Force:
+			s.Problem = errors.New("the config excludes it, so a redo could not bring it back; --force goes ahead anyway")
 		}
 	}
 	return u, nil
@@ -147,8 +165,9 @@ func (u *Undo) compare(ctx context.Context, saver *checkpoint.Saver, before *che
 	paths := u.request.Paths
 	u.Steps = nil
 	for _, s := range steps {
-		leadsThere := s.Action == checkpoint.Restore && slices.ContainsFunc(paths, func(path string) bool { return effect.Inside(path, s.Path) })
-		if len(paths) == 0 || insideAny(s.Path, paths) || leadsThere {
+		leadsThere := (s.Before.IsDir() && !s.Now.IsDir() || s.Reveals) && slices.ContainsFunc(paths, func(path string) bool { return effect.Inside(path, s.Path) })
+		movedThere := s.Action == checkpoint.MoveBack && insideAny(s.Touches()[1], paths)
+		if len(paths) == 0 || insideAny(s.Path, paths) || leadsThere || movedThere {
 			u.Steps = append(u.Steps, Step{Step: s})
 		}
 	}
@@ -188,7 +207,7 @@ func (u *Undo) Apply(ctx context.Context) (ledger.EntryID, error) {
 			return entry.ID, err
 		}
 	}
-	if len(u.request.Paths) > 0 || !u.Complete() {
+	if len(u.request.Paths) > 0 || !u.Complete() || u.Reveals() {
 		return entry.ID, nil
 	}
 	return entry.ID, h.entries.MarkUndone(ctx, u.Entry.ID)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -80,16 +81,39 @@ type Summary struct {
 	Destroyed bool `json:"destroyed"`
 }
 
+// JSON would replace the bytes of a path that are not UTF-8, so the paths in it are quoted as in Go.
+func quoted(paths []string) document {
+	spelled := make([]string, len(paths))
+	for i, path := range paths {
+		spelled[i] = strconv.Quote(path)
+	}
+	return document{spelled}
+}
+
+func unquote(text string) string {
+	path, _ := strconv.Unquote(text) // we quoted it
+	return path
+}
+
+func respell(effects []effect.Effect, spell func(string) string) []effect.Effect {
+	effects = slices.Clone(effects)
+	for i := range effects {
+		t := &effects[i].Target
+		t.Path, t.Only.Name = spell(t.Path), spell(t.Only.Name)
+	}
+	return effects
+}
+
 // Begin records that a request is about to run. It can be found from each of places.
 func (l *Ledger) Begin(ctx context.Context, e *Entry, places []string) error {
 	return l.explain(l.transact(ctx, func(tx *sql.Tx) error {
 		err := tx.QueryRowContext(ctx, `
 			INSERT INTO entries (kind, workspace, dir, command, agent, session, asked, effects, started, before, reverts)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-			e.Kind, e.Workspace, e.Dir, e.Command, e.Agent, e.Session, e.Asked, document{e.Effects}, instant{&e.Started}, e.Before, int64(e.Reverts),
+			e.Kind, e.Workspace, e.Dir, e.Command, e.Agent, e.Session, e.Asked, document{respell(e.Effects, strconv.Quote)}, instant{&e.Started}, e.Before, int64(e.Reverts),
 		).Scan(&e.ID)
 		if err == nil {
-			_, err = tx.ExecContext(ctx, "INSERT OR IGNORE INTO entry_places SELECT value, ? FROM json_each(?)", int64(e.ID), document{places})
+			_, err = tx.ExecContext(ctx, "INSERT OR IGNORE INTO entry_places SELECT value, ? FROM json_each(?)", int64(e.ID), quoted(places))
 		}
 		return err
 	}))
@@ -126,6 +150,7 @@ func (l *Ledger) entries(ctx context.Context, where string, args ...any) ([]Entr
 	return collect(ctx, l, func(rows *sql.Rows) (e Entry, err error) {
 		err = rows.Scan(&e.ID, &e.Kind, &e.Workspace, &e.Dir, &e.Command, &e.Agent, &e.Session, &e.Asked, document{&e.Effects},
 			instant{&e.Started}, &e.Before, &e.Reverts, instant{&e.Ended}, &e.After, document{&e.Summary}, &e.Undone)
+		e.Effects = respell(e.Effects, unquote)
 		return e, err
 	}, `SELECT id, kind, workspace, dir, command, agent, session, asked, effects, started, before, reverts, ended, after, summary, undone
 		FROM entries WHERE `+where, args...)
@@ -157,7 +182,7 @@ func (l *Ledger) Entries(ctx context.Context, q Query) ([]Entry, error) {
 	where, args := "true", []any{}
 	if q.Places != nil {
 		where += " AND id IN (SELECT entry FROM entry_places WHERE place IN (SELECT value FROM json_each(?)))"
-		args = append(args, document{q.Places})
+		args = append(args, quoted(q.Places))
 	}
 	if q.Kinds != nil {
 		where += " AND NOT undone AND kind IN (SELECT value FROM json_each(?))"
@@ -181,6 +206,6 @@ func (l *Ledger) Overlapping(ctx context.Context, e Entry, until time.Time, pati
 func (l *Ledger) Places(ctx context.Context) ([]string, error) {
 	return collect(ctx, l, func(rows *sql.Rows) (place string, err error) {
 		err = rows.Scan(&place)
-		return place, err
+		return unquote(place), err
 	}, "SELECT DISTINCT place FROM entry_places")
 }

@@ -61,7 +61,7 @@ type Proof struct {
 	Dir  string
 	// finished is when the tool last wrote its marker.
 	finished time.Time
-	// installed caches when the Python packages of a site-packages folder were installed.
+	// installed caches when the packages in a folder were installed.
 	installed map[string]time.Time
 }
 
@@ -76,7 +76,7 @@ func Prove(dir string) *Proof {
 		}
 		_, hasManifest := first(filepath.Dir(dir), kind.manifests)
 		if finished, marked := first(dir, kind.markers); hasManifest && marked {
-			return &Proof{Kind: kind, Dir: dir, finished: finished}
+			return &Proof{Kind: kind, Dir: dir, finished: finished, installed: map[string]time.Time{}}
 		}
 	}
 	return nil
@@ -139,7 +139,36 @@ func installedByNode(p *Proof, rel string, info fs.FileInfo) bool {
 	if strings.HasPrefix(top, ".") && top != ".pnpm" && top != ".bun" {
 		return true
 	}
-	return nested && !info.ModTime().After(p.finished)
+	if !nested || info.ModTime().After(p.finished) {
+		return false
+	}
+	// A later install renews the marker, but not the packages that it leaves alone.
+	// The files of pnpm and Bun come from a shared store, each with a time of its own.
+	return strings.HasPrefix(top, ".") || !info.ModTime().After(p.unpacked(rel).Add(unpackTime))
+}
+
+// unpackTime is how long after its manifest the last file of a package may be written.
+const unpackTime = time.Minute
+
+// unpacked returns when the innermost Node package that holds rel was installed.
+func (p *Proof) unpacked(rel string) time.Time {
+	const folder = "/node_modules/"
+	path := folder + rel
+	start := strings.LastIndex(path, folder) + len(folder)
+	name, rest, _ := strings.Cut(path[start:], "/")
+	if strings.HasPrefix(name, "@") {
+		inScope, _, _ := strings.Cut(rest, "/")
+		name += "/" + inScope
+	}
+	dir := path[len(folder):start] + name
+	if _, ok := p.installed[dir]; !ok {
+		at, found := first(filepath.Join(p.Dir, dir), []string{"package.json"})
+		// Old versions of npm keep the times in the package's archive, which say nothing.
+		if p.installed[dir] = at; !found || at.Year() < 2010 {
+			p.installed[dir] = p.finished
+		}
+	}
+	return p.installed[dir]
 }
 
 func builtByCargo(p *Proof, rel string, _ fs.FileInfo) bool {
@@ -177,9 +206,6 @@ func installedByPip(p *Proof, rel string, info fs.FileInfo) bool {
 			if at, _ := first(filepath.Join(p.Dir, site, "site-packages"), []string{record}); at.After(last) {
 				last = at
 			}
-		}
-		if p.installed == nil {
-			p.installed = map[string]time.Time{}
 		}
 		p.installed[site] = last
 	}
