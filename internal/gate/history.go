@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -61,14 +62,14 @@ func (h *History) here(ctx context.Context, q ledger.Query) ([]ledger.Entry, err
 		return nil, err
 	}
 	q.Places = []string{h.dir}
-	top := h.dir
-	for root := h.places.Repository(h.dir); top != root && !h.places.TooWide(filepath.Dir(top)); {
-		top = filepath.Dir(top)
-		q.Places = append(q.Places, top)
+	root := h.places.Repository(h.dir)
+	for dir := h.dir; dir != root && !h.places.TooWide(filepath.Dir(dir)); {
+		dir = filepath.Dir(dir)
+		q.Places = append(q.Places, dir)
 	}
 	unused := !slices.ContainsFunc(known, func(place string) bool { return slices.Contains(q.Places, place) })
 	for _, place := range known {
-		if effect.Inside(place, h.dir) || unused && filepath.Dir(place) == filepath.Dir(top) {
+		if effect.Inside(place, h.dir) || unused && filepath.Dir(place) == filepath.Dir(cmp.Or(root, h.dir)) {
 			if _, err := os.Lstat(place); errors.Is(err, fs.ErrNotExist) {
 				q.Places = append(q.Places, place)
 			}
