@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"backstay/internal/evidence"
 )
 
 var (
@@ -112,7 +114,10 @@ func openFolders(steps []*Step) map[string]fs.FileMode {
 		}
 		seen[dir] = true
 		info, err := os.Lstat(dir)
-		if err == nil && info.IsDir() && info.Mode()&ownerBits != ownerBits && os.Chmod(dir, info.Mode()|ownerBits) == nil {
+		if err != nil || !info.IsDir() || info.Mode()&ownerBits == ownerBits || evidence.Canonical(dir) != dir {
+			return
+		}
+		if os.Chmod(dir, info.Mode()|ownerBits) == nil {
 			modes[dir] = info.Mode()
 		}
 	}

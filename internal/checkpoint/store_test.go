@@ -190,3 +190,13 @@ func TestAStepLooksAgainBeforeItActs(t *testing.T) {
 	f.store.Apply(steps)
 	f.expect(later)
 }
+
+func TestNoModeIsChangedThroughASymlink(t *testing.T) {
+	f := newFixture(t)
+	f.write("dir/locked/file", "")
+	f.check(os.Mkdir(f.path("locked"), 0o555))
+	original, before := f.list(), f.save()
+	f.check(errors.Join(os.RemoveAll(f.path("dir")), os.Symlink(".", f.path("dir"))))
+	f.undo(before, f.save())
+	f.expect(original)
+}
