@@ -15,6 +15,7 @@ var layers = []string{
 	"cli",
 	"agent mcp web proxy daemon",
 	"api",
+	"desk",
 	"gate",
 	"disk",
 	"checkpoint",

@@ -48,7 +48,7 @@ func TestFullDiskAsks(t *testing.T) {
 	h := newProject(t)
 	h.Env = append(h.Env, "XDG_STATE_HOME="+small)
 	h.Write("~/.config/backstay/config.yaml", "checkpoints: {min_free: 0}")
-	const cause = "no space left|is full|no room|disk I/O error"
+	const cause = "no space left|is full|no room"
 	for _, stage := range []string{"before there is a store", "with a store"} {
 		h.Write("draft.txt", stage)
 		if filled := h.Run("sh", "-c", "cat /dev/zero > /small/filler"); !strings.Contains(filled.Stderr, "No space left") {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"backstay/internal/config"
+	"backstay/internal/desk"
 	"backstay/internal/gate"
 	"backstay/internal/policy"
 	"backstay/internal/text"
@@ -199,16 +200,21 @@ func (e claudeEvent) before(ctx context.Context, g *gate.Gate) claudeAnswer {
 	if request == nil {
 		return claudeAnswer{}
 	}
-	verdict := g.Admit(ctx, *request, e.canAsk())
+	d := desk.New(desk.Options{Dir: g.Paths.State})
+	defer d.Close()
+	verdict := d.For(desk.Self()).Clear(ctx, g, *request, e.canAsk())
 	// The after-event of a background command comes before its work is done, so its entry stays open.
 	if verdict.Entry != 0 && !background && !verdict.Background {
 		if err := g.Expect(e.key(), verdict.Entry); err != nil {
-			verdict.Decision = policy.Failure(err)
+			verdict.Decision, verdict.Approved = policy.Failure(err), false
 		}
 	}
 	var answer claudeAnswer
-	if _, err := policy.Authorize(verdict.Decision); err != nil {
+	if !verdict.Approved {
 		answer = refusal(verdict.Decision, e.canAsk())
+	}
+	if verdict.Handle != "" {
+		answer.Decision.Reason += "\nStop, and tell the user. Once they have run `backstay access approve " + verdict.Handle + " --once`, the same command passes once."
 	}
 	answer.Message = message(strings.Join(verdict.Notices, " "))
 	return answer
@@ -244,6 +250,6 @@ func refusal(d policy.Decision, canAsk bool) (answer claudeAnswer) {
 			answer.Decision.Decision = "ask"
 		}
 	}
-	answer.Decision.Reason = heading + strings.Join(gate.Grounds(d), "\n")
+	answer.Decision.Reason = heading + strings.Join(gate.Grounds(d.Reasons()), "\n")
 	return answer
 }

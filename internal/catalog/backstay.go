@@ -2,12 +2,13 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"backstay/internal/effect"
 	"backstay/internal/shell"
 )
 
-var backstay = []program{{"backstay", ownCommand}}
+var backstay = []program{{"backstay", ownCommand}, {"backstay-operator", operatorWrapper}}
 
 // ownCommand keeps an agent from deciding for its user. Only the commands that
 // are listed as the agent's pass, so a new one is the operator's until it is.
@@ -15,20 +16,29 @@ func ownCommand(c *shell.Command) {
 	a := grammar{valued: "--admin-token-file --socket", leading: true}.parse(c.Args[1:])
 	verb, sub := a.operand(0), parse(a.from(1), "--admin-token-file --socket")
 	switch {
-	case verb == "" || a.has("-h --help") || among(verb, "help version explain log diff undo redo completion install"):
+	case verb == "" || a.has("-h --help") || among(verb, "help version explain log diff undo redo completion install provisionals audit"):
+	case verb == "access" && among(sub.operand(0), "list show"), verb == "approval" && among(sub.operand(0), "show resume note withdraw"):
 	case verb == "run":
 		ownRun(c, a.from(1))
 	case sub.has("-h --help"):
 	default:
-		c.Would(effect.Operate, "use an operator's command")
+		operatorWrapper(c)
 	}
 }
+
+func operatorWrapper(c *shell.Command) { c.Would(effect.Operate, "use an operator's command") }
 
 // ownRun leaves the command to the gate that it is about to meet, except that
 // it must not be a way round to the operator's commands.
 func ownRun(c *shell.Command, argv []string) {
-	a := grammar{valued: "-c --command", leading: true}.parse(argv)
+	a := grammar{valued: "-c --command --revert --confirm-check --revert-control-path --confirm-within --approval-ttl --socket", leading: true}.parse(argv)
+	if a.has("--wait-approval") && a.dashes < 0 && a.operand(0) != "" && strings.Trim(a.operand(0), "0123456789") == "" {
+		ownRun(c, a.from(1))
+	}
 	inner := c.Only(effect.Operate)
+	for _, line := range a.values("--revert --confirm-check") {
+		inner.Shell(line)
+	}
 	if a.has("-c --command") {
 		inner.Shell(a.value("-c --command"))
 	} else {

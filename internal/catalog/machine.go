@@ -118,7 +118,7 @@ func postgresControl(c *shell.Command) {
 func crontabTool(c *shell.Command) {
 	switch a := parse(c.Args[1:], "-u"); {
 	case a.has("-r"):
-		c.Would(effect.MachineDestroy, "delete all the scheduled jobs of %s", cmp.Or(a.value("-u"), "this account"))
+		changeMachine(c, false, "delete all the scheduled jobs of %s", cmp.Or(a.value("-u"), "this account"))
 	case !a.has("-l -T -V -h --help"):
 		changeMachine(c, false, "replace the scheduled jobs of %s", cmp.Or(a.value("-u"), "this account"))
 	}

@@ -27,7 +27,7 @@ func TestMachine(t *testing.T) {
 		{"systemctl stop sshd.service", "machine-change lifeline"},
 		{"service networking restart", "machine-change lifeline"},
 		{"sysctl net.ipv4.ip_forward=1", "machine-change lifeline"},
-		{"crontab -r", "machine-destroy"},
+		{"crontab -r", "machine-change"},
 		{"userdel -r a", "machine-destroy"},
 		{"journalctl --vacuum-time=1d", "machine-destroy"},
 		{"shutdown -h now", "machine-destroy lifeline"},

@@ -10,16 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"backstay/internal/agent"
+	"backstay/internal/desk"
 	"backstay/internal/gate"
 )
 
-// Exit codes. A command that ran exits as it did.
-const (
-	exitIncomplete = 1 // there was nothing to do, or not all of it could be done
-	exitFailure    = 125
-	exitDenied     = 126
-	exitHeld       = 127
-)
+// exitIncomplete says that there was nothing to do, or that not all of it could
+// be done. The other exit codes are the desk's, or the command's own.
+const exitIncomplete = 1
 
 // exit is an error that only sets the exit code: all has been said.
 type exit int
@@ -39,7 +36,10 @@ func Main(args []string) int {
 	if errors.Is(err, gate.ErrNothingToUndo) || errors.Is(err, gate.ErrNoEntry) {
 		return exitIncomplete
 	}
-	return exitFailure
+	if refusal, ok := errors.AsType[*desk.Error](err); ok && refusal.Problem != desk.Invalid && refusal.Problem != desk.NotFound && refusal.Problem != desk.Internal {
+		return desk.ExitDenied
+	}
+	return desk.ExitFailure
 }
 
 func newRoot(out *output) *cobra.Command {
@@ -61,6 +61,8 @@ denies what is protected.`,
 		{"Setting up:", []*cobra.Command{installCommand(out), uninstallCommand(out), hookCommand()}},
 		{"Running:", []*cobra.Command{runCommand(out), explainCommand(out)}},
 		{"Taking back:", []*cobra.Command{logCommand(out), diffCommand(out), undoCommand(out), redoCommand(out), gcCommand(out)}},
+		{"Deciding:", []*cobra.Command{accessCommand(out), approvalCommand(out), provisionalsCommand(out), confirmCommand(out), revertCommand(out)}},
+		{"Brokering:", []*cobra.Command{serverCommand(), auditCommand(out)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

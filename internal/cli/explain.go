@@ -12,17 +12,6 @@ import (
 	"backstay/internal/policy"
 )
 
-// decisionResult is the JSON of a decision.
-type decisionResult struct {
-	Route   policy.Route    `json:"route"`
-	Reasons []policy.Reason `json:"reasons"`
-	Source  policy.Source   `json:"decision_source"`
-}
-
-func resultOf(d policy.Decision) decisionResult {
-	return decisionResult{d.Route(), d.Reasons(), d.Source()}
-}
-
 // commandFlags is how run and explain are told the command.
 type commandFlags struct{ line string }
 
@@ -61,10 +50,10 @@ func explainCommand(out *output) *cobra.Command {
 			}
 			verdict := g.Explain(cmd.Context(), request)
 			return out.report(struct {
-				decisionResult
+				policy.Ruling
 				Effects []effect.Finding `json:"effects"`
-			}{resultOf(verdict.Decision), list(verdict.Findings)}, func() {
-				printDecision(out.stdout, strings.ToUpper(verdict.Decision.Route().String()), verdict.Decision)
+			}{verdict.Decision.Ruling(), list(verdict.Findings)}, func() {
+				printRuling(out.stdout, strings.ToUpper(verdict.Decision.Route().String()), verdict.Decision.Ruling())
 			})
 		},
 	}
@@ -72,16 +61,16 @@ func explainCommand(out *output) *cobra.Command {
 	return out.reports(cmd)
 }
 
-// printDecision prints a heading, the grounds beside it, and their source.
-func printDecision(file *os.File, heading string, d policy.Decision) {
-	colour := map[policy.Route]tint{policy.Run: green, policy.Checkpoint: green, policy.Deny: red}[d.Route()]
+// printRuling prints a heading, the grounds beside it, and their source.
+func printRuling(file *os.File, heading string, r policy.Ruling) {
+	colour := map[policy.Route]tint{policy.Run: green, policy.Checkpoint: green, policy.Deny: red}[r.Route]
 	if colour == "" {
 		colour = yellow
 	}
 	margin := any(colour.of(heading))
-	for _, line := range gate.Grounds(d) {
+	for _, line := range gate.Grounds(r.Reasons) {
 		writeLine(file, "%s  %s", []any{margin, verbatim(line)})
 		margin = strings.Repeat(" ", len(heading))
 	}
-	writeLine(file, "source: %s", []any{d.Source()})
+	writeLine(file, "source: %s", []any{r.Source})
 }

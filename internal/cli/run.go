@@ -2,11 +2,16 @@ package cli
 
 import (
 	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"backstay/internal/agent"
-	"backstay/internal/gate"
+	"backstay/internal/api"
+	"backstay/internal/desk"
+	"backstay/internal/ledger"
 	"backstay/internal/policy"
 	"backstay/internal/text"
 )
@@ -14,83 +19,144 @@ import (
 // capturedLimit bounds each of the command's streams in run's JSON.
 const capturedLimit = 4 << 20
 
-type runResult struct {
-	decisionResult
-	Handle   string  `json:"handle,omitempty"`
-	ExitCode int     `json:"exit_code"`
-	Stdout   *string `json:"stdout,omitempty"`
-	Stderr   *string `json:"stderr,omitempty"`
-}
-
 func runCommand(out *output) *cobra.Command {
-	var flags commandFlags
+	var command commandFlags
+	var envelope ledger.Envelope
+	var wait, ttl seconds
+	window := seconds{limit: desk.DefaultWindow, most: desk.MaxWindow}
 	cmd := &cobra.Command{
 		Use:   "run {-c LINE | [--] PROGRAM [ARG...]}",
 		Short: "Run a command through the gate",
 		Long: `Run a command through the same gate as an agent's. It exits as the command did,
-or with 127 if the command is held, 126 if it is denied, and 125 if Backstay failed.`,
-		Example: "  backstay run -- rm -rf build\n  backstay run -c 'git stash && git clean -fdx'",
+or with 127 if the command is held, 126 if it is denied, and 125 if Backstay failed.
+
+With --revert, a change that could be taken back runs at once, and is rolled
+back at its deadline unless a check or an operator confirms it.`,
+		Example: `  backstay run -- rm -rf build
+  backstay run -c 'git stash && git clean -fdx'
+  backstay run --revert 'systemctl stop app' --confirm-check 'systemctl is-active app' systemctl start app`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request, err := flags.request(cmd, args)
+			// The value of --wait-approval is optional, so one that follows a space has ended the flags.
+			if wait.limit == desk.Unbounded && len(args) > 0 && cmd.ArgsLenAtDash() != 0 && (isNumber(args[0]) || args[0] == "unbounded") {
+				if err := cmd.Flags().Parse(append([]string{"--wait-approval=" + args[0]}, args[1:]...)); err != nil {
+					return usage(cmd, "%w", err)
+				}
+				args = cmd.Flags().Args()
+			}
+			request, err := command.request(cmd, args)
 			if err != nil {
 				return err
 			}
-			request.WholeEnv = true
-			return run(cmd, out, request)
+			if cmd.Flags().Changed("revert") && envelope.Revert == "" || cmd.Flags().Changed("confirm-check") && envelope.Check == "" {
+				return usage(cmd, "--revert and --confirm-check must each be a command")
+			}
+			envelope.Window = int(window.limit)
+			sub := desk.Submission{Line: request.Line, Argv: request.Argv, Dir: request.Dir, Env: request.Env, Envelope: envelope, TTL: ttl.limit, Wait: wait.limit}
+			return attend(cmd, out, func(s api.Service, stdio desk.Stdio) (desk.Outcome, error) { return s.Run(cmd.Context(), sub, stdio) })
 		},
 	}
-	flags.add(cmd)
-	return out.reports(cmd)
+	command.add(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&envelope.Revert, "revert", "", "the shell `LINE` that rolls the change back")
+	flags.StringVar(&envelope.Check, "confirm-check", "", "a shell `LINE`, run at the deadline, that keeps the change if it exits 0")
+	flags.StringVar(&envelope.ControlPath, "revert-control-path", "", "`TEXT` that tells a reviewer what the check and the rollback depend on")
+	flags.Var(&window, "confirm-within", "the time from the command's end to its deadline")
+	flags.VarPF(&wait, "wait-approval", "", "if it is held, wait for approval and then run it").NoOptDefVal = "unbounded"
+	flags.Var(&ttl, "approval-ttl", "how long a hold lasts, or unbounded (default 3600)")
+	return brokered(out.reports(cmd))
 }
 
-func run(cmd *cobra.Command, out *output, request gate.Request) error {
-	g, err := agent.NewGate()
-	if err != nil {
-		return err
-	}
-	verdict := g.Admit(cmd.Context(), request, false)
-	result := runResult{decisionResult: resultOf(verdict.Decision)}
-	approval, err := policy.Authorize(verdict.Decision)
-	if err != nil {
-		heading := "HELD"
-		if result.ExitCode = exitHeld; result.Route == policy.Deny {
-			heading, result.ExitCode = "DENIED", exitDenied
+// attend connects a command to this process's streams and signals, and reports what became of it.
+func attend(cmd *cobra.Command, out *output, run func(api.Service, desk.Stdio) (desk.Outcome, error)) error {
+	return withService(cmd, func(service api.Service) error {
+		_, remote := service.(*api.Client)
+		stdio := desk.Stdio{
+			In: os.Stdin, Interactive: isTerminal(os.Stdin), Out: out.stdout, Err: out.stderr,
+			Held: func(held desk.Outcome) {
+				printOutcomeOfRun(out, held)
+				out.say("waiting for a decision on %s", held.Handle)
+			},
+			Started: func(send func(os.Signal)) func() { return forwardSignals(send, remote) },
 		}
-		return finish(out, result, func() { printDecision(out.stderr, heading, verdict.Decision) })
-	}
-	for _, notice := range verdict.Notices {
-		out.say("%s", notice)
-	}
-	stdio := gate.Stdio{In: os.Stdin, Out: out.stdout, Err: out.stderr}
-	stdout, stderr := text.NewBounded(capturedLimit), text.NewBounded(capturedLimit)
-	if out.json {
-		stdio.Out, stdio.Err = stdout, stderr
-	}
-	result.ExitCode, err = gate.Execute(approval, request, stdio)
-	result.Stdout, result.Stderr = new(stdout.String()), new(stderr.String())
-	if verdict.Entry != 0 {
-		result.Handle = verdict.Entry.String()
-	}
-	if verdict.Entry != 0 && !verdict.Background {
-		told, kept, settleErr := g.Settle(cmd.Context(), verdict.Entry)
-		if settleErr != nil {
-			out.say("could not finish the record of this command, whose checkpoint is kept: %v", settleErr)
-		} else if !kept {
-			result.Handle = ""
+		stdout, stderr := text.NewBounded(capturedLimit), text.NewBounded(capturedLimit)
+		if out.json {
+			stdio.Out, stdio.Err = stdout, stderr
 		}
-		if told != "" {
-			out.say("%s", told)
+		outcome, err := run(service, stdio)
+		if err != nil {
+			return err
 		}
-	}
-	if err != nil {
-		return err
-	}
-	return finish(out, result, func() {})
+		for _, message := range outcome.Messages {
+			out.say("%s", message)
+		}
+		err = out.report(struct {
+			desk.Outcome
+			Stdout string `json:"stdout"`
+			Stderr string `json:"stderr"`
+		}{outcome, stdout.String(), stderr.String()}, func() { printOutcomeOfRun(out, outcome) })
+		if err != nil {
+			return err
+		}
+		return exit(outcome.ExitCode)
+	})
 }
 
-func finish(out *output, result runResult, human func()) error {
-	if err := out.report(result, human); err != nil {
-		return err
-	}
-	return exit(result.ExitCode)
+// forwardSignals passes our signals on until it is told to stop: we outlive the
+// command, to record what it did. A terminal sends ^C to our own children by itself.
+func forwardSignals(send func(os.Signal), remote bool) (stop func()) {
+	signals, done := make(chan os.Signal, 4), make(chan struct{})
+	signal.Notify(signals, os.Interrupt, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		for {
+			select {
+			case sig := <-signals:
+				if remote || sig == syscall.SIGTERM || sig == syscall.SIGHUP || !inForeground() {
+					send(sig)
+				}
+			case <-done:
+				return
+			}
+		}
+	}()
+	// Later signals are ignored: what is left to do is short, and must be done.
+	return func() { close(done) }
 }
+
+// printOutcomeOfRun says what became of a command, unless it simply ran.
+func printOutcomeOfRun(out *output, o desk.Outcome) {
+	field := func(name, format string, args ...any) { writeLine(out.stderr, padded(name+":", 8)+format, args) }
+	heading := strings.ToUpper(string(o.Status))
+	switch o.Status {
+	case desk.StatusExecuted:
+	case desk.StatusProvisional:
+		verdict := "is rolled back unless it is confirmed"
+		if o.Check != "" {
+			verdict = "is kept if its check passes, and otherwise rolled back,"
+		}
+		writeLine(out.stderr, "%s  %s %s in %d seconds, at %s (--confirm-within sets that)",
+			[]any{yellow.of(heading), o.Handle, verdict, o.Window, o.Deadline.Local().Format(time.DateTime + " MST")})
+		field("revert", "%s", o.Revert)
+		field("next", "backstay confirm %s, or backstay revert %[1]s", o.Handle)
+	case desk.StatusContainmentFailed:
+		writeLine(out.stderr, "%s  %s; no auto-revert timer is armed", []any{red.of(heading), o.Detail})
+		field("next", "backstay revert %s, or backstay confirm %[1]s to leave things as they are", o.Handle)
+	case desk.StatusHeld, desk.StatusTimedOut:
+		printRuling(out.stderr, heading, o.Ruling)
+		if o.Handle != "" {
+			field("next", "backstay access approve %s --once", o.Handle)
+			field("then", "backstay approval resume %s", o.Handle)
+		}
+		if o.Revert == "" && !o.Irreversible() {
+			field("or", "give a rollback with --revert, and it runs at once")
+		}
+	default:
+		if o.Route == policy.Deny {
+			printRuling(out.stderr, heading, o.Ruling)
+			field("appeal", "%s", o.Source.Appeal())
+		} else {
+			writeLine(out.stderr, "%s  %s: %s", []any{red.of(heading), o.Handle, o.Detail})
+		}
+	}
+}
+
+func padded(s string, width int) string { return s + strings.Repeat(" ", max(width-len(s), 1)) }

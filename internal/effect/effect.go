@@ -34,6 +34,13 @@ const (
 	Operate        Kind = "operate"         // uses one of Backstay's operator commands
 )
 
+// What matters only where Backstay is a security boundary, and so can't assume good faith.
+const (
+	Unlisted Kind = "unlisted" // starts a program that the catalog doesn't have
+	Carrier  Kind = "carrier"  // starts a tool whose effects are set by files in its directory
+	Doubtful Kind = "doubtful" // may not be what the catalog takes it for
+)
+
 // OnFiles reports whether effects of this kind have a path as their target.
 func (k Kind) OnFiles() bool {
 	switch k {

@@ -1,72 +1,175 @@
 package gate
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"os/signal"
+	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
+	"backstay/internal/checkpoint"
+	"backstay/internal/ledger"
 	"backstay/internal/policy"
 )
 
-// Stdio is a command's standard streams.
+// Stdio is a command's standard streams. A nil one is the null device.
 type Stdio struct {
 	In       io.Reader
 	Out, Err io.Writer
 }
 
-// Execute runs an approved request to its end, and returns its exit status as a shell would.
-func Execute(approval policy.Approval, request Request, stdio Stdio) (int, error) {
-	if !approval.Valid() {
-		return 0, policy.ErrNotApproved
-	}
-	argv := request.Argv
-	if argv == nil {
-		argv = []string{shellProgram(), "-c", request.Line}
-	}
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = request.Dir, request.Env
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdio.In, stdio.Out, stdio.Err
+// An Exit is how a command ended.
+type Exit struct {
+	// Code is as a shell would give it: 128 plus the signal, if one ended it.
+	Code     int
+	Signaled bool
+}
 
-	// We outlive the command, to record what it did. A terminal sends it ^C and ^\ by itself.
-	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, os.Interrupt, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP)
-	defer signal.Stop(signals)
-	if err := cmd.Start(); err != nil {
-		return 0, fmt.Errorf("start the command: %w", err)
+// A Process is a command that has started.
+type Process struct {
+	cmd     *exec.Cmd
+	ended   atomic.Bool
+	outputs []*os.File
+	copying sync.WaitGroup
+	// toClose holds our ends of its pipes.
+	toClose []*os.File
+}
+
+// Start starts an approved request: program is where it was found when it was
+// judged. The attributes, if any, say under which account it runs.
+func Start(approval policy.Approval, request Request, program string, stdio Stdio, attributes *syscall.SysProcAttr) (*Process, error) {
+	if !approval.Valid() {
+		return nil, policy.ErrNotApproved
 	}
-	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
-	for {
-		select {
-		case sig := <-signals:
-			if sig == syscall.SIGTERM || sig == syscall.SIGHUP || !inForeground() {
-				_ = cmd.Process.Signal(sig) // it may have just ended
+	argv := request.command()
+	if program == "" {
+		return nil, fmt.Errorf("%s was not found, or can't be executed", argv[0])
+	}
+	cmd := &exec.Cmd{Path: program, Args: argv, Dir: request.Dir, Env: append([]string{}, request.Env...), SysProcAttr: attributes}
+	p := &Process{cmd: cmd}
+	theirs, err := p.connect(stdio)
+	if err == nil {
+		err = cmd.Start()
+	}
+	closeAll(theirs)
+	if err != nil {
+		closeAll(p.toClose)
+		return nil, fmt.Errorf("start %s: %w", argv[0], err)
+	}
+	return p, nil
+}
+
+// connect makes the pipes itself. Those of os/exec would have Wait last as
+// long as the input does, and as any daemon that the command leaves behind.
+func (p *Process) connect(stdio Stdio) (theirs []*os.File, err error) {
+	pipe := func() (r, w *os.File) {
+		if err == nil {
+			if r, w, err = os.Pipe(); err == nil {
+				_ = r.Chmod(0o666) // so that a command under another account can open /dev/stderr
 			}
-		case err := <-done:
-			return exitStatus(err)
+		}
+		return r, w
+	}
+	if file, ok := stdio.In.(*os.File); ok {
+		p.cmd.Stdin = file
+	} else if stdio.In != nil {
+		r, w := pipe()
+		if err != nil {
+			return nil, err
+		}
+		p.cmd.Stdin, theirs, p.toClose = r, append(theirs, r), append(p.toClose, w)
+		go func() {
+			_, _ = io.Copy(w, stdio.In) // the command need not read it all
+			_ = w.Close()
+		}()
+	}
+	for stream, to := range map[*io.Writer]io.Writer{&p.cmd.Stdout: stdio.Out, &p.cmd.Stderr: stdio.Err} {
+		if file, ok := to.(*os.File); ok {
+			*stream = file
+		} else if to != nil {
+			r, w := pipe()
+			if err != nil {
+				return theirs, err
+			}
+			*stream, theirs, p.toClose, p.outputs = w, append(theirs, w), append(p.toClose, r), append(p.outputs, r)
+			p.copying.Go(func() { p.relay(to, r) })
+		}
+	}
+	return theirs, nil
+}
+
+// linger is how long we listen to a pipe after the command has ended.
+const linger = 100 * time.Millisecond
+
+// relay copies a command's output. If the reader goes away the command carries
+// on: a change that is cut short is worse than one that nobody watches.
+func (p *Process) relay(to io.Writer, from *os.File) {
+	const pipeSize = 1 << 20 // the most that the command itself can have left in it
+	buffer := make([]byte, 32<<10)
+	for late := 0; late < pipeSize; {
+		ended := p.ended.Load()
+		if ended {
+			_ = from.SetReadDeadline(time.Now().Add(linger))
+		}
+		n, err := from.Read(buffer)
+		if _, err := to.Write(buffer[:n]); err != nil {
+			to = io.Discard
+		}
+		if ended {
+			late += max(n, 32<<10)
+		}
+		if err != nil && (ended || !errors.Is(err, os.ErrDeadlineExceeded)) {
+			return
 		}
 	}
 }
 
-// shellProgram returns bash, as which lines are judged, or sh where there is none.
-func shellProgram() string {
-	if _, err := exec.LookPath("bash"); err == nil {
-		return "bash"
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		_ = file.Close()
 	}
-	return "sh"
 }
 
-func exitStatus(err error) (int, error) {
-	exit, ok := errors.AsType[*exec.ExitError](err)
-	if !ok {
-		return 0, err
+// Pid returns the process's ID.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
+// Signal signals the process, which must run under our own account.
+func (p *Process) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
+
+// Wait waits for the command to end, and for what it printed to be passed on.
+func (p *Process) Wait() Exit {
+	_ = p.cmd.Wait() // the state says all
+	p.ended.Store(true)
+	for _, output := range p.outputs {
+		_ = output.SetReadDeadline(time.Now().Add(linger))
 	}
-	if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return 128 + int(status.Signal()), nil
+	p.copying.Wait()
+	closeAll(p.toClose)
+	state := p.cmd.ProcessState
+	if state == nil {
+		return Exit{Code: 128, Signaled: true}
 	}
-	return exit.ExitCode(), nil
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return Exit{Code: 128 + int(status.Signal()), Signaled: true}
+	}
+	return Exit{Code: state.ExitCode()}
+}
+
+// Cancel drops the entry of an admitted request that did not run after all.
+func (g *Gate) Cancel(ctx context.Context, id ledger.EntryID) error {
+	s, err := g.open(ctx, checkpoint.Open)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	l, err := s.ledger()
+	if err != nil {
+		return err
+	}
+	return l.Drop(ctx, id)
 }

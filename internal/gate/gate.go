@@ -38,6 +38,12 @@ type Request struct {
 	// WholeEnv says that the command will see Env and nothing else. A hook can't promise that.
 	WholeEnv bool
 
+	// Stdin is what it will be fed. UnknownStdin says that it will be fed something that we haven't seen.
+	Stdin        []byte
+	UnknownStdin bool
+	// Strict says that it comes from someone who is not trusted, and that what the catalog takes on faith must be reported.
+	Strict bool
+
 	Agent, Session string
 }
 
@@ -63,8 +69,13 @@ func (r Request) String() string {
 func Quote(argv []string) string {
 	words := slices.Clone(argv)
 	for i, word := range words {
+		// NAME='a b' is the spelling in which a secret's whole value can be masked.
+		prefix := ""
+		if name, value, ok := strings.Cut(word, "="); ok && i > 0 && value != "" && syntax.ValidName(strings.NewReplacer("-", "_", ".", "_").Replace(name)) {
+			prefix, word = name+"=", value
+		}
 		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
-			words[i] = quoted
+			words[i] = prefix + quoted
 		}
 	}
 	return strings.Join(words, " ")

@@ -6,10 +6,9 @@ import (
 	"backstay/internal/text"
 )
 
-// Grounds returns a decision's reasons as the lines that a person reads. They are safe to show.
-func Grounds(d policy.Decision) (lines []string) {
+// Grounds returns reasons as the lines that a person reads. They are safe to show.
+func Grounds(reasons []policy.Reason) (lines []string) {
 	const shown = 5
-	reasons := d.Reasons()
 	for _, r := range reasons[:min(len(reasons), shown)] {
 		lines = append(lines, text.Visible(r.Message))
 		if r.Detail != "" {

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"backstay/internal/catalog"
 	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
 	"backstay/internal/evidence"
@@ -19,7 +18,8 @@ import (
 
 // A Verdict is a decision, with the evidence that it was made from.
 type Verdict struct {
-	Decision policy.Decision
+	// Decision is the workstation's.
+	Decision policy.Decision `json:"-"`
 	Findings []effect.Finding
 	// Entry is the ledger's record of the checkpoint, if one was made.
 	Entry ledger.EntryID
@@ -27,6 +27,12 @@ type Verdict struct {
 	Background bool
 	// Notices are things to tell the user once.
 	Notices []string
+	// Failure says why the request could not be judged, if it could not.
+	Failure string
+	// ReadsStdin says that the verdict depends on the request's input.
+	ReadsStdin bool
+
+	trace *trace
 }
 
 // judgement is a request on its way through the pipeline.
@@ -73,7 +79,8 @@ func (g *Gate) judge(request Request, cover func(*judgement) error) Verdict {
 		return cover(j)
 	}()
 	if err != nil {
-		j.Decision = policy.Failure(errors.New(secret.Mask(err.Error())))
+		j.Failure = secret.Mask(err.Error())
+		j.Decision = policy.Failure(errors.New(j.Failure))
 	}
 	return j.Verdict
 }
@@ -85,7 +92,7 @@ func (g *Gate) examine(j *judgement) error {
 	if !filepath.IsAbs(j.request.Dir) {
 		return fmt.Errorf("the working directory %q is not an absolute path", j.request.Dir)
 	}
-	result, err := analyse(j.request)
+	result, err := j.analyse()
 	if j.Background = result.Background; err != nil || len(result.Effects) == 0 {
 		return err
 	}
@@ -112,11 +119,19 @@ func (g *Gate) examine(j *judgement) error {
 		}
 		f.Rebuild = j.rebuild(*f)
 	}
+	if j.request.Strict {
+		j.Findings = append(j.Findings, j.plantings()...)
+	}
 	return nil
 }
 
-func analyse(r Request) (shell.Result, error) {
-	ctx := shell.Context{View: evidence.View{}, Programs: catalog.Judge, Dir: r.Dir, Env: r.Env, WholeEnv: r.WholeEnv}
+func (j *judgement) analyse() (shell.Result, error) {
+	r := j.request
+	j.trace = &trace{request: r}
+	ctx := shell.Context{View: j.trace, Programs: j.trace.judge, Dir: r.Dir, Env: r.Env, WholeEnv: r.WholeEnv, Stdin: func() (string, bool) {
+		j.ReadsStdin = true
+		return string(r.Stdin), !r.UnknownStdin
+	}}
 	switch {
 	case r.Edit != nil:
 		ctx.Programs = func(c *shell.Command) { c.Do(effect.Overwrite, c.Args[1]) }

@@ -43,3 +43,12 @@ func (d document) Scan(src any) error {
 	}
 	return json.Unmarshal([]byte(text), d.pointer)
 }
+
+// UnmarshalText reads what [EntryID.MarshalText] wrote.
+func (id *EntryID) UnmarshalText(text []byte) error {
+	var ok bool
+	if *id, ok = ParseEntryID(string(text)); !ok && string(text) != EntryID(0).String() {
+		return fmt.Errorf("%q is not an entry's ID", text)
+	}
+	return nil
+}

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
@@ -48,7 +49,43 @@ var migrations = [...]string{`
 	CREATE TABLE notices (
 		subject TEXT PRIMARY KEY,
 		told    INTEGER NOT NULL
-	) STRICT, WITHOUT ROWID;`,
+	) STRICT, WITHOUT ROWID;`, `
+	CREATE TABLE holds (
+		handle    TEXT PRIMARY KEY,
+		principal TEXT NOT NULL,
+		review    TEXT NOT NULL,
+		created   INTEGER NOT NULL,
+		expires   INTEGER NOT NULL,
+		state     TEXT NOT NULL,
+		owner     TEXT NOT NULL,
+		sealed    BLOB,
+		result    TEXT NOT NULL
+	) STRICT;
+	CREATE INDEX holds_by_state ON holds (state);
+	CREATE TABLE notes (
+		hold   TEXT NOT NULL REFERENCES holds ON DELETE CASCADE,
+		at     INTEGER NOT NULL,
+		author TEXT NOT NULL,
+		text   TEXT NOT NULL
+	) STRICT;
+	CREATE INDEX notes_by_hold ON notes (hold);
+	CREATE TABLE provisionals (
+		handle    TEXT PRIMARY KEY,
+		principal TEXT NOT NULL,
+		review    TEXT NOT NULL,
+		created   INTEGER NOT NULL,
+		deadline  INTEGER NOT NULL,
+		state     TEXT NOT NULL,
+		owner     TEXT NOT NULL,
+		sealed    BLOB,
+		result    TEXT NOT NULL
+	) STRICT;
+	CREATE INDEX provisionals_by_state ON provisionals (state);
+	CREATE TABLE audit (
+		seq   INTEGER PRIMARY KEY AUTOINCREMENT,
+		event TEXT NOT NULL,
+		hash  TEXT NOT NULL
+	) STRICT;`,
 }
 
 // ErrNotFound is returned for a row that doesn't exist.
@@ -74,6 +111,7 @@ func Open(ctx context.Context, path string) (*Ledger, error) {
 		return nil, l.explain(err)
 	}
 	l.db = db
+	db.SetMaxOpenConns(1) // writers would only wait for each other, and less well
 	if err := l.migrate(ctx); err != nil {
 		l.Close()
 		return nil, l.explain(err)
@@ -119,7 +157,15 @@ func (l *Ledger) migrate(ctx context.Context) error {
 func (l *Ledger) Close() { _ = l.db.Close() }
 
 func (l *Ledger) transact(ctx context.Context, do func(*sql.Tx) error) error {
-	tx, err := l.db.BeginTx(ctx, nil)
+	return transact(ctx, l.db, do)
+}
+
+type beginner interface {
+	BeginTx(context.Context, *sql.TxOptions) (*sql.Tx, error)
+}
+
+func transact(ctx context.Context, db beginner, do func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -137,8 +183,10 @@ func (l *Ledger) explain(err error) error {
 		return nil
 	case errors.Is(err, sqlite3.BUSY):
 		return fmt.Errorf("the ledger %s is locked by another program; close that and try again", l.path)
-	case errors.Is(err, sqlite3.FULL):
+	case errors.Is(err, sqlite3.FULL), errors.Is(err, syscall.ENOSPC):
 		return fmt.Errorf("the disk of the ledger %s is full; free some space", l.path)
+	case errors.Is(err, sqlite3.IOERR):
+		return fmt.Errorf("the ledger %s can't be written, most often because its disk is full; free some space: %w", l.path, err)
 	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB):
 		return fmt.Errorf("the ledger %s is damaged; move it aside to start a new one: %w", l.path, err)
 	}

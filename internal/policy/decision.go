@@ -5,7 +5,6 @@ package policy
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 )
 
@@ -28,11 +27,22 @@ func (r Route) String() string {
 // MarshalText spells the route in JSON.
 func (r Route) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 
+// UnmarshalText reads what MarshalText wrote.
+func (r *Route) UnmarshalText(text []byte) error {
+	for *r = Deny; *r > 0 && r.String() != string(text); {
+		*r--
+	}
+	return nil
+}
+
 // A Source is the authority that a decision came from.
 type Source string
 
-// BuiltIn is the catalog, with the rules of this package.
-const BuiltIn Source = "built-in"
+// The sources.
+const (
+	BuiltIn     Source = "built-in"            // the catalog, with the rules of this package
+	DefaultDeny Source = "static-default-deny" // nothing covers the request
+)
 
 // A Reason is one ground for a route.
 type Reason struct {
@@ -41,6 +51,8 @@ type Reason struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
 	Detail  string `json:"detail,omitempty"`
+	// Recoverable says that a rollback would have been enough, in place of a hold.
+	Recoverable bool `json:"recoverable,omitempty"`
 }
 
 // A Decision is a route with its reasons. Only this package can make a valid one.
@@ -69,23 +81,35 @@ func (d Decision) Reasons() []Reason {
 
 // Failure is the decision when a request could not be judged or contained.
 func Failure(cause error) Decision {
-	return decide(BuiltIn, Reason{Route: Hold, Code: "not-judged", Message: "Backstay could not check this: " + cause.Error()})
+	return decide(BuiltIn, Reason{Route: Hold, Code: notJudged, Message: "Backstay could not check this: " + cause.Error()})
 }
 
-// An Approval is what the executor demands before it acts. Only [Authorize]
-// makes a valid one, and it can't be stored or sent.
-type Approval struct{ route Route }
+// Failed reports whether the request could not be judged, so that there is nothing to consent to.
+func (d Decision) Failed() bool {
+	return slices.ContainsFunc(d.reasons, func(r Reason) bool { return r.Code == notJudged })
+}
 
-// ErrNotApproved is returned for a request that may not run.
-var ErrNotApproved = errors.New("the request is not approved")
+const notJudged = "not-judged"
 
-// Authorize approves a decision that needs nobody's consent.
-func Authorize(d Decision) (Approval, error) {
-	if d.Route() >= Hold {
-		return Approval{}, ErrNotApproved
+// A Ruling is a decision as it is shown, stored and sent. It can't be turned back into one.
+type Ruling struct {
+	Route   Route    `json:"route"`
+	Reasons []Reason `json:"reasons"`
+	Source  Source   `json:"decision_source"`
+}
+
+// Ruling returns the decision's public form.
+func (d Decision) Ruling() Ruling { return Ruling{d.Route(), d.Reasons(), d.Source()} }
+
+// Irreversible reports whether it is held for any reason that a rollback would not answer.
+func (r Ruling) Irreversible() bool {
+	return slices.ContainsFunc(r.Reasons, func(r Reason) bool { return r.Route >= Hold && !r.Recoverable })
+}
+
+// Appeal says what can be done about a denial from this source.
+func (s Source) Appeal() string {
+	if s == DefaultDeny {
+		return "the broker runs only programs that its catalog knows, and scripts that an operator approves"
 	}
-	return Approval{route: d.route}, nil
+	return "none through Backstay; if it is really meant, a person can run it directly"
 }
-
-// Valid reports whether the approval came from [Authorize].
-func (a Approval) Valid() bool { return a.route != 0 }

@@ -19,13 +19,13 @@ var workstationRules = []rule{
 
 // Workstation decides a request made under the user's own account. A line takes the highest route of its parts.
 func Workstation(findings []effect.Finding) Decision {
-	if len(findings) == 0 {
-		return decide(BuiltIn, Reason{Route: Run, Code: "read-only", Message: "it only reads"})
-	}
-	return decide(BuiltIn, apply(workstationRules, findings)...)
+	return Decide(Case{Command: Part{Findings: findings}})
 }
 
 func apply(rules []rule, findings []effect.Finding) (reasons []Reason) {
+	if len(findings) == 0 {
+		return []Reason{{Route: Run, Code: "read-only", Message: "it only reads"}}
+	}
 	given := map[Reason]bool{}
 	for _, f := range findings {
 		reason := would(f, Hold, "unjudged", "have an effect that no rule knows")
@@ -65,6 +65,12 @@ func act(f effect.Finding) string {
 
 func removes(f effect.Finding) bool { return f.Kind == effect.Delete || f.Kind == effect.Move }
 
+// isEdit reports whether a finding changes one file in place, and leaves a copy of it if it loses anything.
+func isEdit(f effect.Finding) bool {
+	wide := f.Zone == effect.HomeFolder || f.Zone == effect.SystemPath
+	return !removes(f) && !wide && f.Target.Extent == effect.Exact && (f.Missing || !f.NeedsCover() || f.Coverage == effect.Observed)
+}
+
 func writes(f effect.Finding) bool { return f.Kind != effect.Named && f.Kind != effect.Unknown }
 
 func operatorCommand(f effect.Finding) Reason {
@@ -96,7 +102,9 @@ func beyondFiles(f effect.Finding) Reason {
 	case f.Kind == effect.RemoteAdd:
 		return would(f, Run, string(f.Kind), "%s", cmp.Or(f.Summary, "add to another system"))
 	}
-	return would(f, Hold, string(f.Kind), "%s", f.Summary)
+	reason := would(f, Hold, string(f.Kind), "%s", f.Summary)
+	reason.Recoverable = f.Kind == effect.RemoteChange || f.Kind == effect.MachineChange
+	return reason
 }
 
 func guardedFile(f effect.Finding) Reason {
@@ -122,7 +130,9 @@ func unresolvedTarget(f effect.Finding) Reason {
 // systemFile holds what a copy would not bring back: the system and its services run from these files.
 func systemFile(f effect.Finding) Reason {
 	if f.Zone == effect.SystemFiles && (removes(f) || f.Elevated && writes(f)) {
-		return would(f, Hold, "system-file", "%s, which belongs to this machine's system", act(f))
+		reason := would(f, Hold, "system-file", "%s, which belongs to this machine's system", act(f))
+		reason.Recoverable = isEdit(f)
+		return reason
 	}
 	return Reason{}
 }
@@ -139,7 +149,9 @@ func nothingToLose(f effect.Finding) Reason {
 
 func cannotWriteBack(f effect.Finding) Reason {
 	if f.Locked && writes(f) && (f.Elevated || f.Kind.Destroys() && !f.Missing) {
-		return would(f, Hold, "cannot-write-back", "%s, which this account could not put back", act(f))
+		reason := would(f, Hold, "cannot-write-back", "%s, which this account could not put back", act(f))
+		reason.Recoverable = isEdit(f)
+		return reason
 	}
 	return Reason{}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // Bounded is a writer that keeps only the start of what it is given.
@@ -33,4 +34,11 @@ func (b *Bounded) String() string {
 		kept += fmt.Sprintf("\n[backstay: truncated, %d more bytes]\n", b.dropped)
 	}
 	return kept
+}
+
+// Whole reports whether String is exactly what was written.
+func (b *Bounded) Whole() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.dropped == 0 && utf8.Valid(b.kept)
 }

@@ -1,4 +1,4 @@
-package gate
+package cli
 
 // inForeground is always true here: a console sends ^C to all its processes.
 func inForeground() bool { return true }

@@ -1,0 +1,254 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"backstay/internal/desk"
+	"backstay/internal/ledger"
+)
+
+// ErrDown is returned when the daemon can't be reached, or went away before it answered.
+var ErrDown = errors.New("the daemon is not answering")
+
+// A Client talks to one daemon.
+type Client struct {
+	address, bearer string
+	transport       *http.Transport
+}
+
+// NewClient returns a client for a socket's path, or for tcp://HOST:PORT. The bearer may be empty.
+func NewClient(address, bearer string) *Client {
+	network, target := "unix", address
+	if hostPort, ok := strings.CutPrefix(address, "tcp://"); ok {
+		network, target = "tcp", hostPort
+	}
+	return &Client{address: address, bearer: bearer, transport: &http.Transport{
+		DisableKeepAlives: true, DisableCompression: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, target)
+		},
+	}}
+}
+
+func (c *Client) down(cause error) error {
+	return fmt.Errorf("%w at %s: %w", ErrDown, c.address, cause)
+}
+
+// send returns the body of a successful answer.
+func (c *Client) send(ctx context.Context, method, path string, header http.Header, body io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://backstay"+path, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header = header
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return nil, c.down(err)
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	refusal := new(desk.Error)
+	if json.NewDecoder(io.LimitReader(response.Body, MaxRequest)).Decode(refusal) != nil || refusal.Message == "" {
+		return nil, fmt.Errorf("the daemon at %s answered %s; it may be of an older version", c.address, response.Status)
+	}
+	return nil, c.refused(refusal)
+}
+
+func (c *Client) refused(refusal *desk.Error) error {
+	if refusal.Problem == Unavailable {
+		return c.down(errors.New(refusal.Message))
+	}
+	return refusal
+}
+
+func encode(body any) ([]byte, error) {
+	text, err := json.Marshal(body)
+	if len(text) > MaxRequest {
+		return nil, desk.Refuse(desk.OverLimit, "the request is over the limit of %d MiB; put the data in a file", MaxRequest>>20)
+	}
+	return text, err
+}
+
+// call makes one request. With a body it is a POST.
+func call[T any](ctx context.Context, c *Client, path string, body any) (result T, err error) {
+	method, header := http.MethodGet, http.Header{}
+	var text []byte
+	if body != nil {
+		method = http.MethodPost
+		header.Set("Content-Type", "application/json")
+		if text, err = encode(body); err != nil {
+			return result, err
+		}
+	}
+	if c.bearer != "" {
+		header.Set("Authorization", "Bearer "+c.bearer)
+	}
+	answer, err := c.send(ctx, method, path, header, bytes.NewReader(text))
+	if err != nil {
+		return result, err
+	}
+	defer answer.Close()
+	if err := json.NewDecoder(answer).Decode(&result); err != nil {
+		return result, c.down(err)
+	}
+	return result, nil
+}
+
+func list[T any](ctx context.Context, c *Client, format string, arg any) ([]T, error) {
+	result, err := call[List[T]](ctx, c, fmt.Sprintf(format, arg), nil)
+	return result.Items, err
+}
+
+func holdPath(handle, rest string) string { return "/v1/holds/" + url.PathEscape(handle) + rest }
+
+func provisionalPath(handle, rest string) string {
+	return "/v1/provisionals/" + url.PathEscape(handle) + rest
+}
+
+// nothing is the body of a POST that needs none.
+type nothing struct{}
+
+// Info asks the daemon what it is.
+func (c *Client) Info(ctx context.Context) (Info, error) { return call[Info](ctx, c, "/v1/info", nil) }
+
+// canWait is asked before anything is changed, so that a daemon that can't wait approves nothing.
+func (c *Client) canWait(ctx context.Context) error {
+	info, err := c.Info(ctx)
+	if errors.Is(err, ErrDown) || slices.Contains(info.Capabilities, Consequence) {
+		return err
+	}
+	return errors.New("this daemon can't wait on a hold, so nothing was changed; leave out --wait, and poll with `backstay approval show`")
+}
+
+// withConsequence fills in what an older daemon leaves out. It never guesses that approval would release anything.
+func withConsequence(h desk.Hold, err error) (desk.Hold, error) {
+	if h.Consequence == "" {
+		if h.Consequence, h.ConsequenceSource = "arm", "legacy_prefix_fallback"; strings.HasPrefix(h.Handle, "gr-") {
+			h.Consequence = "grant"
+		}
+	}
+	return h, err
+}
+
+// Holds implements [Service].
+func (c *Client) Holds(ctx context.Context, all bool) ([]desk.Hold, error) {
+	holds, err := list[desk.Hold](ctx, c, "/v1/holds?all=%t", all)
+	for i := range holds {
+		holds[i], _ = withConsequence(holds[i], nil)
+	}
+	return holds, err
+}
+
+// Hold implements [Service]. A wait outlasts a restart of the daemon.
+func (c *Client) Hold(ctx context.Context, handle string, wait desk.Limit) (h desk.Hold, err error) {
+	if wait != 0 {
+		if err := c.canWait(ctx); err != nil {
+			return h, err
+		}
+	}
+	err = persist(ctx, wait, func(left desk.Limit) (again bool, err error) {
+		h, err = call[desk.Hold](ctx, c, holdPath(handle, fmt.Sprint("?wait=", int(left))), nil)
+		return true, err
+	})
+	return withConsequence(h, err)
+}
+
+// persist calls try with what is left of a wait, and again for as long as the daemon is down and try allows.
+func persist(ctx context.Context, wait desk.Limit, try func(left desk.Limit) (again bool, err error)) error {
+	end := time.Now().Add(wait.Duration())
+	for left := wait; ; {
+		again, err := try(left)
+		if wait != desk.Unbounded {
+			left = desk.Limit((time.Until(end) + time.Second - 1) / time.Second)
+		}
+		if !again || !errors.Is(err, ErrDown) || wait != desk.Unbounded && left <= 0 {
+			return err
+		}
+		select {
+		case <-time.After(200 * time.Millisecond):
+		case <-ctx.Done():
+			return cmp.Or(context.Cause(ctx), err)
+		}
+	}
+}
+
+// Approve implements [Service].
+func (c *Client) Approve(ctx context.Context, handle string, answer desk.Answer) (desk.Hold, error) {
+	if answer.Wait != 0 {
+		if err := c.canWait(ctx); err != nil {
+			return desk.Hold{}, err
+		}
+	}
+	return withConsequence(call[desk.Hold](ctx, c, holdPath(handle, "/approve"), answer))
+}
+
+// Deny implements [Service].
+func (c *Client) Deny(ctx context.Context, handle string, answer desk.Answer) (desk.Hold, error) {
+	return withConsequence(call[desk.Hold](ctx, c, holdPath(handle, "/deny"), answer))
+}
+
+// Note implements [Service].
+func (c *Client) Note(ctx context.Context, handle, text string) (desk.Hold, error) {
+	return withConsequence(call[desk.Hold](ctx, c, holdPath(handle, "/notes"), Note{text}))
+}
+
+// Withdraw implements [Service].
+func (c *Client) Withdraw(ctx context.Context, handle string) (desk.Hold, error) {
+	return withConsequence(call[desk.Hold](ctx, c, holdPath(handle, "/withdraw"), nothing{}))
+}
+
+// Provisionals implements [Service].
+func (c *Client) Provisionals(ctx context.Context, all bool) ([]ledger.Provisional, error) {
+	return list[ledger.Provisional](ctx, c, "/v1/provisionals?all=%t", all)
+}
+
+// Provisional implements [Service].
+func (c *Client) Provisional(ctx context.Context, handle string) (ledger.Provisional, error) {
+	return call[ledger.Provisional](ctx, c, provisionalPath(handle, ""), nil)
+}
+
+// Confirm implements [Service].
+func (c *Client) Confirm(ctx context.Context, handle string) (ledger.Provisional, error) {
+	return call[ledger.Provisional](ctx, c, provisionalPath(handle, "/confirm"), nothing{})
+}
+
+// Revert implements [Service].
+func (c *Client) Revert(ctx context.Context, handle string) (ledger.Provisional, error) {
+	return call[ledger.Provisional](ctx, c, provisionalPath(handle, "/revert"), nothing{})
+}
+
+// Audit implements [Service].
+func (c *Client) Audit(ctx context.Context, limit int) ([]ledger.Event, error) {
+	return list[ledger.Event](ctx, c, "/v1/audit?limit=%d", limit)
+}
+
+// VerifyAudit implements [Service].
+func (c *Client) VerifyAudit(ctx context.Context) (ledger.Chain, error) {
+	return call[ledger.Chain](ctx, c, "/v1/audit/verify", nil)
+}
+
+// Lend offers a user's own daemon the secrets for a provisional.
+func (c *Client) Lend(ctx context.Context, handle string, secrets []string) error {
+	_, err := call[nothing](ctx, c, provisionalPath(handle, "/lend"), Loan{secrets})
+	return err
+}
+
+// Retire asks a user's own daemon to make way for another version.
+func (c *Client) Retire(ctx context.Context) error {
+	_, err := call[nothing](ctx, c, "/v1/retire", nothing{})
+	return err
+}

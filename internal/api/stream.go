@@ -1,0 +1,141 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"backstay/internal/desk"
+	"backstay/internal/gate"
+)
+
+// Run implements [Service]. Of the caller's environment, it sends only what a
+// broker would pass on. A wait for approval outlasts a restart of the daemon.
+func (c *Client) Run(ctx context.Context, sub desk.Submission, stdio desk.Stdio) (outcome desk.Outcome, err error) {
+	if !utf8.ValidString(sub.Line + strings.Join(sub.Argv, "") + sub.Dir + sub.Revert + sub.Check) {
+		return outcome, desk.Refuse(desk.Invalid, "a broker takes only valid UTF-8; spell the odd bytes as $'\\xff' in a -c line")
+	}
+	sub.Env = slices.DeleteFunc(slices.Clone(sub.Env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return !gate.IsHarmlessVariable(name)
+	})
+	s := &stream{client: c, stdio: stdio}
+	err = persist(ctx, sub.Wait, func(left desk.Limit) (again bool, err error) {
+		if s.held == "" {
+			outcome, err = s.open(ctx, "/v1/run", sub, stdio.In)
+		} else {
+			outcome, err = s.open(ctx, holdPath(s.held, "/resume"), desk.Resumption{Wait: left}, nil)
+		}
+		return s.held != "" && !s.started, err
+	})
+	return outcome, s.explain(err)
+}
+
+// Resume implements [Service].
+func (c *Client) Resume(ctx context.Context, r desk.Resumption, stdio desk.Stdio) (outcome desk.Outcome, err error) {
+	if r.Wait != 0 {
+		if err := c.canWait(ctx); err != nil {
+			return outcome, err
+		}
+	}
+	s := &stream{client: c, stdio: stdio, held: r.Handle}
+	err = persist(ctx, r.Wait, func(left desk.Limit) (again bool, err error) {
+		outcome, err = s.open(ctx, holdPath(r.Handle, "/resume"), desk.Resumption{Wait: left}, nil)
+		return !s.started, err
+	})
+	return outcome, s.explain(err)
+}
+
+// A stream is the client's side of one command.
+type stream struct {
+	client  *Client
+	stdio   desk.Stdio
+	held    string
+	started bool
+}
+
+func (s *stream) explain(err error) error {
+	switch {
+	case !errors.Is(err, ErrDown):
+		return err
+	case s.held != "":
+		return fmt.Errorf("%w; `backstay approval show %s` tells what became of the command", err, s.held)
+	case s.started:
+		return fmt.Errorf("%w; the command had started, and no rollback timer is known to be armed: see `backstay provisionals`", err)
+	}
+	return err
+}
+
+// open sends a request, followed by stdin, and follows the answer to its end. It never sends the bearer.
+func (s *stream) open(ctx context.Context, path string, request any, stdin io.Reader) (desk.Outcome, error) {
+	text, err := encode(request)
+	if err != nil {
+		return desk.Outcome{}, err
+	}
+	header, body := http.Header{}, io.Reader(bytes.NewReader(append(text, '\n')))
+	if stdin != nil {
+		if header.Set(StdinHeader, "pipe"); s.stdio.Interactive {
+			header.Set(StdinHeader, "terminal")
+		}
+		body = detach(ctx, io.MultiReader(body, stdin))
+	}
+	answer, err := s.client.send(ctx, http.MethodPost, path, header, body)
+	if err != nil {
+		return desk.Outcome{}, err
+	}
+	defer answer.Close()
+	for frames := json.NewDecoder(answer); ; {
+		var f Frame
+		if err := frames.Decode(&f); err != nil {
+			return desk.Outcome{}, s.client.down(err)
+		}
+		switch {
+		case f.Outcome != nil:
+			return *f.Outcome, nil
+		case f.Error != nil:
+			return desk.Outcome{}, s.client.refused(f.Error)
+		case f.Held != nil:
+			if s.held = f.Held.Handle; s.stdio.Held != nil {
+				s.stdio.Held(*f.Held)
+			}
+		case f.Started != "":
+			if s.started = true; s.stdio.Started != nil {
+				defer s.stdio.Started(func(signal os.Signal) { s.client.signal(ctx, f.Started, signal) })()
+			}
+		case f.Stdout != nil:
+			_, err = s.stdio.Out.Write(f.Stdout)
+		case f.Stderr != nil:
+			_, err = s.stdio.Err.Write(f.Stderr)
+		}
+		if err != nil {
+			return desk.Outcome{}, err
+		}
+	}
+}
+
+// detach returns a reader that, unlike a terminal or an idle pipe, can be given up on.
+func detach(ctx context.Context, r io.Reader) io.ReadCloser {
+	out, in := io.Pipe()
+	context.AfterFunc(ctx, func() { _ = out.Close() })
+	go func() {
+		_, err := io.Copy(in, r)
+		_ = in.CloseWithError(err)
+	}()
+	return out
+}
+
+func (c *Client) signal(ctx context.Context, run string, signal os.Signal) {
+	if number, ok := signal.(syscall.Signal); ok {
+		_, _ = call[nothing](ctx, c, "/v1/runs/"+url.PathEscape(run)+"/signal", Signal{int(number)}) // the command may have just ended
+	}
+}

@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"backstay/internal/api"
+	"backstay/internal/desk"
+	"backstay/internal/gate"
+	"backstay/internal/ledger"
+	"backstay/internal/text"
+)
+
+func accessCommand(out *output) *cobra.Command {
+	return operated(group("access", "List and decide the holds that wait for a person",
+		accessListCommand(out), showHoldCommand(out, "access"), approveCommand(out), denyCommand(out)))
+}
+
+func accessListCommand(out *output) *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use: "list", Short: "List the open holds", Example: "  backstay access list", Args: arguments(0, 0, ""),
+		Long: "List the open holds, oldest first. A broker shows a caller their own, and an operator all.",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return withService(cmd, func(s api.Service) error {
+				holds, err := s.Holds(cmd.Context(), all)
+				if err != nil {
+					return err
+				}
+				return out.report(map[string]any{"requests": list(holds)}, func() {
+					if len(holds) == 0 {
+						out.say("nothing is waiting")
+					}
+					for _, h := range holds {
+						out.line("%s  %s%s  %s  %s", yellow.of(h.Handle), padded(string(h.State), 12), faint.of(when(h.Created)), h.Caller, gate.FirstLine(h.Command))
+					}
+				})
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "list the closed ones too")
+	return out.reports(cmd)
+}
+
+// onHold makes cmd act on one hold and report it. After a wait, it exits as the wait ended.
+func onHold(out *output, cmd *cobra.Command, act func(api.Service, []string) (desk.Hold, error), human func(desk.Hold)) *cobra.Command {
+	if cmd.Args == nil {
+		cmd.Args = arguments(1, 1, "the hold")
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return withService(cmd, func(s api.Service) error {
+			h, err := act(s, args)
+			if err == nil {
+				err = out.report(h, func() { human(h) })
+			}
+			if err == nil && h.Outcome != "" {
+				return exit(h.Outcome.ExitCode())
+			}
+			return err
+		})
+	}
+	return out.reports(cmd)
+}
+
+func showHoldCommand(out *output, parent string) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "show HOLD", Short: "Show a hold, and what came of it", Example: "  backstay " + parent + " show h-7f3kq2 --wait=300",
+		Long: `Show a hold: what is frozen in it, its notes and, once it has run, its transcript.
+
+With --wait it exits 0 if the hold has run, 127 if it is armed or still waiting,
+126 if it was denied or has expired, and 125 if it could not run.`,
+	}
+	wait := waitFlag(cmd, "wait this long for a decision")
+	return onHold(out, cmd, func(s api.Service, args []string) (desk.Hold, error) {
+		return s.Hold(cmd.Context(), args[0], wait.limit)
+	},
+		func(h desk.Hold) { printHold(out, h) })
+}
+
+func approveCommand(out *output) *cobra.Command {
+	var answer desk.Answer
+	cmd := &cobra.Command{
+		Use: "approve HOLD --once", Short: "Approve a hold, for its requester to resume once", Example: "  backstay access approve h-7f3kq2 --once",
+		Long: "Approve a hold. That arms it and runs nothing: its requester resumes it, once.\nWith --wait it exits as `access show --wait` does, which for an armed hold is 127.",
+	}
+	cmd.Flags().BoolVar(&answer.Once, "once", false, "approve one run, which is all that a hold can be approved for")
+	cmd.Flags().StringVar(&answer.Fingerprint, "fingerprint", "", "approve only if the hold has this `DIGEST`")
+	wait := waitFlag(cmd, "report the outcome, waiting this long at most")
+	return onHold(out, cmd, func(s api.Service, args []string) (desk.Hold, error) {
+		answer.Wait = wait.limit
+		return s.Approve(cmd.Context(), args[0], answer)
+	}, func(h desk.Hold) {
+		if printState(out, h); h.State == ledger.Armed {
+			out.say("its requester can now run it, once: backstay approval resume %s", h.Handle)
+		}
+	})
+}
+
+func denyCommand(out *output) *cobra.Command {
+	var answer desk.Answer
+	cmd := &cobra.Command{Use: "deny HOLD", Short: "Deny a hold", Example: "  backstay access deny h-7f3kq2 --reason 'outside the task'"}
+	cmd.Flags().StringVar(&answer.Reason, "reason", "", "`TEXT` for the requester")
+	return onHold(out, cmd, func(s api.Service, args []string) (desk.Hold, error) { return s.Deny(cmd.Context(), args[0], answer) },
+		func(h desk.Hold) { printState(out, h) })
+}
+
+func printState(out *output, h desk.Hold) {
+	state := string(h.State)
+	if h.Outcome != "" {
+		state = string(h.Outcome)
+	}
+	out.line("%s  %s  %s", yellow.of(h.Handle), bold.of(state), gate.FirstLine(h.Command))
+}
+
+// field prints a named value, if there is one. Each of its lines is indented, so that none can pose as another field.
+func (o *output) field(name, value string) {
+	margin := padded(name+":", 14)
+	for line := range strings.Lines(value) {
+		o.line("%s%s", faint.of(margin), verbatim(text.Lines(strings.TrimSuffix(line, "\n"))))
+		margin = padded("", 14)
+	}
+}
+
+func (o *output) timeField(name string, t time.Time, by string) {
+	if by != "" {
+		by = " by " + by
+	}
+	if !t.IsZero() {
+		o.field(name, t.Local().Format(time.DateTime)+by)
+	}
+}
+
+func printReview(out *output, r ledger.Review) {
+	out.field("command", r.Command)
+	out.field("input", r.Stdin)
+	out.field("why", strings.Join(gate.Grounds(r.Reasons), "\n"))
+	out.field("source", string(r.Source))
+	out.field("target", strings.Join(r.Destinations, "\n"))
+	out.field("directory", r.Dir)
+	out.field("program", r.Binary)
+	out.field("secrets", strings.Join(slices.Sorted(maps.Keys(r.Secrets)), " "))
+	out.field("revert", r.Revert)
+	out.field("check", r.Check)
+	out.field("control path", r.ControlPath)
+	out.field("fingerprint", r.Fingerprint)
+}
+
+func printTranscript(out *output, t ledger.Transcript) {
+	if t.ExitCode != nil {
+		out.line("%s%d", faint.of(padded("exit status:", 14)), *t.ExitCode)
+	}
+	out.field("stdout", t.Stdout)
+	out.field("stderr", t.Stderr)
+}
+
+func printHold(out *output, h desk.Hold) {
+	printState(out, h)
+	printReview(out, h.Review)
+	out.field("consequence", h.Consequence)
+	out.timeField("asked", h.Created, h.Caller)
+	if h.State == ledger.Pending || h.State == ledger.Armed || h.State == ledger.Expired {
+		out.timeField("expires", h.Expires, "")
+	}
+	for _, note := range h.Notes {
+		out.field("note", note.Author+": "+note.Text)
+	}
+	out.timeField("decided", h.Decided, h.DecidedBy)
+	out.field("detail", h.Detail)
+	out.field("provisional", h.Provisional)
+	printTranscript(out, h.Transcript)
+}

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"backstay/internal/api"
+	"backstay/internal/desk"
+	"backstay/internal/gate"
+	"backstay/internal/ledger"
+)
+
+func provisionalsCommand(out *output) *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use: "provisionals [HANDLE]", Short: "List the changes that will revert, or that need a person", Args: arguments(0, 1, ""),
+		Long:    "List the changes that have run and are neither confirmed nor rolled back yet, or show one in full.",
+		Example: "  backstay provisionals\n  backstay provisionals p-4xw9mc",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return withService(cmd, func(s api.Service) error {
+				if len(args) == 1 {
+					p, err := s.Provisional(cmd.Context(), args[0])
+					if err != nil {
+						return err
+					}
+					return out.report(p, func() { printProvisional(out, p) })
+				}
+				found, err := s.Provisionals(cmd.Context(), all)
+				if err != nil {
+					return err
+				}
+				return out.report(map[string]any{"provisionals": list(found)}, func() {
+					if len(found) == 0 {
+						out.say("no change is waiting to be confirmed")
+					}
+					for _, p := range found {
+						printStanding(out, p)
+					}
+				})
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "list the closed ones too")
+	return operated(out.reports(cmd))
+}
+
+func confirmCommand(out *output) *cobra.Command {
+	return resolveCommand(out, api.Service.Confirm, ledger.Confirmed, &cobra.Command{
+		Use: "confirm HANDLE", Short: "Keep a provisional change", Example: "  backstay confirm p-4xw9mc",
+		Long: "Keep a provisional change, so that it is not rolled back. If that is too late, it says when the rollback ran, and exits 1.",
+	})
+}
+
+func revertCommand(out *output) *cobra.Command {
+	return resolveCommand(out, api.Service.Revert, ledger.Reverted, &cobra.Command{
+		Use: "revert HANDLE", Short: "Roll a provisional change back now", Example: "  backstay revert p-4xw9mc",
+		Long: "Roll a provisional change back now, or try a failed rollback again. It exits 1 if the change was confirmed, and 125 if the rollback fails.",
+	})
+}
+
+func resolveCommand(out *output, resolve func(api.Service, context.Context, string) (ledger.Provisional, error), want ledger.ProvisionalState, cmd *cobra.Command) *cobra.Command {
+	cmd.Args = arguments(1, 1, "the provisional")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return withService(cmd, func(s api.Service) error {
+			p, err := resolve(s, cmd.Context(), args[0])
+			if err == nil {
+				err = out.report(p, func() {
+					if printStanding(out, p); p.State == ledger.RevertFailed {
+						printTranscript(out, p.Rollback)
+					}
+				})
+			}
+			switch {
+			case err != nil || p.State == want:
+				return err
+			case p.State == ledger.RevertFailed:
+				return exit(desk.ExitFailure)
+			}
+			return exit(exitIncomplete)
+		})
+	}
+	return operated(out.reports(cmd))
+}
+
+func printStanding(out *output, p ledger.Provisional) {
+	out.line("%s  %s  %s", yellow.of(p.Handle), bold.of(p.State), gate.FirstLine(p.Command))
+	out.line("%s%s", padded("", len(p.Handle)+2), standing(p))
+}
+
+// standing tells an envelope that did what it was armed to do from a fault.
+func standing(p ledger.Provisional) string {
+	at := p.Decided.Local().Format(time.DateTime)
+	switch {
+	case p.State == ledger.Ticking:
+		return fmt.Sprintf("its deadline is in %d seconds, at %s", max(time.Until(p.Deadline).Round(time.Second)/time.Second, 0), p.Deadline.Local().Format(time.DateTime))
+	case p.State == ledger.Reverted && p.DecidedBy == ledger.ByDeadline:
+		return fmt.Sprintf("the automatic rollback ran at %s, after its window of %d seconds elapsed: %s", at, p.Window, p.Detail)
+	case p.State == ledger.Confirmed && p.DecidedBy == ledger.ByCheck:
+		return "kept at " + at + ", when its check passed"
+	case p.State == ledger.Reverted || p.State == ledger.Confirmed:
+		return fmt.Sprintf("%s by %s at %s", p.State, p.DecidedBy, at)
+	case p.State == ledger.NeedsOperator || p.State == ledger.RevertFailed:
+		return fmt.Sprintf("%s. No timer is armed: backstay revert %s, or backstay confirm %[2]s", p.Detail, p.Handle)
+	case p.State == ledger.NotStarted:
+		return p.Detail
+	}
+	return "since " + p.Created.Local().Format(time.DateTime)
+}
+
+func printProvisional(out *output, p ledger.Provisional) {
+	printStanding(out, p)
+	printReview(out, p.Review)
+	out.timeField("started", p.Created, p.Caller)
+	out.timeField("deadline", p.Deadline, "")
+	printTranscript(out, p.Rollback)
+}

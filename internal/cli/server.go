@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"backstay/internal/agent"
+	"backstay/internal/config"
+	"backstay/internal/daemon"
+	"backstay/internal/gate"
+)
+
+func serverCommand() *cobra.Command {
+	return group("server", "Run a broker", serverStartCommand(),
+		ownCommand("worker", func(ctx context.Context, g *gate.Gate) error { return daemon.Work(ctx, g, os.Stdin, os.Stdout) }),
+		ownCommand("timer", func(ctx context.Context, g *gate.Gate) error {
+			return untilStopped(ctx, func(ctx context.Context) error { return daemon.Timer{Gate: g, Version: version()}.Serve(ctx, newLog()) })
+		}))
+}
+
+// ownCommand is one that only Backstay itself starts.
+func ownCommand(name string, run func(context.Context, *gate.Gate) error) *cobra.Command {
+	return &cobra.Command{Use: name, Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		g, err := agent.NewGate()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), g)
+	}}
+}
+
+func newLog() *slog.Logger { return slog.New(slog.NewJSONHandler(os.Stderr, nil)) }
+
+// untilStopped runs serve with a context that ends at the first signal to stop. A second ends the process.
+func untilStopped(ctx context.Context, serve func(context.Context) error) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	defer stop()
+	return serve(ctx)
+}
+
+func serverStartCommand() *cobra.Command {
+	var b daemon.Broker
+	var gating, tokenFile, listenTokenFile string
+	var ttl seconds
+	cmd := &cobra.Command{
+		Use: "start --socket PATH", Short: "Run a broker in the foreground", Args: arguments(0, 0, ""),
+		Long: `Run a broker: a daemon, under its own account, that runs commands for callers with
+an authority that they lack. Callers find it through BACKSTAY_SOCKET, and are known
+by their account. Operators present the admin bearer. It logs JSON to stderr.`,
+		Example: `  backstay server start --gate consequence --socket /run/backstay/backstay.sock \
+    --run-as deploy --callers agent --admin-token-file /etc/backstay/admin.token`,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			switch b.Socket = cmp.Or(b.Socket, os.Getenv("BACKSTAY_SOCKET")); {
+			case gating != "consequence":
+				return usage(cmd, "the only --gate is consequence")
+			case b.Socket == "" && b.Listen != "":
+				return usage(cmd, "TCP doesn't say who is calling, so it can't host consequence gating; add --socket")
+			case b.Socket == "":
+				return usage(cmd, "name the socket with --socket")
+			}
+			if b.Bearer, err = privateBearer(tokenFile, "BACKSTAY_ADMIN_TOKEN", b.Children.SameUser); err != nil {
+				return err
+			}
+			if b.ListenBearer, err = privateBearer(listenTokenFile, "BACKSTAY_LISTEN_TOKEN", b.Children.SameUser); err != nil {
+				return err
+			}
+			if b.StateDir == "" {
+				paths, err := config.Locate()
+				if err != nil {
+					return err
+				}
+				b.StateDir = filepath.Join(paths.State, "broker")
+			}
+			b.ApprovalTTL, b.Version, b.Log = ttl.limit, version(), newLog()
+			return untilStopped(cmd.Context(), b.Serve)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&gating, "gate", "consequence", "the `KIND` of gating")
+	flags.StringVar(&b.Socket, "socket", "", "listen on the Unix socket at `PATH` (default $BACKSTAY_SOCKET)")
+	flags.StringVar(&tokenFile, "admin-token-file", "", "read the admin bearer from `FILE` (default $BACKSTAY_ADMIN_TOKEN)")
+	flags.StringVar(&b.Children.Account, "run-as", "", "run commands as `ACCOUNT`, a name or UID[:GID] (default: as their caller)")
+	flags.StringSliceVar(&b.Callers, "callers", nil, "take commands only from these `ACCOUNTS`; needed with --run-as")
+	flags.BoolVar(&b.Children.SameUser, "same-user", false, "run commands under the broker's own account: for trials, as it is no boundary")
+	flags.StringVar(&b.Children.Home, "child-home", "", "give commands `DIR` as their home, where their checkpoints are kept")
+	flags.StringSliceVar(&b.Children.Env, "child-env", nil, "pass the broker's variables of these `NAMES` to commands")
+	flags.Var(&ttl, "approval-ttl", "how long a hold lasts at most, or unbounded (default 3600, which a caller can change)")
+	flags.StringVar(&b.NotifyCommand, "notify-cmd", "", "run this shell `LINE` for each event, with its JSON on stdin")
+	flags.StringVar(&b.StateDir, "state-dir", "", "keep the ledger in `DIR` (default: broker, in Backstay's state folder)")
+	flags.StringVar(&b.Listen, "listen", "", "also take administration, and only that, on the loopback `ADDRESS`")
+	flags.StringVar(&listenTokenFile, "listen-token-file", "", "read that listener's own bearer from `FILE` (default $BACKSTAY_LISTEN_TOKEN)")
+	return cmd
+}
+
+// privateBearer is readBearer that refuses a file which commands could read too.
+func privateBearer(file, variable string, trial bool) (string, error) {
+	if info, err := os.Stat(file); err == nil && info.Mode()&0o006 != 0 && !trial {
+		return "", fmt.Errorf("any account can read or write %s; chmod it to 600", file)
+	}
+	return readBearer(file, variable)
+}

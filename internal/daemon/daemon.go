@@ -1,0 +1,163 @@
+// Package daemon serves a desk over a socket: as a broker, which holds an
+// authority that its callers lack, or as one user's timer.
+//
+// Transport, identity and permission are separate steps. A connection gives an
+// account (sys_*.go), a bearer makes an operator (broker.go), and the desk says what each may do.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"backstay/internal/api"
+	"backstay/internal/desk"
+)
+
+// drainTime is how long a shutdown waits for running commands and rollbacks.
+const drainTime = 30 * time.Second
+
+// A server is what both kinds of daemon have.
+type server struct {
+	desk *desk.Desk
+	log  *slog.Logger
+	info api.Info
+
+	metrics metrics
+	signals sync.Map // of each running command, by its ID
+	// stopping ends when the daemon begins to shut down.
+	stopping context.Context
+}
+
+// A door is a listener, with the way in which it tells who is calling.
+type door struct {
+	listener net.Listener
+	identify func(*http.Request) (desk.Caller, error)
+	routes   func(*http.ServeMux, door)
+}
+
+var errRunning = errors.New("a daemon is already running")
+
+// lockDir makes sure that only one daemon sweeps a ledger.
+func lockDir(ctx context.Context, dir string, patience time.Duration) (*flock.Flock, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	lock := flock.New(filepath.Join(dir, "daemon.lock"))
+	_, err := lock.TryLockContext(ctx, 10*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("%w on %s", errRunning, dir)
+	}
+	return lock, err
+}
+
+// listen opens a Unix socket. It replaces one that is dead, and nothing else.
+func listen(path string, mode fs.FileMode) (net.Listener, error) {
+	if info, err := os.Lstat(path); err == nil {
+		if info.Mode().Type() != fs.ModeSocket {
+			return nil, fmt.Errorf("%s exists and is not a socket; choose another path", path)
+		}
+		conn, err := net.Dial("unix", path)
+		if err == nil {
+			_ = conn.Close()
+			return nil, fmt.Errorf("%w on %s", errRunning, path)
+		}
+		if !isRefused(err) {
+			return nil, err
+		}
+		if err := os.Remove(path); err != nil {
+			return nil, err
+		}
+	}
+	if len(path) > maxSocketPath {
+		return nil, fmt.Errorf("the socket's path is over the system's limit of %d bytes; choose a shorter one", maxSocketPath)
+	}
+	listener, err := net.Listen("unix", path)
+	if err == nil {
+		if err = os.Chmod(path, mode); err != nil {
+			_ = listener.Close()
+		}
+	}
+	return listener, err
+}
+
+const maxSocketPath = 103
+
+type connKey struct{}
+
+// serve answers at the doors and acts on deadlines until the context ends. Then
+// it lets go of waiters, who can come back, and lets commands finish.
+func (s *server) serve(ctx context.Context, doors ...door) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	s.stopping = ctx
+	var work sync.WaitGroup
+	work.Go(func() { s.desk.Sweep(ctx, s.log) })
+	failed := make(chan error, len(doors))
+	for _, d := range doors {
+		mux := http.NewServeMux()
+		d.routes(mux, d)
+		web := &http.Server{
+			Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
+			ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelError),
+			ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+				return context.WithValue(ctx, connKey{}, conn)
+			},
+		}
+		go func() {
+			if err := web.Serve(d.listener); !errors.Is(err, http.ErrServerClosed) {
+				failed <- err
+				stop(err)
+			}
+		}()
+		work.Go(func() {
+			<-ctx.Done()
+			_ = web.Shutdown(context.Background()) // it has no deadline to miss
+		})
+	}
+	<-ctx.Done()
+	s.log.Info("stopping")
+	drained := make(chan struct{})
+	go func() { work.Wait(); close(drained) }()
+	select {
+	case <-drained:
+	case <-time.After(drainTime):
+		s.log.Warn("stopped with commands still running; what they were part of goes to an operator")
+	}
+	select {
+	case err := <-failed:
+		return err
+	default:
+		return nil
+	}
+}
+
+// peer returns the account at the other end of a request's connection, as the kernel has it.
+func peer(r *http.Request) (desk.Caller, error) {
+	conn, ok := r.Context().Value(connKey{}).(*net.UnixConn)
+	if !ok {
+		return desk.Caller{}, errors.New("the connection has no peer")
+	}
+	return peerOf(conn)
+}
+
+func peerOf(conn *net.UnixConn) (caller desk.Caller, err error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return caller, err
+	}
+	controlErr := raw.Control(func(fd uintptr) { caller, err = peerAccount(fd) })
+	return caller, errors.Join(err, controlErr)
+}

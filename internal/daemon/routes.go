@@ -1,0 +1,172 @@
+package daemon
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+
+	"backstay/internal/api"
+	"backstay/internal/desk"
+)
+
+// A call is one request from a known caller.
+type call struct {
+	desk.Session
+	caller  desk.Caller
+	ctx     context.Context
+	request *http.Request
+	handle  string
+}
+
+func (c call) all() bool { return c.request.FormValue("all") == "true" }
+
+// number reads a query parameter. One that is not a number is out of every range.
+func (c call) number(name string) int {
+	n, err := strconv.Atoi(c.request.FormValue(name))
+	if err != nil && c.request.FormValue(name) != "" {
+		return -2
+	}
+	return n
+}
+
+type none struct{}
+
+func items[T any](all []T, err error) (any, error) {
+	return api.List[T]{Items: append([]T{}, all...)}, err
+}
+
+// adminRoutes are all that TCP gets: with no peer to ask the kernel about, it can't run a command for anyone.
+func (s *server) adminRoutes(mux *http.ServeMux, d door) {
+	s.commonRoutes(mux, d)
+	for _, pattern := range []string{"POST /v1/run", "POST /v1/holds/{handle}/resume"} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
+			s.refuse(w, desk.Refuse(desk.Forbidden, "TCP takes administration only, and can't host gating; use the broker's socket"))
+		})
+	}
+}
+
+func (s *server) allRoutes(mux *http.ServeMux, d door) {
+	s.commonRoutes(mux, d)
+	mux.Handle("POST /v1/run", streamed(s, d, func(c call, sub desk.Submission, stdio desk.Stdio) (desk.Outcome, error) {
+		return c.Run(c.ctx, sub, stdio)
+	}))
+	mux.Handle("POST /v1/holds/{handle}/resume", streamed(s, d, func(c call, r desk.Resumption, stdio desk.Stdio) (desk.Outcome, error) {
+		r.Handle = c.handle
+		return c.Resume(c.ctx, r, stdio)
+	}))
+	mux.Handle("POST /v1/runs/{handle}/signal", route(s, d, s.signal))
+}
+
+func (s *server) commonRoutes(mux *http.ServeMux, d door) {
+	get := func(path string, answer func(call) (any, error)) {
+		mux.Handle("GET "+path, route(s, d, func(c call, _ none) (any, error) { return answer(c) }))
+	}
+	get("/v1/info", func(call) (any, error) { return s.info, nil })
+	get("/v1/holds", func(c call) (any, error) { return items(c.Holds(c.ctx, c.all())) })
+	get("/v1/holds/{handle}", func(c call) (any, error) { return c.Hold(c.ctx, c.handle, desk.Limit(c.number("wait"))) })
+	get("/v1/provisionals", func(c call) (any, error) { return items(c.Provisionals(c.ctx, c.all())) })
+	get("/v1/provisionals/{handle}", func(c call) (any, error) { return c.Provisional(c.ctx, c.handle) })
+	get("/v1/audit", func(c call) (any, error) { return items(c.Audit(c.ctx, c.number("limit"))) })
+	get("/v1/audit/verify", func(c call) (any, error) { return c.VerifyAudit(c.ctx) })
+
+	post := func(path string, handler http.Handler) { mux.Handle("POST "+path, handler) }
+	post("/v1/holds/{handle}/approve", route(s, d, func(c call, a desk.Answer) (any, error) { return c.Approve(c.ctx, c.handle, a) }))
+	post("/v1/holds/{handle}/deny", route(s, d, func(c call, a desk.Answer) (any, error) { return c.Deny(c.ctx, c.handle, a) }))
+	post("/v1/holds/{handle}/notes", route(s, d, func(c call, n api.Note) (any, error) { return c.Note(c.ctx, c.handle, n.Text) }))
+	post("/v1/holds/{handle}/withdraw", route(s, d, func(c call, _ none) (any, error) { return c.Withdraw(c.ctx, c.handle) }))
+	post("/v1/provisionals/{handle}/confirm", route(s, d, func(c call, _ none) (any, error) { return c.Confirm(c.ctx, c.handle) }))
+	post("/v1/provisionals/{handle}/revert", route(s, d, func(c call, _ none) (any, error) { return c.Revert(c.ctx, c.handle) }))
+
+	mux.HandleFunc("GET /healthz", s.health)
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := d.identify(r); err != nil {
+			s.refuse(w, err)
+			return
+		}
+		s.writeMetrics(w, r)
+	})
+}
+
+var errStopping = desk.Refuse(api.Unavailable, "it is shutting down")
+
+// accept identifies a request's caller, and reads its JSON into body. It returns what follows that JSON.
+func (s *server) accept(d door, r *http.Request, body any) (_ call, rest io.Reader, done func(), err error) {
+	caller, err := d.identify(r)
+	if err != nil {
+		return call{}, nil, nil, err
+	}
+	limited := &io.LimitedReader{R: r.Body, N: api.MaxRequest + 1}
+	decoder := json.NewDecoder(limited)
+	decoder.DisallowUnknownFields() // a flag that we would ignore may be one that makes the request safe
+	switch err := decoder.Decode(body); {
+	case decoder.InputOffset() > api.MaxRequest || err != nil && limited.N == 0:
+		return call{}, nil, nil, desk.Refuse(desk.OverLimit, "the request is over the limit of %d MiB; put the data in a file", api.MaxRequest>>20)
+	case err != nil && !errors.Is(err, io.EOF):
+		return call{}, nil, nil, desk.Refuse(desk.Invalid, "the request is not the JSON that %s takes: %v", r.URL.Path, err)
+	}
+	ctx, cancel := context.WithCancelCause(r.Context())
+	stop := context.AfterFunc(s.stopping, func() { cancel(errStopping) })
+	c := call{Session: s.desk.For(caller), caller: caller, ctx: ctx, request: r, handle: r.PathValue("handle")}
+	return c, io.MultiReader(decoder.Buffered(), r.Body), func() { stop(); cancel(nil) }, nil
+}
+
+// route answers a request with one JSON object.
+func route[Body any](s *server, d door, answer func(call, Body) (any, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var body Body
+		c, _, done, err := s.accept(d, r, &body)
+		if err != nil {
+			s.refuse(w, err)
+			return
+		}
+		defer done()
+		result, err := answer(c, body)
+		if err != nil {
+			s.refuse(w, causeOf(c.ctx, err))
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(result) // the caller may have gone
+	})
+}
+
+// causeOf says why a request was cut short, where its error says only that it was.
+func causeOf(ctx context.Context, err error) error {
+	if _, refused := errors.AsType[*desk.Error](err); !refused && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (s *server) refusal(err error) *desk.Error {
+	refusal, ok := errors.AsType[*desk.Error](err)
+	switch {
+	case !ok && !errors.Is(err, context.Canceled):
+		s.log.Error("a request failed", "error", err)
+		fallthrough
+	case !ok:
+		return &desk.Error{Problem: desk.Internal, Message: err.Error()}
+	case refusal.Problem == desk.Forbidden:
+		s.log.Warn("a request was forbidden", "reason", refusal.Message)
+	}
+	return refusal
+}
+
+func (s *server) refuse(w http.ResponseWriter, err error) {
+	refusal := s.refusal(err)
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Connection", "close") // so that the answer need not wait for the rest of the body
+	w.WriteHeader(api.Status(refusal.Problem))
+	_ = json.NewEncoder(w).Encode(refusal) // the caller may have gone
+}
+
+func (s *server) health(w http.ResponseWriter, r *http.Request) {
+	if _, err := s.desk.Open(r.Context()); err != nil {
+		http.Error(w, "the ledger can't be read", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = io.WriteString(w, "ok\n")
+}

@@ -1,0 +1,221 @@
+package daemon
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"backstay/internal/api"
+	"backstay/internal/desk"
+	"backstay/internal/gate"
+	"backstay/internal/ledger"
+	"backstay/internal/policy"
+)
+
+// A Timer is a user's own daemon. It is started when a deadline needs it, and exits when none does.
+type Timer struct {
+	Gate    *gate.Gate
+	Version string
+}
+
+const (
+	// timerGrace is how long it stays after its last request.
+	timerGrace = time.Second
+	// timerStart is how long it may take to start, which includes waiting for an older one to finish a rollback.
+	timerStart = drainTime + 5*time.Second
+)
+
+func (t Timer) dir() string { return t.Gate.Paths.State }
+
+// socket returns where it listens. A deep home folder is too long for a socket's
+// path; the name used then is public, so both ends check whom they have reached.
+func (t Timer) socket() string {
+	if path := filepath.Join(t.dir(), "daemon.sock"); len(path) <= maxSocketPath {
+		return path
+	}
+	return fmt.Sprintf("/tmp/backstay-%d-%.8x.sock", os.Getuid(), sha256.Sum256([]byte(t.dir())))
+}
+
+func (t Timer) info() api.Info {
+	info := api.Info{Version: t.Version, Capabilities: []string{api.Consequence}}
+	if program, err := os.Executable(); err == nil {
+		if stat, err := os.Stat(program); err == nil {
+			info.Build = fmt.Sprintf("%x", stat.Size())
+		}
+	}
+	return info
+}
+
+// Serve runs the timer until nothing needs it, or the context ends.
+func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
+	lock, err := lockDir(ctx, t.dir(), 100*time.Millisecond)
+	if errors.Is(err, errRunning) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer lock.Close()
+	s := &server{log: log, info: t.info()}
+	s.desk = desk.New(desk.Options{Dir: t.dir(), Observe: s.observe, Hands: func(desk.Caller) (desk.Hands, error) {
+		return timerHands{desk.OwnHands{Gate: t.Gate}}, nil
+	}})
+	defer s.desk.Close()
+	if err := s.desk.Recover(ctx); err != nil {
+		return err
+	}
+	listener, err := listen(t.socket(), 0o600)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	idle := &idleness{last: time.Now()}
+	go idle.watch(ctx, s.desk, stop)
+	return s.serve(ctx, door{listener, idle.identify, func(mux *http.ServeMux, d door) {
+		s.commonRoutes(mux, d)
+		mux.Handle("POST /v1/provisionals/{handle}/lend", route(s, d, func(c call, loan api.Loan) (any, error) {
+			s.desk.Lend(c.handle, loan.Env)
+			return none{}, nil
+		}))
+		mux.Handle("POST /v1/retire", route(s, d, func(call, none) (any, error) {
+			stop()
+			return none{}, nil
+		}))
+	}})
+}
+
+// idleness decides when the timer exits. A caller records its provisional and
+// then calls; so either the last look at the ledger sees the row, or the call is refused and it starts another timer.
+type idleness struct {
+	mu      sync.Mutex
+	last    time.Time
+	leaving bool
+}
+
+func (i *idleness) identify(r *http.Request) (desk.Caller, error) {
+	if caller, err := peer(r); err != nil || caller.UID != os.Getuid() {
+		return caller, desk.Refuse(desk.Forbidden, "this daemon is another user's")
+	}
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.last = time.Now(); i.leaving {
+		return desk.Caller{}, errStopping
+	}
+	return desk.Self(), nil
+}
+
+func (i *idleness) watch(ctx context.Context, d *desk.Desk, leave func()) {
+	for tick := time.Tick(timerGrace / 4); ctx.Err() == nil; <-tick {
+		i.mu.Lock()
+		rows, err := d.Open(ctx)
+		needed := err != nil || slices.ContainsFunc(rows, func(r ledger.OpenRow) bool { return !r.IsHold })
+		// With its folder gone it has nothing to keep time for.
+		if i.leaving = !needed && time.Since(i.last) > timerGrace || !d.Exists(); i.leaving {
+			leave()
+		}
+		i.mu.Unlock()
+	}
+}
+
+// timerHands put each command in a group of its own, so that a timeout ends all of it.
+type timerHands struct{ desk.OwnHands }
+
+func (timerHands) Start(approval policy.Approval, request gate.Request, program string, stdio gate.Stdio) (desk.Process, error) {
+	process, err := gate.Start(approval, request, program, stdio, detached(nil))
+	return &group{Process: process, send: signalGroup}, err
+}
+
+// Wake returns a client of a timer of this very version, which it starts if need be.
+func (t Timer) Wake(ctx context.Context) (*api.Client, error) {
+	client, want := api.NewClient(t.socket(), ""), t.info()
+	var exited chan error
+	for deadline := time.Now().Add(timerStart); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		info, err := client.Info(ctx)
+		switch {
+		case err == nil && info.Version == want.Version && info.Build == want.Build:
+			return client, t.checkOwner()
+		case err == nil:
+			_ = client.Retire(ctx) // it may be leaving already
+		case !errors.Is(err, api.ErrDown):
+			return nil, err
+		case exited == nil:
+			if exited, err = t.start(); err != nil {
+				return nil, err
+			}
+		}
+		select {
+		case err := <-exited:
+			if exited = nil; err != nil {
+				return nil, fmt.Errorf("the daemon did not start (%w); see %s", err, t.logPath())
+			}
+		default:
+		}
+	}
+	return nil, fmt.Errorf("the daemon did not answer in %v; see %s", timerStart, t.logPath())
+}
+
+func (t Timer) checkOwner() error {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: t.socket()})
+	if err != nil {
+		return fmt.Errorf("%w: %w", api.ErrDown, err)
+	}
+	defer conn.Close()
+	if owner, err := peerOf(conn); err != nil || owner.UID != os.Getuid() {
+		return errors.Join(fmt.Errorf("%s is not this user's socket", t.socket()), err)
+	}
+	return nil
+}
+
+// Lend wakes the timer, and lends it the secrets for a provisional.
+func (t Timer) Lend(ctx context.Context, handle string, secrets []string) (client *api.Client, err error) {
+	for range 3 { // one that is just leaving refuses
+		if client, err = t.Wake(ctx); err == nil {
+			err = client.Lend(ctx, handle, secrets)
+		}
+		if !errors.Is(err, api.ErrDown) {
+			break
+		}
+	}
+	return client, err
+}
+
+func (t Timer) logPath() string { return filepath.Join(t.dir(), "daemon.log") }
+
+func (t Timer) start() (exited chan error, err error) {
+	const longestLog = 1 << 20
+	program, err := ownProgram()
+	if err != nil {
+		return nil, err
+	}
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if info, err := os.Stat(t.logPath()); err == nil && info.Size() > longestLog {
+		flags |= os.O_TRUNC
+	}
+	log, err := os.OpenFile(t.logPath(), flags, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return !slices.Contains([]string{"HOME", "PATH", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR"}, name)
+	})
+	cmd := &exec.Cmd{Path: program, Args: []string{"backstay", "server", "timer"}, Dir: "/", Env: env, Stderr: log, SysProcAttr: detached(nil)}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	exited = make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	return exited, nil
+}

@@ -1,0 +1,72 @@
+package daemon
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"backstay/internal/desk"
+	"backstay/internal/ledger"
+)
+
+// A Workstation is the service of a user with no broker. It does all in this
+// process but keep time, for which it wakes the user's [Timer].
+type Workstation struct {
+	desk.Session
+	timer Timer
+}
+
+// NewWorkstation returns a service that must be closed.
+func NewWorkstation(timer Timer) Workstation {
+	d := desk.New(desk.Options{
+		Dir:   timer.dir(),
+		Hands: func(desk.Caller) (desk.Hands, error) { return desk.OwnHands{Gate: timer.Gate}, nil },
+		WakeTimer: func(ctx context.Context, handle string, secrets []string) error {
+			_, err := timer.Lend(ctx, handle, secrets)
+			return err
+		},
+	})
+	return Workstation{d.For(desk.Self()), timer}
+}
+
+// Provisionals never shows a deadline as armed with nobody to act on it, as after a reboot.
+func (w Workstation) Provisionals(ctx context.Context, all bool) ([]ledger.Provisional, error) {
+	if err := w.keepTime(ctx); err != nil {
+		return nil, err
+	}
+	return w.Session.Provisionals(ctx, all)
+}
+
+// Provisional is as Provisionals, for one.
+func (w Workstation) Provisional(ctx context.Context, handle string) (ledger.Provisional, error) {
+	if err := w.keepTime(ctx); err != nil {
+		return ledger.Provisional{}, err
+	}
+	return w.Session.Provisional(ctx, handle)
+}
+
+func (w Workstation) keepTime(ctx context.Context) error {
+	rows, err := w.Open(ctx)
+	if slices.ContainsFunc(rows, func(r ledger.OpenRow) bool { return !r.IsHold && r.State == string(ledger.Ticking) }) {
+		_, err = w.timer.Wake(ctx)
+	}
+	return err
+}
+
+// Revert leaves the rollback to the timer, which may have secrets for it that this shell lacks.
+func (w Workstation) Revert(ctx context.Context, handle string) (ledger.Provisional, error) {
+	p, err := w.Session.Provisional(ctx, handle)
+	if err != nil || p.Sealed == nil {
+		return p, err
+	}
+	needed := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return p.Secrets[name] == ""
+	})
+	client, err := w.timer.Lend(ctx, p.Handle, needed)
+	if err != nil {
+		return p, err
+	}
+	return client.Revert(ctx, p.Handle)
+}

@@ -1,0 +1,56 @@
+package desk
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"backstay/internal/catalog"
+	"backstay/internal/gate"
+	"backstay/internal/policy"
+)
+
+const probeTimeout = 10 * time.Second
+
+// deriveRollback returns a line that brings back the present state of what
+// the command would change, or "" if that can't be read. Each probe passes the gate itself.
+func (j *job) deriveRollback(ctx context.Context) string {
+	argv := j.Argv
+	if argv == nil && !strings.ContainsAny(j.Line, "|&;<>()$`\\\"'*?[]{}~#\n") {
+		argv = strings.Fields(j.Line)
+	}
+	if len(argv) == 0 {
+		return ""
+	}
+	inverse := catalog.Invert(argv)
+	if inverse == nil {
+		return ""
+	}
+	answers := make([]catalog.Answer, len(inverse.Probes))
+	for i, probe := range inverse.Probes {
+		request := j.step("")
+		request.Argv = probe
+		report, err := j.hands.Inspect(ctx, Query{Request: request})
+		if err != nil || len(report.Findings) > 0 {
+			return ""
+		}
+		approval, err := policy.Authorize(policy.DecideStep(true, *report.part()))
+		if err != nil {
+			return ""
+		}
+		printed, exit, _, err := j.unattended(approval, request, report.Binary, probeTimeout)
+		if err != nil || exit.Signaled || !printed.out.Whole() {
+			return ""
+		}
+		answers[i] = catalog.Answer{Code: exit.Code, Stdout: printed.out.String(), Stderr: printed.err.String()}
+	}
+	var lines []string
+	for _, step := range inverse.Rollback(answers) {
+		line := gate.Quote(step.Argv)
+		if step.Input != nil {
+			line = gate.Quote([]string{"printf", "%s", *step.Input}) + " | " + line
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, " && ")
+}

@@ -1,0 +1,215 @@
+// Package desk is where requests wait: it keeps holds for a person to decide,
+// and provisionals until they are confirmed or rolled back.
+//
+// The same code serves both postures. On a workstation it runs inside each
+// backstay command; as a broker, inside the daemon. It keeps no state of its
+// own: every step is one guarded change in the ledger, logged in the same transaction.
+package desk
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"backstay/internal/ledger"
+	"backstay/internal/secret"
+)
+
+// Options say where a desk keeps its state, and whose hands it uses.
+type Options struct {
+	Dir string
+	// Broker says that callers are not trusted, and that commands run with an authority that they lack.
+	Broker bool
+	// Hands returns what looks at files and runs commands for a caller.
+	Hands func(Caller) (Hands, error)
+	// MaxTTL, if set, is how long a hold lasts at most, and by default.
+	MaxTTL Limit
+	// WakeTimer, if set, makes sure that some process will act on a provisional's
+	// deadline, and lends it the secrets that its rollback needs.
+	WakeTimer func(ctx context.Context, handle string, secrets []string) error
+	// Observe, if set, hears of each event once it is in the ledger. It must not block.
+	Observe func(ledger.Event)
+}
+
+// A Desk opens nothing until a request needs it.
+type Desk struct {
+	options Options
+	ledger  func() (*ledger.Ledger, error)
+	key     func() (*secret.Key, error)
+	// owner names this process in the rows that it is at work on.
+	owner func() (string, error)
+
+	mu      sync.Mutex
+	closers []func()
+	changed chan struct{}       // closed at each change, to wake waiters early
+	lent    map[string][]string // secrets by provisional; they can't go in the ledger
+}
+
+// New returns a desk, which must be closed.
+func New(options Options) *Desk {
+	d := &Desk{options: options, changed: make(chan struct{}), lent: map[string][]string{}}
+	d.ledger = sync.OnceValues(func() (*ledger.Ledger, error) {
+		l, err := ledger.Open(context.Background(), filepath.Join(options.Dir, "ledger.db"))
+		if err == nil {
+			d.onClose(l.Close)
+		}
+		return l, err
+	})
+	d.key = sync.OnceValues(func() (*secret.Key, error) {
+		if _, err := d.ledger(); err != nil { // it makes the folder
+			return nil, err
+		}
+		return secret.LoadKey(filepath.Join(options.Dir, "seal.key"))
+	})
+	d.owner = sync.OnceValues(d.becomeOwner)
+	return d
+}
+
+func (d *Desk) onClose(close func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.closers = append(d.closers, close)
+}
+
+// Close releases the ledger.
+func (d *Desk) Close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, close := range d.closers {
+		close()
+	}
+	d.closers = nil
+}
+
+func (d *Desk) ownerLock(owner string) *flock.Flock {
+	return flock.New(filepath.Join(d.options.Dir, "owners", owner))
+}
+
+// becomeOwner takes a lock that the kernel releases when this process ends,
+// however it ends. Unlike a process ID, that can't be mistaken after a reboot.
+func (d *Desk) becomeOwner() (string, error) {
+	owner := rand.Text()
+	lock := d.ownerLock(owner)
+	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err != nil {
+		return "", err
+	}
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	d.onClose(func() { release(lock) })
+	return owner, nil
+}
+
+func release(lock *flock.Flock) {
+	_ = lock.Close()
+	_ = os.Remove(lock.Path())
+}
+
+// isGone reports whether the process that owns a row has ended.
+func (d *Desk) isGone(owner string) bool {
+	lock := d.ownerLock(owner)
+	free, err := lock.TryLock()
+	if free {
+		release(lock)
+	}
+	return free || errors.Is(err, os.ErrNotExist)
+}
+
+// record makes one change in the ledger and, if it was made, spreads the word.
+// It outlives the request: a caller who leaves must not leave a row half-way.
+func (d *Desk) record(ctx context.Context, e ledger.Event, change func(context.Context, *ledger.Ledger, ledger.Event) error) error {
+	l, err := d.ledger()
+	if err != nil {
+		return err
+	}
+	e.Time, e.Command, e.Detail = time.Now(), clip(e.Command), clip(e.Detail)
+	if err := change(context.WithoutCancel(ctx), l, e); err != nil {
+		return err
+	}
+	if e.Handle != "" {
+		d.mu.Lock()
+		close(d.changed)
+		d.changed = make(chan struct{})
+		d.mu.Unlock()
+	}
+	if d.options.Observe != nil {
+		d.options.Observe(e)
+	}
+	return nil
+}
+
+// clip bounds the text in an event.
+func clip(s string) string {
+	const longest = 2048
+	if len(s) > longest {
+		return strings.ToValidUTF8(s[:longest], "") + "…"
+	}
+	return s
+}
+
+// pollInterval is how soon a change that another process made is noticed.
+const pollInterval = 100 * time.Millisecond
+
+// watch calls done now and after each change, until it reports true, fails or the context ends.
+// It goes by the ledger's state and not by messages, so no change can be missed.
+func (d *Desk) watch(ctx context.Context, done func() (bool, error)) error {
+	for {
+		d.mu.Lock()
+		changed := d.changed
+		d.mu.Unlock()
+		if finished, err := done(); finished || err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-time.After(pollInterval):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// newHandle returns a name such as h-7f3kq2, which is easy to read aloud and to type.
+func newHandle(prefix string) string {
+	const alphabet = "23456789abcdefghjkmnpqrstuvwxyz"
+	random := make([]byte, 6)
+	_, _ = rand.Read(random) // it can't fail
+	for i, b := range random {
+		random[i] = alphabet[int(b)%len(alphabet)]
+	}
+	return prefix + "-" + string(random)
+}
+
+// A Problem is a kind of refusal.
+type Problem string
+
+// The problems.
+const (
+	Invalid   Problem = "invalid"
+	Forbidden Problem = "forbidden"
+	NotFound  Problem = "not_found"
+	Conflict  Problem = "conflict" // the hold or provisional is past that
+	OverLimit Problem = "over_limit"
+	Internal  Problem = "internal" // the daemon itself failed
+)
+
+// An Error is a refusal that is the caller's to mend.
+type Error struct {
+	Problem Problem `json:"code"`
+	Message string  `json:"error"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Refuse returns an [Error].
+func Refuse(problem Problem, format string, args ...any) error {
+	return &Error{problem, fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,177 @@
+package desk
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"backstay/internal/gate"
+	"backstay/internal/ledger"
+	"backstay/internal/policy"
+	"backstay/internal/secret"
+)
+
+// A plan is a request frozen with all that it needs to run later, exactly as
+// it was reviewed. It is stored sealed, and its JSON is part of the ledger's format.
+type plan struct {
+	UID int `json:"uid"`
+	GID int `json:"gid"`
+
+	Line  string   `json:"line,omitempty"`
+	Argv  []string `json:"argv,omitempty"`
+	Dir   string   `json:"dir"`
+	Stdin []byte   `json:"stdin,omitempty"`
+	// Env has no secrets. Secrets has their hashes, by name.
+	Env     []string          `json:"env"`
+	Secrets map[string]string `json:"secrets,omitempty"`
+	Salt    string            `json:"salt"`
+
+	Envelope ledger.Envelope `json:"envelope"`
+	// What each command turned out to be.
+	Command sighting `json:"command"`
+	Revert  sighting `json:"revert,omitzero"`
+	Check   sighting `json:"check,omitzero"`
+}
+
+// A sighting is a command's identity, with a digest of the reasons why it needed consent.
+type sighting struct {
+	gate.Identity
+	Reasons string `json:"reasons"`
+}
+
+func digest(parts ...any) string {
+	text, _ := json.Marshal(parts) // they are plain data
+	return fmt.Sprintf("%.16x", sha256.Sum256(text))
+}
+
+// sight returns the sighting of a request. Reasons below a hold don't count: they need no consent.
+func sight(r Report, d policy.Decision) sighting {
+	var reasons []policy.Reason
+	if d.Route() >= policy.Hold {
+		reasons = d.Reasons()
+	}
+	return sighting{r.Identity, digest(reasons)}
+}
+
+// sightStep is sight for a rollback or a check. Its files are left out: the
+// command that it follows is expected to change them.
+func sightStep(r Report, d policy.Decision) sighting {
+	var codes []string
+	for _, reason := range d.Reasons() {
+		if reason.Route >= policy.Hold {
+			codes = append(codes, reason.Code)
+		}
+	}
+	slices.Sort(codes)
+	r.Targets = ""
+	return sighting{r.Identity, digest(slices.Compact(codes))}
+}
+
+// differs says how a command has changed since an earlier sighting, or returns "".
+func (s sighting) differs(then sighting) string {
+	switch {
+	case s.Remote != then.Remote && !slices.Equal(s.Destinations, then.Destinations):
+		return fmt.Sprintf("it was for %s, and would now reach %s", destinations(then), destinations(s))
+	case s.Remote != then.Remote:
+		return "the settings that choose its remote target have changed"
+	case s.Programs != then.Programs || s.Binary != then.Binary:
+		return "a program that it runs is now found elsewhere"
+	case s.Code != then.Code:
+		return "the script behind it has changed"
+	case s.Targets != then.Targets:
+		return "the files that it would destroy or is given have changed"
+	case s.Reasons != then.Reasons:
+		return "it would now be held for other reasons"
+	}
+	return ""
+}
+
+func destinations(s sighting) string {
+	if len(s.Destinations) == 0 {
+		return "the default target"
+	}
+	return strings.Join(s.Destinations, ", ")
+}
+
+// fingerprint is what consent is given to: the request, and all that it turned out to be.
+func (p plan) fingerprint() string {
+	command := p.Command
+	command.Binary = "" // a line's is only the shell, and Programs has every other
+	if p.Envelope.Revert == "" {
+		p.Envelope = ledger.Envelope{}
+	}
+	return digest(p.UID, p.request(nil).String(), p.Dir, string(p.Stdin), p.Envelope, command, p.Revert, p.Check)
+}
+
+func (p plan) request(env []string) gate.Request {
+	return gate.Request{Line: p.Line, Argv: p.Argv, Dir: p.Dir, Env: env, WholeEnv: true, Stdin: p.Stdin}
+}
+
+func (p plan) caller() Caller { return Account(p.UID, p.GID) }
+
+// freeze puts env in the plan, with its secrets as hashes, and returns the plan sealed under a handle.
+func (d *Desk) freeze(p *plan, env []string, handle string) ([]byte, error) {
+	if !utf8.ValidString(p.Line + strings.Join(p.Argv, "") + p.Dir + p.Envelope.Revert + p.Envelope.Check) {
+		return nil, Refuse(Invalid, "a command that is not valid UTF-8 can't be kept for later; spell the odd bytes as $'\\xff' in a -c line")
+	}
+	key, err := d.key()
+	if err != nil {
+		return nil, err
+	}
+	p.Env, p.Secrets, p.Salt = nil, map[string]string{}, handle
+	for _, pair := range env {
+		if name, value, _ := strings.Cut(pair, "="); secret.IsVariable(name, value) {
+			p.Secrets[name] = key.Hash(p.Salt+name, value)
+		} else {
+			p.Env = append(p.Env, pair)
+		}
+	}
+	text, err := json.Marshal(p)
+	return key.Seal(text, handle), err
+}
+
+func (d *Desk) unseal(sealed []byte, handle string) (p plan, err error) {
+	key, err := d.key()
+	if err != nil {
+		return p, err
+	}
+	text, err := key.Open(sealed, handle)
+	if err != nil {
+		return p, errors.New("the frozen request of " + handle + " is missing or damaged, so it can't run")
+	}
+	return p, json.Unmarshal(text, &p)
+}
+
+// environ returns the plan's environment, with each secret taken from offered.
+// A secret that is not on offer with the value that was reviewed is an error.
+func (d *Desk) environ(p plan, offered []string) ([]string, error) {
+	key, err := d.key()
+	if err != nil {
+		return nil, err
+	}
+	env := slices.Clone(p.Env)
+	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
+		i := slices.IndexFunc(offered, func(pair string) bool {
+			value, ok := strings.CutPrefix(pair, name+"=")
+			return ok && key.Hash(p.Salt+name, value) == p.Secrets[name]
+		})
+		if i < 0 {
+			return nil, Refuse(Conflict, "the secret %s is missing, or is not the one that was reviewed; nothing ran, and it can be tried again with that value set", name)
+		}
+		env = append(env, offered[i])
+	}
+	return env, nil
+}
+
+// Secrets returns the variables of env that are secrets.
+func Secrets(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
+		name, value, _ := strings.Cut(pair, "=")
+		return !secret.IsVariable(name, value)
+	})
+}

@@ -1,0 +1,167 @@
+package desk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"backstay/internal/ledger"
+)
+
+// keepClosed is how long a closed hold or provisional can still be shown.
+const keepClosed = 30 * 24 * time.Hour
+
+// tidy brings the ledger up to date with what nobody announces: holds that
+// have expired, and work whose process has died. It never runs anything.
+func (d *Desk) tidy(ctx context.Context) (*ledger.Ledger, error) {
+	l, _, err := d.tidyRows(ctx)
+	return l, err
+}
+
+func (d *Desk) tidyRows(ctx context.Context) (*ledger.Ledger, []ledger.OpenRow, error) {
+	l, err := d.ledger()
+	if err != nil {
+		return nil, nil, err
+	}
+	rows, err := l.OpenRows(ctx)
+	for _, row := range rows {
+		waiting := row.IsHold && row.State != string(ledger.Running)
+		switch {
+		case err != nil:
+		case waiting && isDue(row):
+			err = d.closeHold(ctx, l, row, ledger.Expired, "hold.expired", "")
+		case waiting, !row.IsHold && interruption(row) == "", !d.isGone(row.Owner):
+		case row.IsHold:
+			err = d.closeHold(ctx, l, row, ledger.ExecFailed, "hold.recovered", "Backstay stopped while it was resuming; whether the command ran, and how it ended, is not known")
+		default:
+			err = d.handOver(ctx, l, row, interruption(row))
+		}
+	}
+	return l, rows, err
+}
+
+func isDue(row ledger.OpenRow) bool { return !row.Due.IsZero() && !time.Now().Before(row.Due) }
+
+// interruption says what it means if the process at work on a provisional dies, or returns "" if none is at work.
+func interruption(row ledger.OpenRow) string {
+	switch ledger.ProvisionalState(row.State) {
+	case ledger.Starting:
+		return "Backstay stopped while the command was running; it may have made its change, or be running still"
+	case ledger.Checking:
+		return "Backstay stopped while the check was running"
+	case ledger.Reverting:
+		return "Backstay stopped while the rollback was running; it may be done in part"
+	}
+	return ""
+}
+
+func (d *Desk) closeHold(ctx context.Context, l *ledger.Ledger, row ledger.OpenRow, to ledger.HoldState, event, detail string) error {
+	found, err := l.Holds(ctx, ledger.Selection{Handle: row.Handle})
+	if err != nil || len(found) == 0 || string(found[0].State) != row.State {
+		return err
+	}
+	found[0].Detail = detail
+	return unlessStale(d.moveHold(ctx, &found[0], to, event, ""))
+}
+
+// still returns a provisional if it is as the row says.
+func still(ctx context.Context, l *ledger.Ledger, row ledger.OpenRow) (*ledger.Provisional, error) {
+	found, err := l.Provisionals(ctx, ledger.Selection{Handle: row.Handle})
+	if err != nil || len(found) == 0 || string(found[0].State) != row.State || found[0].Owner != row.Owner {
+		return nil, err
+	}
+	return &found[0], nil
+}
+
+// handOver leaves a provisional to an operator.
+func (d *Desk) handOver(ctx context.Context, l *ledger.Ledger, row ledger.OpenRow, why string) error {
+	p, err := still(ctx, l, row)
+	if p == nil {
+		return err
+	}
+	p.Detail = why
+	return unlessStale(d.moveProvisional(ctx, p, ledger.NeedsOperator, "provisional.recovered", ""))
+}
+
+// unlessStale forgives losing a race: somebody else has dealt with the row.
+func unlessStale(err error) error {
+	if errors.Is(err, ledger.ErrStale) {
+		return nil
+	}
+	return err
+}
+
+// Recover is what a daemon does when it starts. A deadline that passed while
+// none was running is not acted on: much may have changed since, so a person decides.
+func (d *Desk) Recover(ctx context.Context) error {
+	l, rows, err := d.tidyRows(ctx)
+	for _, row := range rows {
+		if err == nil && isExpiring(row) {
+			err = d.handOver(ctx, l, row, fmt.Sprintf("its deadline, %s, passed while Backstay was not running", row.Due.Format(time.DateTime)))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return l.ForgetClosed(ctx, time.Now().Add(-keepClosed))
+}
+
+func isExpiring(row ledger.OpenRow) bool {
+	return !row.IsHold && row.State == string(ledger.Ticking) && isDue(row)
+}
+
+// Open returns the holds and provisionals that are not in a final state.
+func (d *Desk) Open(ctx context.Context) ([]ledger.OpenRow, error) {
+	l, err := d.ledger()
+	if err != nil {
+		return nil, err
+	}
+	return l.OpenRows(ctx)
+}
+
+// Sweep acts on deadlines until the context ends, and then waits for the checks and rollbacks that it has started.
+func (d *Desk) Sweep(ctx context.Context, log *slog.Logger) {
+	var work sync.WaitGroup
+	defer work.Wait()
+	var busy sync.Map
+	var lastErr string
+	_ = d.watch(ctx, func() (bool, error) { // it ends only with the context
+		l, rows, err := d.tidyRows(ctx)
+		if err != nil && err.Error() != lastErr && ctx.Err() == nil {
+			log.Error("sweep failed", "error", err)
+		}
+		lastErr = fmt.Sprint(err)
+		for _, row := range rows {
+			if !isExpiring(row) {
+				continue
+			}
+			if _, taken := busy.LoadOrStore(row.Handle, true); taken {
+				continue
+			}
+			work.Go(func() {
+				defer busy.Delete(row.Handle)
+				ctx := context.WithoutCancel(ctx)
+				p, err := still(ctx, l, row)
+				if p != nil {
+					err = unlessStale(d.expire(ctx, *p))
+				}
+				if err != nil {
+					log.Error("could not act on a deadline", "handle", row.Handle, "error", err)
+					time.Sleep(time.Second) // before the next try
+				}
+			})
+		}
+		return false, nil
+	})
+}
+
+// Exists reports whether the desk's folder is still there.
+func (d *Desk) Exists() bool {
+	_, err := os.Lstat(d.options.Dir)
+	return !errors.Is(err, fs.ErrNotExist)
+}

@@ -1,0 +1,113 @@
+package gate
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"backstay/internal/catalog"
+	"backstay/internal/effect"
+	"backstay/internal/evidence"
+	"backstay/internal/secret"
+)
+
+// An Identity is what a request turned out to be. Each part but the first two is a digest.
+type Identity struct {
+	// Binary is the program that would be started, or "" if there is none.
+	Binary string `json:"binary"`
+	// Destinations names the remote systems that it would reach.
+	Destinations []string `json:"destinations,omitempty"`
+
+	Programs string `json:"programs"` // where each program that it names was found
+	Code     string `json:"code"`     // the scripts, recipes and SQL behind it
+	Remote   string `json:"remote"`   // the settings that choose its destinations
+	Targets  string `json:"targets"`  // the files that it would destroy, or is handed
+}
+
+// Identify works out the identity of the request that got this verdict. It is costly, so only a hold or an envelope asks.
+func (v Verdict) Identify() Identity {
+	t := v.trace
+	if t == nil {
+		return Identity{}
+	}
+	id := Identity{Binary: t.request.Program()}
+	programs, code, remote, targets := sha256.New(), sha256.New(), sha256.New(), sha256.New()
+	seen := map[string]bool{}
+	for _, c := range t.commands {
+		key := c.Dir() + "\x00" + strings.Join(c.Args, "\x00")
+		if !c.Local() || seen[key] {
+			continue
+		}
+		seen[key] = true
+		fmt.Fprintln(programs, evidence.Canonical(lookPath(c.Args[0], c.Getenv("PATH"), c.Dir())))
+		for _, d := range catalog.Destinations(c, t.View) {
+			fmt.Fprintf(remote, "%q %q\n", d.Label, d.Settings)
+			if label := secret.Mask(d.Label); label != "" && !slices.Contains(id.Destinations, label) {
+				id.Destinations = append(id.Destinations, label)
+			}
+		}
+		for i, arg := range c.Args {
+			// A folder counts only where it is plainly the input, as for kubectl apply -f.
+			file := arg[strings.LastIndexAny(arg, "=@")+1:]
+			isInput := i > 0 && slices.Contains([]string{"-f", "-k", "--filename", "--kustomize"}, c.Args[i-1])
+			if info := c.Stat(file); info != nil && (info.Mode().IsRegular() || isInput) && (i > 0 || strings.Contains(arg, "/")) {
+				evidence.Describe(targets, c.Resolve(file))
+			}
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(t.read)) {
+		fmt.Fprintf(code, "%q %x\n", path, sha256.Sum256(t.read[path]))
+	}
+	for _, f := range v.Findings {
+		// What git would discard is checkpointed again, and its folder changes at every glance.
+		if f.Kind.OnFiles() {
+			fmt.Fprintf(targets, "%s %q\n", f.Kind, f.Target.Path)
+		}
+		if f.NeedsCover() && f.Target.Path != "" && (f.Target.Only.Git == 0 || f.Coverage != effect.Observed) {
+			evidence.Describe(targets, f.Target.Path)
+		}
+	}
+	for digest, hash := range map[*string]interface{ Sum([]byte) []byte }{&id.Programs: programs, &id.Code: code, &id.Remote: remote, &id.Targets: targets} {
+		*digest = fmt.Sprintf("%.16x", hash.Sum(nil))
+	}
+	return id
+}
+
+// command returns the argv that runs the request. A line runs in bash, as which it is judged, or in sh where there is none.
+func (r Request) command() []string {
+	switch {
+	case r.Argv != nil:
+		return r.Argv
+	case lookPath("bash", getenv(r.Env, "PATH"), r.Dir) != "":
+		return []string{"bash", "-c", r.Line}
+	}
+	return []string{"sh", "-c", r.Line}
+}
+
+// Program returns the path of the program that the request starts, or "" if there is none.
+func (r Request) Program() string { return lookPath(r.command()[0], getenv(r.Env, "PATH"), r.Dir) }
+
+// lookPath is exec.LookPath for a PATH and a directory that are not ours.
+func lookPath(name, path, dir string) string {
+	candidates := []string{name}
+	if filepath.Base(name) == name && runtime.GOOS != "windows" {
+		candidates = filepath.SplitList(path)
+		for i := range candidates {
+			candidates[i] = filepath.Join(candidates[i], name)
+		}
+	}
+	for _, candidate := range candidates {
+		if !filepath.IsAbs(candidate) && (runtime.GOOS != "windows" || filepath.Base(name) != name) {
+			candidate = filepath.Join(dir, candidate)
+		}
+		if found, err := exec.LookPath(candidate); err == nil {
+			return found
+		}
+	}
+	return ""
+}

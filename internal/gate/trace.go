@@ -1,0 +1,118 @@
+package gate
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"backstay/internal/catalog"
+	"backstay/internal/effect"
+	"backstay/internal/evidence"
+	"backstay/internal/shell"
+)
+
+// A trace stands between the analysis and the machine, and remembers what a verdict rests on.
+type trace struct {
+	evidence.View
+	request  Request
+	commands []*shell.Command
+	// read holds the files that the analysis opened: scripts, recipes, SQL.
+	read map[string][]byte
+	// opened says, for each command being judged from the outermost in, whether it has opened a file.
+	opened []bool
+}
+
+func (t *trace) ReadFile(path string, limit int64) ([]byte, error) {
+	data, err := t.View.ReadFile(path, limit)
+	if t.read == nil {
+		t.read = map[string][]byte{}
+	}
+	if t.read[path] = data; err == nil && len(t.opened) > 0 {
+		t.opened[len(t.opened)-1] = true
+	}
+	return data, err
+}
+
+func (t *trace) judge(c *shell.Command) {
+	t.commands = append(t.commands, c)
+	t.opened = append(t.opened, false)
+	catalog.Judge(c)
+	inFile := slices.Contains(t.opened, true)
+	t.opened = t.opened[:len(t.opened)-1]
+	if t.request.Strict {
+		t.doubt(c, inFile)
+	}
+}
+
+// doubt reports each way in which c may not be what the catalog takes it for.
+// The catalog is made to catch accidents; a broker's caller may be trying to get past it.
+func (t *trace) doubt(c *shell.Command, inFile bool) {
+	doubtful := func(format string, args ...any) { c.Would(effect.Doubtful, format, args...) }
+	name := c.Name()
+	switch {
+	case catalog.IsOpaqueCarrier(name):
+		c.Would(effect.Carrier, "")
+	case !catalog.Lists(name) && !inFile && c.Local():
+		c.Would(effect.Unlisted, "")
+		return
+	case strings.Contains(c.Args[0], "/") && !inFile && !t.isOnPath(c.Args[0]):
+		doubtful("run a program from outside the broker's PATH")
+	case slices.Contains([]string{"git", "hg", "jj"}, name):
+		doubtful("run whatever the repository's own settings say")
+	case slices.Contains([]string{"kill", "pkill", "killall"}, name):
+		c.Emit(effect.Effect{Kind: effect.Doubtful, Summary: "signal processes that may be other callers'", Lifeline: true})
+	case slices.Contains([]string{"env", "printenv"}, name) && len(c.Args) < 3 && !catalog.Lists(c.Arg(1)):
+		doubtful("show the environment that the broker gives its commands")
+	}
+	if !shell.Known(strings.Join(c.Args, "")) {
+		doubtful("take arguments that can't be known beforehand")
+	}
+	for _, variable := range c.Exported() {
+		if !IsHarmlessVariable(variable) && variable != "OLDPWD" && !strings.Contains(variable, " ") {
+			doubtful("run with %s set by the caller", variable)
+		}
+	}
+	for _, arg := range c.Args[1:] {
+		if file := arg[strings.LastIndexAny(arg, "=@")+1:]; c.Exists(file) && effect.IsCredential(c.Resolve(file)) {
+			doubtful("read the credential file %s", file)
+		}
+	}
+}
+
+func (t *trace) isOnPath(program string) bool {
+	return filepath.IsAbs(program) && slices.Contains(filepath.SplitList(getenv(t.request.Env, "PATH")), filepath.Dir(program)) && filepath.Clean(program) == program
+}
+
+// IsHarmlessVariable reports whether a variable changes only how a command's output looks.
+func IsHarmlessVariable(name string) bool {
+	return strings.HasPrefix(name, "LC_") || slices.Contains([]string{"LANG", "TZ", "TERM", "COLUMNS", "LINES", "NO_COLOR"}, name)
+}
+
+// plantings returns a doubt for each write that could change what a later,
+// harmless command does: to a folder on PATH, or among the home folder's settings.
+func (j *judgement) plantings() (doubts []effect.Finding) {
+	path := filepath.SplitList(getenv(j.request.Env, "PATH"))
+	for i, dir := range path {
+		path[i] = evidence.Canonical(dir)
+	}
+	for _, f := range j.Findings {
+		if !f.Kind.OnFiles() || f.Kind == effect.Unknown || f.Kind == effect.Named {
+			continue
+		}
+		if strings.HasPrefix(f.Target.Path, j.places.Home+string(filepath.Separator)+".") || f.Target.Path == j.places.Home || slices.ContainsFunc(path, f.Target.Overlaps) {
+			doubts = append(doubts, effect.Finding{Effect: effect.Effect{
+				Kind: effect.Doubtful, Command: f.Command, Summary: "change " + f.Target.Path + ", on which later commands depend",
+			}})
+		}
+	}
+	return doubts
+}
+
+func getenv(env []string, name string) string {
+	for _, pair := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}

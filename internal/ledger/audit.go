@@ -1,0 +1,136 @@
+package ledger
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"backstay/internal/policy"
+)
+
+// An Event is one line of the audit log. It holds no secret value.
+type Event struct {
+	Seq  int64     `json:"seq,omitempty"`
+	Time time.Time `json:"time"`
+	// Name is such as "decision", "hold.approved" or "provisional.reverted".
+	Name      string        `json:"event"`
+	Handle    string        `json:"handle,omitempty"`
+	Principal string        `json:"principal,omitempty"` // whose request it is
+	Actor     string        `json:"actor,omitempty"`     // who caused the event, if someone else
+	Command   string        `json:"command,omitempty"`
+	Dir       string        `json:"dir,omitempty"`
+	Route     policy.Route  `json:"route,omitzero"`
+	Source    policy.Source `json:"decision_source,omitempty"`
+	Detail    string        `json:"detail,omitempty"`
+}
+
+// link returns the hash of a row, which covers the hash of the row before it.
+func link(previous string, seq int64, event string) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s\n%d\n%s", previous, seq, event)))
+}
+
+func appendEvent(ctx context.Context, tx *sql.Tx, e Event) error {
+	text, err := json.Marshal(e)
+	if err != nil {
+		return err
+	}
+	// The number comes from SQLite's own counter, so rows cut from the end leave a gap.
+	var seq int64
+	var previous string
+	err = tx.QueryRowContext(ctx, `SELECT ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'audit'), 0) + 1,
+		ifnull((SELECT hash FROM audit ORDER BY seq DESC LIMIT 1), '')`).Scan(&seq, &previous)
+	if err == nil {
+		_, err = tx.ExecContext(ctx, "INSERT INTO audit VALUES (?, ?, ?)", seq, string(text), link(previous, seq, string(text)))
+	}
+	return err
+}
+
+// ErrStale is returned when a row is no longer in the state that a change was meant for.
+var ErrStale = errors.New("it has just changed")
+
+// audited runs a guarded statement and logs its event, or does neither.
+func (l *Ledger) audited(ctx context.Context, e Event, statement string, args ...any) error {
+	err := l.transact(ctx, func(tx *sql.Tx) error {
+		result, err := tx.ExecContext(ctx, statement, args...)
+		if err != nil {
+			return err
+		}
+		if count, err := result.RowsAffected(); err != nil || count == 0 {
+			return errors.Join(ErrStale, err)
+		}
+		return appendEvent(ctx, tx, e)
+	})
+	return l.explain(err)
+}
+
+// Audit logs an event. One about a read is not flushed by itself: it outlives
+// a crash of Backstay, and a power cut once any later change has been flushed.
+func (l *Ledger) Audit(ctx context.Context, e Event) error {
+	conn, err := l.db.Conn(ctx)
+	if err != nil {
+		return l.explain(err)
+	}
+	defer conn.Close()
+	if e.Route == policy.Run {
+		if _, err := conn.ExecContext(ctx, "PRAGMA synchronous = NORMAL"); err != nil {
+			return l.explain(err)
+		}
+	}
+	err = transact(ctx, conn, func(tx *sql.Tx) error { return appendEvent(ctx, tx, e) })
+	_, restoreErr := conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA synchronous = FULL")
+	return l.explain(errors.Join(err, restoreErr))
+}
+
+// Events returns the latest events, newest first.
+func (l *Ledger) Events(ctx context.Context, limit int) ([]Event, error) {
+	return collect(ctx, l, func(rows *sql.Rows) (e Event, err error) {
+		err = rows.Scan(document{&e}, &e.Seq)
+		return e, err
+	}, "SELECT event, seq FROM audit ORDER BY seq DESC LIMIT ?", limit)
+}
+
+// A Chain is the result of checking the audit log.
+type Chain struct {
+	Intact bool  `json:"intact"`
+	Events int64 `json:"events"`
+	// Head is the last hash. Kept elsewhere, it shows if the whole log is later rewritten.
+	Head    string `json:"head"`
+	Problem string `json:"problem,omitempty"`
+}
+
+// VerifyAudit checks each event's hash, a page at a time so that it holds up nobody.
+func (l *Ledger) VerifyAudit(ctx context.Context) (chain Chain, err error) {
+	type row struct {
+		seq         int64
+		event, hash string
+	}
+	var last int64
+	if err := l.db.QueryRowContext(ctx, "SELECT ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'audit'), 0)").Scan(&last); err != nil {
+		return chain, l.explain(err)
+	}
+	for more := true; more; {
+		page, err := collect(ctx, l, func(rows *sql.Rows) (r row, err error) {
+			err = rows.Scan(&r.seq, &r.event, &r.hash)
+			return r, err
+		}, "SELECT seq, event, hash FROM audit WHERE seq > ? ORDER BY seq LIMIT 1000", chain.Events)
+		if err != nil {
+			return chain, err
+		}
+		for _, r := range page {
+			if r.seq != chain.Events+1 || r.hash != link(chain.Head, r.seq, r.event) {
+				chain.Problem = fmt.Sprintf("event %d was changed or removed", chain.Events+1)
+				return chain, nil
+			}
+			chain.Events, chain.Head = r.seq, r.hash
+		}
+		more = len(page) > 0
+	}
+	if chain.Intact = chain.Events >= last; !chain.Intact {
+		chain.Problem = fmt.Sprintf("the events after %d were removed", chain.Events)
+	}
+	return chain, nil
+}

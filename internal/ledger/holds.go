@@ -1,0 +1,187 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"backstay/internal/policy"
+)
+
+// Limits on what may be open at once, holds and provisionals together.
+const (
+	MaxOpenPerCaller = 32
+	MaxOpen          = 256
+	maxNotes         = 100
+)
+
+// ErrTooMany is returned at one of those limits.
+var ErrTooMany = fmt.Errorf("too many holds and provisionals are open (the limits are %d for each caller, and %d in all); have some decided, or withdraw some",
+	MaxOpenPerCaller, MaxOpen)
+
+// hasRoom returns the guard on a new hold or provisional, whose principal is the second argument.
+func hasRoom() string {
+	return fmt.Sprintf(`(SELECT count(*) < %d AND total(principal = ?2) < %d FROM (
+		SELECT principal FROM holds WHERE state IN ('pending', 'armed') UNION ALL
+		SELECT principal FROM provisionals WHERE state IN (%s)))`, MaxOpen, MaxOpenPerCaller, openProvisional)
+}
+
+// A Review is what a person sees of a frozen request. Its credentials are masked.
+type Review struct {
+	Command string `json:"command"`
+	// Caller is the requester's name, for people.
+	Caller string `json:"caller"`
+	Dir    string `json:"dir"`
+	Binary string `json:"binary,omitempty"`
+	// Stdin is the start of the input that was frozen with it.
+	Stdin        string   `json:"stdin,omitempty"`
+	Destinations []string `json:"destinations,omitempty"`
+	// Secrets holds a salted hash of each secret variable, by name.
+	Secrets     map[string]string `json:"secrets,omitempty"`
+	Fingerprint string            `json:"fingerprint"`
+	policy.Ruling
+	Envelope
+}
+
+// An Envelope says how a change is checked and taken back. It is empty if Revert is.
+type Envelope struct {
+	Revert      string `json:"revert,omitempty"`
+	Check       string `json:"confirm_check,omitempty"`
+	ControlPath string `json:"revert_control_path,omitempty"`
+	// Window is the seconds from the command's end to the deadline.
+	Window int `json:"confirm_within,omitempty"`
+	// Derived is set if the broker worked the rollback out.
+	Derived bool `json:"revert_derived,omitempty"`
+}
+
+// A Transcript is what a command printed, with a mark in the text where it was cut, and how it ended.
+type Transcript struct {
+	ExitCode *int   `json:"exit_code,omitempty"`
+	Stdout   string `json:"stdout,omitempty"`
+	Stderr   string `json:"stderr,omitempty"`
+}
+
+// HoldState is where a hold is in its life.
+type HoldState string
+
+// The states of a hold. The first three lead on; the others are final.
+const (
+	Pending    HoldState = "pending"     // it waits for an operator
+	Armed      HoldState = "armed"       // it is approved, and waits for its requester
+	Running    HoldState = "running"     // it has been resumed
+	Executed   HoldState = "executed"    // it ran, whatever its exit status
+	ExecFailed HoldState = "exec_failed" // it could not start, had changed, or was not seen to end
+	Denied     HoldState = "denied"
+	Expired    HoldState = "expired"
+	Withdrawn  HoldState = "withdrawn"
+)
+
+const openHold = "'pending', 'armed', 'running'"
+
+// A Hold is a frozen request that waits for a person.
+type Hold struct {
+	Handle    string    `json:"handle"`
+	State     HoldState `json:"state"`
+	Principal string    `json:"principal"`
+	Created   time.Time `json:"created"`
+	// Expires is zero for a hold that waits for good.
+	Expires time.Time `json:"expires,omitzero"`
+	Review
+	HoldResult
+	Notes []Note `json:"notes,omitempty"`
+
+	// Owner is the process that is running it.
+	Owner string `json:"-"`
+	// Sealed is the exact request, encrypted. It is dropped once it can't run.
+	Sealed []byte `json:"-"`
+}
+
+// HoldResult is what has become of a hold.
+type HoldResult struct {
+	Decided   time.Time `json:"decided,omitzero"`
+	DecidedBy string    `json:"decided_by,omitempty"`
+	// Detail is the reason for a denial or a failure.
+	Detail string `json:"detail,omitempty"`
+	// Provisional is the handle of the envelope that it ran in.
+	Provisional string `json:"provisional,omitempty"`
+	Transcript
+}
+
+// A Note is context that someone added to a pending hold.
+type Note struct {
+	Time   time.Time `json:"time"`
+	Author string    `json:"author"`
+	Text   string    `json:"text"`
+}
+
+// AddHold records a new hold.
+func (l *Ledger) AddHold(ctx context.Context, h Hold, e Event) error {
+	return tooMany(l.audited(ctx, e, "INSERT INTO holds SELECT ?1, ?2, ?3, ?4, ?5, ?6, '', ?7, '{}' WHERE "+hasRoom(),
+		h.Handle, h.Principal, document{h.Review}, instant{&h.Created}, instant{&h.Expires}, h.State, h.Sealed))
+}
+
+func tooMany(err error) error {
+	if errors.Is(err, ErrStale) {
+		return ErrTooMany
+	}
+	return err
+}
+
+// MoveHold stores h's state, owner and result, if the hold is still in the state from. One that
+// is past its time can only expire. Of any number of racing moves, one succeeds and the others get [ErrStale].
+func (l *Ledger) MoveHold(ctx context.Context, h Hold, from HoldState, e Event) error {
+	return l.audited(ctx, e, `UPDATE holds SET state = ?1, owner = ?2, result = ?3, sealed = iif(?1 = 'armed', sealed, NULL)
+		WHERE handle = ?4 AND state = ?5 AND (?1 = 'expired' OR state = 'running' OR expires = 0 OR expires > ?6)`,
+		h.State, h.Owner, document{h.HoldResult}, h.Handle, from, instant{&e.Time})
+}
+
+// AddNote adds a note to a hold that is still pending.
+func (l *Ledger) AddNote(ctx context.Context, handle string, note Note, e Event) error {
+	return l.audited(ctx, e, `INSERT INTO notes SELECT handle, ?, ?, ? FROM holds
+		WHERE handle = ? AND state = 'pending' AND (SELECT count(*) FROM notes WHERE hold = handle) < ?`,
+		instant{&note.Time}, note.Author, note.Text, handle, maxNotes)
+}
+
+// A Selection picks holds or provisionals. Its zero value picks the latest of all.
+type Selection struct {
+	Handle    string
+	Principal string
+	// Open picks only those that are not in a final state.
+	Open bool
+}
+
+func (s Selection) where(openStates string) (string, []any) {
+	const latest = 2 * MaxOpen
+	where := "(?1 = '' OR principal = ?1)"
+	if s.Open {
+		where += " AND state IN (" + openStates + ")"
+	}
+	if s.Handle != "" {
+		return where + " AND handle = ?2", []any{s.Principal, s.Handle}
+	}
+	return where + " ORDER BY created DESC LIMIT ?2", []any{s.Principal, latest}
+}
+
+// Holds returns the holds that s picks, oldest first. Only one picked by its handle has its notes and transcript.
+func (l *Ledger) Holds(ctx context.Context, s Selection) ([]Hold, error) {
+	where, args := s.where(openHold)
+	holds, err := collect(ctx, l, func(rows *sql.Rows) (h Hold, err error) {
+		err = rows.Scan(&h.Handle, &h.Principal, document{&h.Review}, instant{&h.Created}, instant{&h.Expires},
+			&h.State, &h.Owner, &h.Sealed, document{&h.HoldResult})
+		if s.Handle == "" {
+			h.Stdout, h.Stderr, h.Sealed = "", "", nil
+		}
+		return h, err
+	}, "SELECT handle, principal, review, created, expires, state, owner, sealed, result FROM holds WHERE "+where, args...)
+	if s.Handle != "" && len(holds) == 1 {
+		holds[0].Notes, err = collect(ctx, l, func(rows *sql.Rows) (n Note, err error) {
+			err = rows.Scan(instant{&n.Time}, &n.Author, &n.Text)
+			return n, err
+		}, "SELECT at, author, text FROM notes WHERE hold = ? ORDER BY rowid", s.Handle)
+	}
+	slices.Reverse(holds)
+	return holds, err
+}
