@@ -139,9 +139,11 @@ func (w *walk) large(src *os.File, buffer []byte, n *Node) (_ Gap, added bool) {
 		startFlush(temp)
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return Unreadable, false
-		} else if w.ctx.Err() != nil {
+		}
+		if w.ctx.Err() != nil {
 			return OutOfTime, false
 		}
 	}

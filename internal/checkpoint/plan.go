@@ -201,7 +201,7 @@ func pairMoves(steps []*Step) []*Step {
 }
 
 // keepRepositoriesWhole deals with the repositories that the change made. To
-// remove one file by file would wreck it, so if it has been used since, it all stays.
+// remove one file by file would wreck it, so if it may have been used since, it all stays.
 func (p *planner) keepRepositoriesWhole(steps []*Step) error {
 	var made []string
 	for _, s := range steps {
@@ -216,7 +216,7 @@ func (p *planner) keepRepositoriesWhole(steps []*Step) error {
 	}
 	since, err := Changes(p.after, p.now)
 	for _, dir := range made {
-		used := slices.ContainsFunc(since, func(c Change) bool {
+		used := !p.after.isGitDir(dir) || slices.ContainsFunc(since, func(c Change) bool {
 			return effect.Inside(c.Path, dir) && c.Kind != GitScratch && (c.After != nil || c.New != "")
 		})
 		if used && filepath.Base(dir) == ".git" {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -45,6 +46,7 @@ func diffCommand(out *output) *cobra.Command {
 				if err != nil {
 					return err
 				}
+				diff.Changes = slices.DeleteFunc(diff.Changes, isBookkeeping)
 				changes := make([]changeResult, len(diff.Changes))
 				for i, c := range diff.Changes {
 					changes[i] = describeChange(h, c, !namesOnly)

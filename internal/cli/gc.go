@@ -42,7 +42,9 @@ from then on, add it to ~/.config/backstay/config.yaml:
 				return err
 			}
 			return out.report(c, func() {
-				if len(purge) > 0 {
+				if len(purge) > 0 && c.Purged == 0 {
+					out.line("Purged nothing: no checkpoint has a copy at that path.")
+				} else if len(purge) > 0 {
 					out.line("Purged %s. What still exists is saved again, unless %s excludes it.", effect.Count(c.Purged, "stored file"), g.Paths.File())
 				}
 				out.line("Freed %s, and dropped %s. The store holds %s in %s, of at most %s.",

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -75,7 +76,8 @@ func undo(cmd *cobra.Command, out *output, h *gate.History, flags undoFlags, arg
 		if err != nil {
 			return err
 		}
-		if !out.json {
+		worthShowing := !out.json && (len(plan.Steps) > 0 || len(result.Steps) == 0)
+		if worthShowing {
 			printPlan(out, plan, h.Dir(), flags.dryRun)
 		}
 		if !flags.dryRun {
@@ -87,7 +89,7 @@ func undo(cmd *cobra.Command, out *output, h *gate.History, flags undoFlags, arg
 			if err != nil {
 				return err
 			}
-			if result.Handle = cmp.Or(handle, result.Handle); !out.json && (len(plan.Steps) > 0 || len(result.Steps) == 0) {
+			if result.Handle = cmp.Or(handle, result.Handle); worthShowing {
 				printOutcome(out, plan, planned, len(paths) > 0, h.Dir())
 			}
 		}
@@ -116,15 +118,13 @@ func printPlan(out *output, plan *gate.Undo, dir string, whole bool) {
 	const shownOfEach = 25
 	out.line("%s  %s  %s", yellow.of(plan.Entry.ID), faint.of(when(plan.Entry.Started)), gate.FirstLine(plan.Entry.Command))
 	shown, hidden := map[string]int{}, 0
-	for _, s := range plan.Steps {
+	for _, s := range notable(plan.Steps) {
 		action, colour, note := string(s.Action), green, s.Mark
 		switch {
 		case s.Problem != nil:
 			action, colour, note = "can't", red, s.Problem.Error()
 		case s.Left:
 			action, colour = "leave", yellow
-		case isBookkeeping(s):
-			continue
 		}
 		if shown[action+note]++; shown[action+note] > shownOfEach && !whole {
 			hidden++
@@ -137,9 +137,28 @@ func printPlan(out *output, plan *gate.Undo, dir string, whole bool) {
 	}
 }
 
-// isBookkeeping reports whether a step is on a file that git keeps only for itself.
-func isBookkeeping(s gate.Step) bool {
-	return s.Kind == checkpoint.GitScratch || s.GitDir != "" && cmp.Or(s.Before, s.After).IsDir() && s.Kind == checkpoint.File
+// isBookkeeping reports whether a change is to a file that git keeps only for itself.
+func isBookkeeping(c checkpoint.Change) bool {
+	if c.GitDir == "" || c.Kind != checkpoint.File {
+		return c.Kind == checkpoint.GitScratch
+	}
+	// A ref's log goes with the ref.
+	return cmp.Or(c.Before, c.After).IsDir() || c.After == nil && effect.Inside(c.Path, filepath.Join(c.GitDir, "logs", "refs"))
+}
+
+// notable returns the steps that are worth a line. A git folder that comes or goes whole gets only one.
+func notable(steps []gate.Step) (kept []gate.Step) {
+	var whole gate.Step
+	for _, s := range steps {
+		alike := whole.Step != nil && effect.Inside(s.Path, whole.Path) && s.Action == whole.Action && s.Left == whole.Left
+		if s.Problem == nil && (alike || !s.Left && isBookkeeping(s.Change)) {
+			continue
+		}
+		if kept = append(kept, s); filepath.Base(s.Path) == ".git" {
+			whole = s
+		}
+	}
+	return kept
 }
 
 func printOutcome(out *output, plan *gate.Undo, planned []gate.Step, narrowed bool, dir string) {
@@ -147,15 +166,16 @@ func printOutcome(out *output, plan *gate.Undo, planned []gate.Step, narrowed bo
 	for _, s := range planned {
 		if s.Problem != nil {
 			out.say("could not %s %s: %v", s.Action, subject(s.Change, dir), s.Problem)
-		} else if !isBookkeeping(s) {
-			done++
 		}
 	}
-	for _, s := range plan.Steps {
-		if s.Problem != nil {
+	for _, s := range notable(plan.Steps) {
+		switch {
+		case s.Problem != nil:
 			impossible++
-		} else if s.Left {
+		case s.Left:
 			left++
+		default:
+			done++
 		}
 	}
 	again := "backstay redo"
@@ -165,6 +185,8 @@ func printOutcome(out *output, plan *gate.Undo, planned []gate.Step, narrowed bo
 	switch {
 	case done > 0:
 		out.say("took back %s. To change your mind: %s", effect.Count(done, "change"), again)
+	case len(planned) > 0 && impossible == 0:
+		out.say("took back changes to git's own files. To change your mind: %s", again)
 	case len(plan.Steps) == 0 && narrowed:
 		out.say("there is nothing to take back at those paths; `backstay diff %s` shows what it changed", plan.Entry.ID)
 	case len(plan.Steps) == 0:
