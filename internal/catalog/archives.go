@@ -5,14 +5,16 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"backstay/internal/effect"
 	"backstay/internal/shell"
 )
 
-const tarValued = "-f --file -C --directory -T --files-from -X --exclude-from -I --use-compress-program -b -g --exclude " +
-	"--strip-components --transform --owner --group --mode --mtime --format --to-command"
+const tarValued = "-f --file -C --directory -T --files-from -X --exclude-from -I --use-compress-program -b --blocking-factor -g --listed-incremental " +
+	"--exclude --strip-components --strip --transform --xform --owner --group --mode --mtime -H --format --to-command --sort --warning " +
+	"-N --newer --newer-mtime -K -V --label -F -L --suffix --checkpoint-action"
 
 func tarArchive(c *shell.Command) {
 	a := parse(dashTarFlags(c.Args[1:]), tarValued)
@@ -25,17 +27,17 @@ func tarArchive(c *shell.Command) {
 	}
 	switch {
 	case a.has("-x --extract --get") && !a.has("-O --to-stdout"):
-		members := a.operands
-		if a.has("--strip-components --transform --wildcards") {
-			members = nil
-		}
-		unpackInto(inside, members, a.has("-k --keep-old-files --skip-old-files"))
+		strip, err := strconv.ParseUint(cmp.Or(a.value("--strip-components --strip"), "0"), 10, 8)
+		extraction{
+			archive: archive, members: a.operands, strip: int(strip), absolute: a.has("-P --absolute-names"),
+			renames: err != nil || a.has("--transform --xform --one-top-level --recursive-unlink"), keepsOld: a.has("-k --keep-old-files --skip-old-files"),
+		}.into(c, inside)
 	case a.has("-c --create -r --append -u --update -A --concatenate"):
 		members := a.operands
 		if list := a.value("-T --files-from"); list != "" {
 			members = append(members, linesOf(c.Content(list)())...)
 		}
-		printOrWrite(c, archive, madeFrom(inside, members))
+		printOrWrite(c, archive, packed(inside, members, a.values("--exclude")))
 		if a.has("--remove-files") {
 			discardPacked(inside, members)
 		}
@@ -67,42 +69,17 @@ func discardPacked(c *shell.Command, members []string) {
 	}
 }
 
-// unpackInto records an extraction into c's directory, of the given members or of all.
-func unpackInto(c *shell.Command, members []string, keepOld bool) {
-	kind := effect.Overwrite
-	if keepOld {
-		kind = effect.Create
-	}
-	switch {
-	case len(members) > 0 && !strings.ContainsAny(strings.Join(members, ""), "*?["):
-		for _, member := range members {
-			c.Do(kind, "./"+member)
-		}
-	case isSharedFolder(c, c.Dir()): // an archive adds a name or two there, and doesn't replace it all
-		c.Opaque()
-	default:
-		c.Do(kind, namesBelow(c, ".", effect.Filter{}))
-	}
-}
-
-// isSharedFolder reports whether dir holds the unrelated files of many programs.
-func isSharedFolder(c *shell.Command, dir string) bool {
-	home := c.Resolve(cmp.Or(c.Getenv("HOME"), "/"))
-	shared := []string{"/tmp", "/var/tmp", "/opt", "/usr/local", cmp.Or(c.Getenv("TMPDIR"), "/tmp"), home + "/Downloads", home + "/.local"}
-	return c.Local() && (effect.Inside(home, dir) || slices.ContainsFunc(shared, func(s string) bool { return c.Resolve(s) == dir }))
-}
-
 func zipArchive(c *shell.Command) {
-	argv := c.Args[1:]
+	argv, excluded := c.Args[1:], []string(nil)
 	if at := slices.IndexFunc(argv, func(arg string) bool { return among(arg, "-x --exclude -i --include") }); at > 1 {
-		argv = argv[:at]
+		argv, excluded = argv[:at], argv[at+1:]
 	}
 	a := parse(argv, "-b -n -t -P -Z -O --out")
 	archive := cmp.Or(a.value("-O --out"), a.operand(0))
 	if archive != "" && archive != "-" && shell.Known(archive) && filepath.Ext(archive) == "" {
 		archive += ".zip"
 	}
-	printOrWrite(c, archive, madeFrom(c, a.from(1)))
+	printOrWrite(c, archive, packed(c, a.from(1), excluded))
 	if a.has("-m --move") {
 		discardPacked(c, a.from(1))
 	}
@@ -114,11 +91,11 @@ func unzipArchive(c *shell.Command) {
 		c.Print(madeFrom(c, a.operands))
 		return
 	}
-	members := a.from(1)
-	if a.has("-x -j") {
-		members = nil
+	x := extraction{archive: a.operand(0), flattens: a.has("-j"), keepsOld: a.has("-n")}
+	if !a.has("-x") {
+		x.members = a.from(1)
 	}
-	unpackInto(c.In(cmp.Or(a.value("-d"), ".")), members, a.has("-n"))
+	x.into(c, c.In(cmp.Or(a.value("-d"), ".")))
 }
 
 func sevenZip(c *shell.Command) {
@@ -132,10 +109,10 @@ func sevenZip(c *shell.Command) {
 			}
 		}
 		if !a.has("-so") {
-			unpackInto(c.In(dest), nil, a.has("-aos"))
+			extraction{archive: a.operand(1), flattens: a.operand(0) == "e", keepsOld: a.has("-aos")}.into(c, c.In(dest))
 		}
 	case "a", "u", "d", "rn":
-		c.Write(a.operand(1), madeFrom(c, a.from(2)))
+		c.Write(a.operand(1), packed(c, a.from(2), nil))
 		if a.has("-sdel") {
 			discardPacked(c, a.from(2))
 		}

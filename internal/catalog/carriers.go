@@ -56,7 +56,7 @@ func carryMake(c *shell.Command) {
 	if asksVersion(c) {
 		return
 	}
-	a := grammar{valued: "-C --directory -f --file --makefile -I --include-dir -o -W", attached: "-j -l -O"}.parse(c.Args[1:])
+	a := grammar{valued: "-C --directory -f --file --makefile -I --include-dir -o --old-file -W --what-if -E --eval", attached: "-j -l -O"}.parse(c.Args[1:])
 	for _, dir := range a.values("-C --directory") {
 		c = c.In(dir)
 	}
@@ -65,16 +65,19 @@ func carryMake(c *shell.Command) {
 	for _, word := range a.operands {
 		if strings.Contains(word, "=") {
 			assignments = append(assignments, word)
-		} else if _, count := c.From(word, shell.Token); !count && strings.Trim(word, "0123456789") != "" { // not the value of -j
+		} else if _, count := c.From(word, shell.Number); !count && strings.Trim(word, "0123456789") != "" { // not the value of -j
 			goals = append(goals, word)
 		}
 	}
 	names := a.values("-f --file --makefile")
-	c, ok := enterCarrier(c, slices.Concat([]string{"make", c.Dir()}, names, goals)...)
+	c, ok := c.Inside(slices.Concat([]string{"make", c.Dir()}, names, goals)...)
 	if !ok {
 		return
 	}
-	file := makefile.New(c, assignments)
+	c.Skim(func() { runMakefiles(c, a, makefile.New(c, assignments), names, goals) })
+}
+
+func runMakefiles(c *shell.Command, a args, file *makefile.File, names, goals []string) {
 	for _, name := range names {
 		file.Read(name)
 	}

@@ -6,7 +6,6 @@
 package catalog
 
 import (
-	"slices"
 	"strings"
 
 	"backstay/internal/shell"
@@ -30,10 +29,11 @@ func families() [][]program {
 
 // Judge records the effects of one command.
 func Judge(c *shell.Command) {
-	judge := lookup(c.Name())
-	switch {
-	case isOwnScript(c):
-		runFile(c)
+	switch judge := lookup(c.Name()); {
+	case !shell.Known(c.Name()):
+		unseenProgram(c)
+	case isOwnFile(c):
+		runOwnFile(c, judge)
 	case judge != nil:
 		judge(c)
 	case strings.Contains(c.Args[0], "/"):
@@ -43,8 +43,10 @@ func Judge(c *shell.Command) {
 	}
 }
 
-func lookup(name string) func(*shell.Command) {
-	for _, family := range families() {
+func lookup(name string) func(*shell.Command) { return lookupIn(name, families()...) }
+
+func lookupIn(name string, families ...[]program) func(*shell.Command) {
+	for _, family := range families {
 		for _, p := range family {
 			if among(name, p.names) {
 				return p.judge
@@ -52,15 +54,6 @@ func lookup(name string) func(*shell.Command) {
 		}
 	}
 	return nil
-}
-
-// unlisted judges a program that the catalog doesn't have. Many programs run
-// whatever follows "--", so a listed program there is judged as well.
-func unlisted(c *shell.Command) {
-	c.Opaque()
-	if i := slices.Index(c.Args, "--"); i > 0 && lookup(c.Arg(i+1)) != nil {
-		c.Exec(c.Args[i+1:]...)
-	}
 }
 
 // among reports whether word is in a space-separated list, where an item

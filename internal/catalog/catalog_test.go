@@ -133,5 +133,14 @@ func TestUnlistedPrograms(t *testing.T) {
 		{"house-tool lint --fix", "unknown ."},
 		{"house-tool --out=../notes", "unknown ., named ~/notes"},
 		{"cd ../notes && house-tool", "unknown ~/notes"},
+		{"house-tool -o../notes", "unknown ., named ~/notes"},
+		{"house-tool '../notes/*.txt'", "unknown ., named ~/notes"},
+		{"retry 3 terraform destroy", "unknown ., remote-destroy"},
+		{"house-tool use terraform 1.9", "unknown ."},
+		{"$KUBECTL delete ns shop", "unknown ., remote-destroy"},
+		{"$SHELL -c 'rm README.md'", "unknown ., delete README.md"},
+		{"$(which rm) README.md; $(command -v rm) .env", "unknown ., named README.md, named .env, delete README.md, delete .env"},
+		{"./kubectl delete ns shop", "unknown ., remote-destroy"},
+		{"build/sort", "unknown ."},
 	})
 }

@@ -40,6 +40,8 @@ func awsCLI(c *shell.Command) {
 	case among(a.operand(0), "athena rds-data redshift-data") && a.has("--query-string --sql"):
 		s := sqlSession{c: c, dialect: sqltext.Postgres, where: databaseName("", cli.system)}
 		s.run(a.values("--query-string --sql"), nil)
+	case a.operand(0) == "configure" && among(a.operand(1), "set import"):
+		c.DoWithin(effect.Overwrite, homeOf(c)+"/.aws", effect.Filter{Name: "c*"}) // config and credentials
 	case a.operand(0) == "s3":
 		a.operands = a.from(1)
 		storageCommand(c, a)

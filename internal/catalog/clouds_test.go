@@ -51,5 +51,6 @@ func TestClouds(t *testing.T) {
 		{"aws s3 sync s3://a data --delete", "delete data"},
 		{"rclone sync r:a data", "delete data"},
 		{"aws s3 cp .env s3://a", "remote-destroy, send-credential"},
+		{`aws configure set region x`, "overwrite within ~/.aws (c*)"},
 	})
 }

@@ -62,8 +62,19 @@ func containerEngine(c *shell.Command) {
 		c.Do(effect.Overwrite, a.value("-o --output"))
 	case among(verb, "pull start stop restart kill pause unpause rm remove rmi prune tag create connect disconnect commit rename update load import attach"):
 		c.Would(effect.RemoteAdd, "%s containers or images", verb)
+	case among(verb, "build bake"):
+		buildsContainers(c)
 	default:
 		c.Opaque()
+	}
+}
+
+// buildsContainers may change this folder through a mount or an output. On another system it only adds.
+func buildsContainers(c *shell.Command) {
+	if c.Local() {
+		c.Opaque()
+	} else {
+		c.Would(effect.RemoteAdd, "build or start containers")
 	}
 }
 
@@ -99,6 +110,8 @@ func composeCommand(c *shell.Command, argv []string) {
 		containerCopy(c, a.operand(0), a.operand(1), "container")
 	case among(verb, "down stop kill rm pull pause unpause start restart"):
 		c.Would(effect.RemoteAdd, "%s this compose project's containers", verb)
+	case among(verb, "up build create"):
+		buildsContainers(c)
 	default:
 		c.Opaque()
 	}
@@ -148,6 +161,12 @@ func containerRun(c *shell.Command, argv []string) {
 			place = shell.Place{Name: "a container that mounts " + m.source + " at " + m.target}
 		}
 	}
+	// The image of a tool, such as hashicorp/terraform, starts that tool.
+	image, _, _ := strings.Cut(path.Base(a.operand(0)), ":")
+	tool := strings.TrimSuffix(image, "-cli")
+	if lookupIn(tool, clusters, infrastructure, clouds) != nil && !a.has("--entrypoint") && !among(a.operand(1), tool+" /* "+posixShells) {
+		a.flags = append(a.flags, flag{"--entrypoint", tool})
+	}
 	containerStarts(c, a, place)
 }
 
@@ -184,7 +203,7 @@ func containerMounts(a args) (mounts []containerMount) {
 func containerCopy(c *shell.Command, from, to, kind string) {
 	if name, file, inward := strings.Cut(to, ":"); inward && !among(to, "/* ./* ../*") {
 		if kind == "pod" {
-			c.Send(c.Content(from)(), "pod "+name)
+			c.Send(packed(c, []string{from}, nil)(), "pod "+name)
 			c.At(shell.Place{Name: "pod " + name}).Do(effect.Overwrite, file)
 		} else {
 			c.Would(effect.RemoteAdd, "copy %s into container %s", from, name)

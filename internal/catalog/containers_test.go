@@ -35,5 +35,6 @@ func TestContainers(t *testing.T) {
 		{"docker compose exec -T db psql <<< 'drop table a'", "remote-destroy"},
 		{"docker stack rm shop", "remote-destroy"},
 		{"docker cp web:/srv/rows.csv data", "overwrite data/rows.csv"},
+		{`docker run --rm hashicorp/terraform:1.9 destroy`, "remote-add, remote-destroy"},
 	})
 }

@@ -156,7 +156,7 @@ func postgresName(c *shell.Command, a args, name string) string {
 }
 
 func psqlClient(c *shell.Command) {
-	a := parse(c.Args[1:], postgresFlags+"-c --command -f --file -o --output -L --log-file -v --set --variable -P --pset -F --field-separator -R -T")
+	a := parse(c.Args[1:], postgresFlags+"-c --command -f --file -o --output -L --log-file -v --set --variable -P --pset -F --field-separator -R --record-separator -T --table-attr")
 	if a.has("--help -? -V --version -l --list") {
 		return
 	}

@@ -17,8 +17,9 @@ var devTools = []program{
 	{"mvn mvnw", devMaven},
 	{"gradle gradlew", devGradle},
 	{"semantic-release release-it np", devRelease},
+	{"dotnet", devDotnet},
 	{"configure", opaque},
-	{"pip pip3* gem dotnet nuget twine flit maturin goreleaser lerna changeset vsce ovsx jsr pod dart flutter", devTool},
+	{"pip pip3* gem nuget twine flit maturin goreleaser lerna changeset vsce ovsx jsr pod dart flutter", devTool},
 }
 
 // A toolchain sorts a tool's subcommands. One of two words is written "nuget/push".
@@ -27,7 +28,8 @@ type toolchain struct {
 	names     string
 	valued    string
 	reads     string
-	publishes string // or withdraws, for good
+	publishes string
+	withdraws string
 	rehearses string // the flags, beside --dry-run, that publish nothing
 }
 
@@ -35,21 +37,22 @@ var toolchains = []toolchain{
 	{
 		names:     "npm pnpm yarn bun",
 		reads:     "ls list ll view info show outdated why explain whoami ping search root prefix bin help config/get config/list pm/ls pkg/get",
-		publishes: "publish unpublish deprecate npm/publish dist-tag/rm dist-tag/add owner/rm",
+		publishes: "publish npm/publish dist-tag/add",
+		withdraws: "unpublish deprecate dist-tag/rm owner/rm",
 	},
 	{names: "deno jsr", reads: "info", publishes: "publish"},
 	{names: "pip pip3*", reads: "list show freeze check help index config/list cache/dir"},
 	{names: "uv", valued: "--directory --project", reads: "help pip/list pip/show pip/freeze python/list python/find tool/list", publishes: "publish"},
 	{names: "poetry pdm hatch rye flit maturin", valued: "-C --directory", reads: "show list env/info", publishes: "publish upload"},
 	{names: "twine", reads: "check", publishes: "upload"},
-	{names: "gem", reads: "list search info which contents", publishes: "push yank"},
+	{names: "gem", reads: "list search info which contents", publishes: "push", withdraws: "yank"},
 	{names: "bundle bundler composer", reads: "list show info outdated"},
-	{names: "cargo", valued: "-C -Z --config --color", reads: "version search help locate-project", publishes: "publish yank", rehearses: "-n"},
-	{names: "dotnet nuget", publishes: "nuget/push nuget/delete push delete"},
+	{names: "cargo", valued: "-C -Z --config --color", reads: "version search help locate-project", publishes: "publish", withdraws: "yank", rehearses: "-n"},
+	{names: "dotnet nuget", publishes: "nuget/push push", withdraws: "nuget/delete delete"},
 	{names: "goreleaser", valued: "-f --config", reads: "check", publishes: "release publish", rehearses: "--snapshot --skip-publish"},
 	{names: "lerna changeset", reads: "list ls status", publishes: "publish"},
-	{names: "vsce ovsx", reads: "ls show", publishes: "publish unpublish"},
-	{names: "pod", publishes: "trunk/push trunk/delete trunk/deprecate"},
+	{names: "vsce ovsx", reads: "ls show", publishes: "publish", withdraws: "unpublish"},
+	{names: "pod", publishes: "trunk/push", withdraws: "trunk/delete trunk/deprecate"},
 	{names: "dart flutter", publishes: "pub/publish", rehearses: "-n"},
 }
 
@@ -82,14 +85,18 @@ func judgeVerbs(c *shell.Command, t toolchain, a args) bool {
 		return false
 	}
 	rehearsal := a.has("--dry-run -h --help "+t.rehearses) && a.value("--dry-run") != "false" || strings.Contains(a.value("--skip"), "publish")
-	if is(t.publishes) && !rehearsal {
+	switch {
+	case rehearsal:
+	case is(t.publishes):
 		wouldPublish(c)
+	case is(t.withdraws):
+		c.Would(effect.RemoteDestroy, "withdraw a release, or access to it, from those who depend on it")
 	}
 	return true
 }
 
 func wouldPublish(c *shell.Command) {
-	c.Would(effect.RemoteDestroy, "publish or withdraw a release, which can't be taken back")
+	c.Would(effect.RemoteDestroy, "publish a release, which can't be taken back")
 }
 
 // devRelease judges the tools that publish unless told not to.
@@ -149,6 +156,14 @@ func devCargo(c *shell.Command) {
 		c, _ = findUpwards(c, "Cargo.toml")
 	}
 	c.Do(effect.Delete, cmp.Or(dir, "target"))
+}
+
+func devDotnet(c *shell.Command) {
+	if c.Arg(1) == "ef" {
+		c.Exec(append([]string{"dotnet-ef"}, c.Args[2:]...)...)
+	} else {
+		devTool(c)
+	}
 }
 
 func devMaven(c *shell.Command) {

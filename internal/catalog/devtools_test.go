@@ -1,6 +1,9 @@
 package catalog
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestDevTools(t *testing.T) {
 	newHome(t).check([]check{
@@ -28,4 +31,13 @@ func TestPublishing(t *testing.T) {
 		checks = append(checks, check{line, "unknown ."})
 	}
 	newHome(t).check(checks)
+}
+
+func TestSummariesTellPublishingFromWithdrawing(t *testing.T) {
+	h := newHome(t)
+	for line, want := range map[string]string{"cargo publish": "publish ", "cargo yank": "withdraw "} {
+		if got := h.effects(line)[0].Summary; !strings.HasPrefix(got, want) {
+			t.Errorf("%s would %s", line, got)
+		}
+	}
 }

@@ -94,7 +94,7 @@ func makesFolders(c *shell.Command) {
 }
 
 func touches(c *shell.Command) {
-	for _, word := range parse(c.Args[1:], "-d --date -r --reference -t").operands {
+	for _, word := range parse(c.Args[1:], "-d --date -r --reference -t --time").operands {
 		c.Do(effect.Create, word)
 	}
 }
@@ -226,7 +226,7 @@ func renamesByPattern(c *shell.Command) {
 }
 
 func splitsFile(c *shell.Command) {
-	a := parse(c.Args[1:], "-a --suffix-length -b --bytes -C --line-bytes -l --lines -n --number -t -f --prefix --filter --additional-suffix")
+	a := parse(c.Args[1:], "-a --suffix-length -b --bytes -C --line-bytes -l --lines -n --number -t --separator -f --prefix --filter --additional-suffix")
 	prefix := cmp.Or(a.operand(1), "x")
 	if c.Name() == "csplit" {
 		prefix = cmp.Or(a.value("-f --prefix"), "xx")

@@ -10,7 +10,7 @@ import (
 	"backstay/internal/shell"
 )
 
-const placingValued = "-t --target-directory -S --suffix"
+const placingValued = "-t --target* -S --suffix"
 
 // A placement is one source of cp, mv, ln or install, and the name that it ends up with.
 type placement struct{ from, to string }
@@ -18,7 +18,7 @@ type placement struct{ from, to string }
 // placements applies the rule that these programs share: a destination that
 // is a folder receives each source under its own name.
 func placements(c *shell.Command, a args) (all []placement) {
-	sources, dest := a.operands, a.value("-t --target-directory")
+	sources, dest := a.operands, a.value("-t --target*")
 	intoFolder := dest != ""
 	if !intoFolder {
 		if len(sources) == 1 && !shell.Known(sources[0]) { // one hole can be many words
@@ -93,7 +93,7 @@ func movesFiles(c *shell.Command) {
 
 func linksFiles(c *shell.Command) {
 	a := parse(c.Args[1:], placingValued)
-	if len(a.operands) == 1 && !a.has("-t --target-directory") {
+	if len(a.operands) == 1 && !a.has("-t --target*") {
 		a.operands = append(a.operands, ".")
 	}
 	if a.has("-n -h --no-dereference") && isSymlink(c, a.operand(1)) {
@@ -130,7 +130,7 @@ func installsFiles(c *shell.Command) {
 }
 
 func copiesFiles(c *shell.Command) {
-	a := parse(c.Args[1:], placingValued)
+	a := parse(c.Args[1:], placingValued+" --no-preserve --sparse")
 	job := copyJob{c: c, a: a, budget: manyNames}
 	for _, p := range placements(c, a) {
 		job.copy(p.from, p.to)

@@ -37,6 +37,7 @@ func TestCopyingAndMoving(t *testing.T) {
 		{"ln -sfn data docs", "delete docs, create docs"},
 		{"ln -s ../notes n && rm -r n/", "create n, delete ~/notes"},
 		{"install -m 755 src/a.js data", "overwrite data/a.js"},
+		{`cp --target data --sparse never README.md`, "overwrite data/README.md"},
 	})
 }
 
@@ -74,10 +75,24 @@ func TestArchives(t *testing.T) {
 		{"tar -cf a.tar --remove-files -C src a.js", "overwrite a.tar, delete src/a.js"},
 		{"tar xf a.tar -C data", "overwrite within data"},
 		{"tar xf a.tar src/a.js", "overwrite src/a.js"},
-		{"cd && unzip a.zip", "unknown ~"},
+		{"cd /tmp && unzip missing.zip", "unknown /tmp"},
 		{"zip -rm out src -x '*.log'", "overwrite out.zip, delete src"},
 		{"7z x a.7z -odata", "overwrite within data"},
 		{"gzip README.md", "move README.md, create README.md.gz"},
 		{"gunzip -k a.tgz", "create a.tar"},
+	})
+}
+
+func TestArchivesAreListed(t *testing.T) {
+	h := newHome(t)
+	h.setUp(`tar -czf a.tgz -C .. notes; tar -cPf abs.tar "$HOME/notes"; git init -q; git add src; git archive -o a.zip "$(git write-tree)"`)
+	h.check([]check{
+		{"tar xf a.tgz -C ~", "overwrite ~/notes/plan.txt"},
+		{"tar xf a.tgz --strip-components 1", "overwrite plan.txt"},
+		{"tar xPf abs.tar", "overwrite ~/notes/plan.txt"},
+		{"unzip -o a.zip", "overwrite src/a.js, overwrite src/b.js"},
+		{"unzip -j a.zip -d data", "overwrite data/a.js, overwrite data/b.js"},
+		{"tar xf README.md -C ~", "overwrite within ~"},
+		{"curl example.com | tar xz -C ~", "unknown ~, named ~"},
 	})
 }

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"backstay/internal/effect"
@@ -88,6 +89,9 @@ func (g *gitCall) remote(a args) {
 func (g *gitCall) configure(a args) {
 	writes := a.has("--unset* --add --replace-all --rename-section --remove-section -e --edit") || a.operand(0) == "edit" ||
 		len(a.operands) > 1 && !a.has("--get*") && !among(a.operand(0), "get list")
+	if words := slices.DeleteFunc(slices.Clone(a.operands), func(word string) bool { return word == "set" }); writes && len(words) == 2 {
+		g.Note("git config "+strings.ToLower(words[0]), words[1]+"\x00")
+	}
 	switch {
 	case !writes:
 	case a.has("-f --file"):

@@ -89,6 +89,9 @@ func (g *gitCall) reach(pathspec string) string {
 // moveTree records a change of commit. The files that it brings in are not
 // tracked yet, and may take the place of ignored ones.
 func (g *gitCall) moveTree(kind effect.Kind) {
+	if kind == effect.Overwrite && g.Local() && !shell.Known(g.root()) {
+		kind = effect.Create // unless forced, git refuses to lose edits, so there is nothing to ask about
+	}
 	g.state(kind)
 	g.files(kind, effect.Tracked)
 	g.files(effect.Create, effect.Untracked|effect.Ignored)
@@ -119,7 +122,7 @@ func (g *gitCall) configs(key string) []string {
 			g.settings[strings.ToLower(name)] = append(g.settings[strings.ToLower(name)], value)
 		}
 	}
-	return g.settings[key]
+	return slices.Concat(g.settings[key], linesOf(g.Noted("git config "+key)))
 }
 
 func (g *gitCall) config(key string) string {
@@ -147,20 +150,27 @@ func (g *gitCall) runsHooks(hooks string) {
 	}
 }
 
+func (g *gitCall) branchKey() string { return "git branch " + g.root() }
+
 // noteBranch tells later commands of the line that HEAD may have moved to branch.
 func (g *gitCall) noteBranch(branch string) {
-	key := "git branch " + g.root()
-	g.Note(key, g.Noted(key)+"\n"+branch)
+	if branch != "" {
+		g.Note(g.branchKey(), g.Noted(g.branchKey())+"\n"+branch)
+	}
 }
 
 // possibleBranches returns each branch that HEAD may be on when the command
 // runs. One that we can't name is a hole.
 func (g *gitCall) possibleBranches() []string {
+	noted := linesOf(g.Noted(g.branchKey()))
+	if g.Vouched(g.branchKey()) {
+		return noted[len(noted)-1:]
+	}
 	head, err := g.ask("symbolic-ref", "--quiet", "HEAD")
 	if err != nil {
 		head = g.Hole(shell.Unseen, "HEAD")
 	}
-	return append([]string{strings.TrimPrefix(head, "refs/heads/")}, linesOf(g.Noted("git branch "+g.root()))...)
+	return append([]string{strings.TrimPrefix(head, "refs/heads/")}, noted...)
 }
 
 func (g *gitCall) currentBranch() string {

@@ -65,6 +65,7 @@ func TestGitLocalChanges(t *testing.T) {
 		{"git clone https://example.com/a/lib.git", "create lib"},
 		{"cd .. && git --git-dir=app/.git --work-tree=app reset --hard", gitResets},
 		{"git frobnicate", "unknown ."},
+		{`cd "$X" && git pull`, "create unresolved"},
 	})
 }
 
@@ -109,7 +110,15 @@ func TestGitPush(t *testing.T) {
 		{"git push origin :main", destroys},
 		{"git push origin :gone", destroys},
 		{"git push --mirror", destroys},
-		{"git switch main && git push --force-with-lease", gitMoves + ", remote-add, " + destroys},
+		{"git switch main && git push --force-with-lease", gitMoves + ", " + destroys},
+		{"git switch main; git push --force-with-lease", gitMoves + ", remote-add, " + destroys},
+		{"git config alias.p 'push -f' && git p", "overwrite within . (git), " + destroys},
+	})
+	h.setUp("git switch -q main")
+	h.check([]check{
+		{"git checkout -b x && git commit -m x && git push --force-with-lease", adds},
+		{"git checkout -b x; git push --force-with-lease", adds + ", remote-destroy"},
+		{"git checkout -b x && (git switch main) && git push --force-with-lease", gitMoves + ", remote-add, " + destroys},
 	})
 }
 

@@ -71,6 +71,10 @@ func (g *gitCall) changeBranch(a args, created string) {
 		branch = g.Hole(shell.Unseen, branch)
 	}
 	g.noteBranch(branch)
+	// A checkout of anything but a branch may restore a file instead, and succeed.
+	if created != "" || branch != "" && (g.sub == "switch" || g.mayBeBranch(branch)) {
+		g.Vouch(g.branchKey())
+	}
 	g.runsHooks("post-checkout")
 }
 

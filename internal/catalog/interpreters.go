@@ -46,8 +46,11 @@ func interpret(c *shell.Command, language inline.Language, code, operands []stri
 	if c.RefuseDownload(src.Code) {
 		return
 	}
-	if c, ok := enterCarrier(c, src.File, src.Code); ok {
+	switch c, ok := c.Inside(src.File, src.Code); {
+	case ok && len(code) > 0:
 		inline.Scan(c, src)
+	case ok:
+		c.Skim(func() { inline.Scan(c, src) })
 	}
 }
 

@@ -29,7 +29,7 @@ func TestPython(t *testing.T) {
 		{"d = 'data'\ndef clean(d):\n  shutil.rmtree(d)", ""},
 		{"shutil.rmtree(tempfile.mkdtemp()); shutil.rmtree(pick())", ""},
 		{"tidy('~/notes', '/'.join(parts))", "named ~/notes"},
-		{"for p in (Path.home() / 'notes').iterdir(): p.unlink()", "named ~/notes"},
+		{"for p in (Path.home() / 'notes').iterdir(): p.unlink()", "named ~/notes, delete within ~/notes"},
 		{"shutil.rmtree(os.path.expanduser('~/' + name))", "delete unresolved ~"},
 		{"c = 'rimraf gone'\nos.system(c)", "delete gone"},
 		{"subprocess.run(['rimraf', 'a.js'],\n  cwd='src', check=True)", "delete src/a.js"},

@@ -34,6 +34,7 @@ var machine = []program{
 	{"at batch atrm", atTool},
 	{"sysctl", sysctlTool},
 	{"shutdown reboot poweroff halt", powerTool},
+	{"init telinit", runLevelTool},
 	{"useradd adduser usermod groupadd addgroup groupmod gpasswd passwd chpasswd chsh userdel deluser groupdel delgroup", accountTool},
 	{"journalctl", journalTool},
 	{"apt apt-get aptitude dnf yum microdnf zypper apk snap flatpak port", systemPackages},
@@ -70,7 +71,7 @@ func systemctlTool(c *shell.Command) {
 		c = c.At(shell.Place{Name: host, Guarded: true})
 	}
 	switch verb := a.operand(0); {
-	case verb == "", a.has("--help -h --version"), among(verb, "status show* cat list-* is-* get-default help"):
+	case verb == "", a.has("--help -h --version"), among(verb, "status show* cat list-* is-* get-default help daemon-reload"):
 	case among(verb, "reboot poweroff halt kexec soft-reboot suspend hibernate rescue emergency"):
 		powerOff(c)
 	case verb == "isolate":
@@ -145,6 +146,14 @@ func sysctlTool(c *shell.Command) {
 func powerTool(c *shell.Command) {
 	if !parse(c.Args[1:], "").has("--help -c -k --show -w") {
 		powerOff(c)
+	}
+}
+
+func runLevelTool(c *shell.Command) {
+	if among(c.Arg(1), "0 1 6") {
+		powerOff(c)
+	} else {
+		c.Opaque()
 	}
 }
 

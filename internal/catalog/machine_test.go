@@ -32,5 +32,8 @@ func TestMachine(t *testing.T) {
 		{"journalctl --vacuum-time=1d", "machine-destroy"},
 		{"shutdown -h now", "machine-destroy lifeline"},
 		{"systemctl reboot", "machine-destroy lifeline"},
+		{`kill -9 -1`, "machine-destroy"},
+		{`kill -1 42; systemctl daemon-reload`, ""},
+		{`init 0`, "machine-destroy lifeline"},
 	})
 }

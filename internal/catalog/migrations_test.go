@@ -29,5 +29,6 @@ func TestMigrators(t *testing.T) {
 		{"goose postgres 'host=a' down", "remote-destroy, unknown ."},
 		{"mix ecto.reset", "remote-destroy, unknown ."},
 		{"dotnet-ef database update 0", "remote-destroy, unknown ."},
+		{`dotnet ef database drop`, "unknown ., remote-destroy"},
 	})
 }

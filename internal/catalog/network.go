@@ -16,6 +16,7 @@ var network = []program{
 	{"http https xh xhs", httpieClient},
 	{"nc ncat netcat telnet", netcatClient},
 	{"socat", socatRelay},
+	{"mail mailx sendmail mutt", mailClient},
 	{"ssh autossh", sshClient},
 	{"scp", scpClient},
 	{"sftp", sftpClient},
@@ -55,7 +56,9 @@ const (
 	curlFlags = curlData + "--data-raw -F --form --form-string -T --upload-file -X --request -H --header -o --output --output-dir --url --url-query -u --user -A --user-agent " +
 		"-b --cookie -c --cookie-jar -D --dump-header -e --referer -E --cert --key --cacert --capath -K --config -m --max-time --connect-timeout -w --write-out " +
 		"-x --proxy -U --proxy-user -r --range -C --continue-at -Q --quote -y -Y -z --retry --retry-delay --retry-max-time --resolve --connect-to --limit-rate " +
-		"--max-redirs --max-filesize --proto --proto-redir --unix-socket --interface --oauth2-bearer --aws-sigv4 --netrc-file --noproxy --stderr --trace --trace-ascii"
+		"--max-redirs --max-filesize --proto --proto-redir --unix-socket --interface --oauth2-bearer --aws-sigv4 --netrc-file --noproxy --stderr --trace --trace-ascii " +
+		"--cert-type --key-type --pass --ciphers --tls-max --pinnedpubkey --proxy-header --proxy-cacert --socks4 --socks5 --socks5-hostname --doh-url --dns-* " +
+		"--speed-limit --speed-time --time-cond --keepalive-time --parallel-max --rate --etag-* --request-target --abstract-unix-socket --mail-from --mail-rcpt -P -t"
 )
 
 func curlClient(c *shell.Command) {
@@ -118,7 +121,9 @@ func curlRequest(c *shell.Command, a args) httpRequest {
 
 func wgetClient(c *shell.Command) {
 	a := parse(c.Args[1:], "-O --output-document -o --output-file -a -P --directory-prefix --method --header --post-data --post-file --body-data --body-file "+
-		"-i --input-file -t --tries -T --timeout -U --user-agent --user --password -e -l -A -R -w -n")
+		"-i --input-file -t --tries -T --timeout -U --user-agent --user --password -e -l -A -R -w -n "+
+		"--append-output --execute --level --accept --reject --wait --waitretry --limit-rate --progress --referer --load-cookies --save-cookies --cut-dirs "+
+		"--http-user --http-password --ca-certificate --connect-timeout --read-timeout -D --domains -I -X -Q -B")
 	r := httpRequest{method: a.value("--method"), headers: a.values("--header"), bodies: a.values("--post-data --body-data")}
 	for _, file := range a.values("--post-file --body-file") {
 		r.bodies = append(r.bodies, c.Content(file)())
@@ -198,6 +203,12 @@ func socatRelay(c *shell.Command) {
 		}
 	}
 	socketExchange(c, host, data)
+}
+
+func mailClient(c *shell.Command) {
+	a := parse(c.Args[1:], "-s --subject -a -A --attach -c -b -r -f")
+	c.Send(madeFrom(c, a.values("-a -A --attach"))(), namesOr(a.operands, "a mailbox"))
+	c.Opaque()
 }
 
 func socketExchange(c *shell.Command, host, data string) {

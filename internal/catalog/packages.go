@@ -64,7 +64,7 @@ func (m manifest) run(name string, argv []string) {
 
 func (m manifest) runOne(name string, argv []string) {
 	for _, line := range textsOf(m.Scripts[name]) {
-		if c, ok := enterCarrier(m.c, "script", m.c.Dir(), name); ok {
+		if c, ok := m.c.Inside("script", m.c.Dir(), name); ok {
 			c.Do(effect.Unknown, ".")
 			scriptWithArguments(c.WithEnv("npm_package_name", m.Name), line, argv)
 		}
@@ -236,7 +236,7 @@ func carryComposer(c *shell.Command) {
 		a.operands = a.from(1)
 	}
 	m := findManifest(c, "composer.json")
-	c, ok := enterCarrier(m.c, "composer", m.c.Dir(), a.operand(0))
+	c, ok := m.c.Inside("composer", m.c.Dir(), a.operand(0))
 	if !ok {
 		return
 	}

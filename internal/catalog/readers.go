@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -30,7 +31,9 @@ var readers = []program{
 	{"hostname", tellsHostname},
 	{"seq", countsUp},
 	{"uuidgen", printsFreshName},
-	{"wc nproc getconf pgrep pidof bc", printsToken},
+	{"wc nproc getconf bc", printsNumber},
+	{"pgrep pidof", printsToken},
+	{"which", findsProgram},
 	{"whoami logname id", tellsUser},
 	{"xxd", hexDump},
 	{"base64 base32 basenc iconv", recodes},
@@ -41,13 +44,14 @@ var readers = []program{
 	{"cmp stat gstat file du df dust duf lsattr getfacl namei pathchk mountpoint findmnt zipinfo diffstat eza exa lsd dir vdir " +
 		"cksum sum md5sum sha1sum sha224sum sha256sum sha384sum sha512sum shasum b2sum b3sum xxhsum " +
 		"nm objdump readelf size ldd otool addr2line c++filt tokei locate plocate mdfind mdls " +
-		"which whereis whatis apropos man tldr printenv locale tty groups users who w last finger getent lsb_release " +
-		"ps pstree top htop btop uptime free vmstat iostat mpstat pidstat vm_stat lsof pmap pwdx " +
+		"whereis whatis apropos man tldr printenv locale tty groups users who w last finger getent lsb_release " +
+		"ps pstree top htop btop uptime free vmstat iostat mpstat pidstat vm_stat lsof pmap pwdx ss netstat nstat sar sensors dmesg nvidia-smi " +
 		"uname arch hostid sw_vers expr md5 lscpu lsmem lsblk lsusb lspci lsmod lshw lsns lslocks ioreg system_profiler neofetch fastfetch " +
 		"sleep usleep yes cal ncal factor dc units clear reset tput stty sync pbpaste pbcopy say " +
 		"echo printf pwd true false test [", reads},
 	// A process can be started again, and agents stop their own servers all day.
-	{"kill pkill killall fuser", reads},
+	{"pkill killall fuser", reads},
+	{"kill", signals},
 }
 
 // readerInput is the content of files, or the command's input if there are none.
@@ -129,7 +133,16 @@ func hexDump(c *shell.Command) {
 
 func recodes(c *shell.Command) {
 	a := parse(c.Args[1:], "-o --output -w --wrap -b -f --from-code -t --to-code")
-	printOrWrite(c, a.value("-o --output"), madeFrom(c, append(a.operands, a.values("--input")...)))
+	files := append(a.operands, a.values("--input")...)
+	input, unknown := readerInput(c, files), madeFrom(c, files)
+	printOrWrite(c, a.value("-o --output"), func() string {
+		if c.Name() == "base64" && a.has("-d -D --decode") {
+			if text, err := base64.StdEncoding.DecodeString(input()); err == nil && shell.Known(string(text)) {
+				return string(text)
+			}
+		}
+		return unknown()
+	})
 }
 
 func drawsTree(c *shell.Command) {
@@ -141,12 +154,18 @@ func lintsXML(c *shell.Command) {
 	printOrWrite(c, a.value("-o -output --output"), madeFrom(c, a.operands))
 }
 
-func printsToken(c *shell.Command) {
-	c.Print(func() string { return c.Hole(shell.Token, "$("+c.String()+")") + "\n" })
+func printsUnknown(c *shell.Command, origin shell.Origin) {
+	c.Print(func() string { return c.Hole(origin, "$("+c.String()+")") + "\n" })
 }
 
-func printsFreshName(c *shell.Command) {
-	c.Print(func() string { return c.Hole(shell.Fresh, "$("+c.Name()+")") + "\n" })
+func printsToken(c *shell.Command)     { printsUnknown(c, shell.Token) }
+func printsNumber(c *shell.Command)    { printsUnknown(c, shell.Number) }
+func printsFreshName(c *shell.Command) { printsUnknown(c, shell.Fresh) }
+
+func signals(c *shell.Command) {
+	if len(c.Args) > 2 && c.Args[len(c.Args)-1] == "-1" {
+		c.Would(effect.MachineDestroy, "end every process of this account, with any work that they have not saved")
+	}
 }
 
 func tellsDate(c *shell.Command) {
@@ -156,7 +175,34 @@ func tellsDate(c *shell.Command) {
 	if a.has("-s --set") || stamp && !a.has("-j") {
 		c.Would(effect.MachineChange, "set this machine's clock")
 	}
-	printsToken(c)
+	switch format, ok := strings.CutPrefix(a.operand(0), "+"); {
+	case ok:
+		c.Print(func() string { return formatDate(c, format) + "\n" })
+	case a.has("-I --iso-8601 --rfc-3339"):
+		printsNumber(c)
+	default:
+		printsToken(c)
+	}
+}
+
+// formatDate keeps a format's own text, and puts a hole for each field.
+func formatDate(c *shell.Command, format string) string {
+	var b strings.Builder
+	for {
+		text, field, _ := strings.Cut(format, "%")
+		b.WriteString(text)
+		if field = strings.TrimLeft(field, "-_^#:0123456789"); field == "" {
+			return b.String()
+		}
+		origin := shell.Token
+		if strings.Contains("CdFgGHIjmMNRsSTuUVwWyY", field[:1]) {
+			origin = shell.Number
+		} else if strings.Contains("Dx", field[:1]) { // these have slashes
+			origin = shell.Unseen
+		}
+		b.WriteString(c.Hole(origin, "%"+field[:1]))
+		format = field[1:]
+	}
 }
 
 func tellsHostname(c *shell.Command) {
@@ -165,13 +211,11 @@ func tellsHostname(c *shell.Command) {
 	}
 }
 
-// tellsUser prints no token for a name: a token alone in a path is taken for a
-// number, and /home/$(whoami) must not pass for a folder that isn't there.
 func tellsUser(c *shell.Command) {
 	a := parse(c.Args[1:], "")
 	switch user := c.Getenv("USER"); {
 	case c.Name() == "id" && !a.has("-n --name"):
-		printsToken(c)
+		printsNumber(c)
 	case user != "" && len(a.operands) == 0 && !a.has("-g -G --group*"):
 		c.Print(shell.Text(user + "\n"))
 	}

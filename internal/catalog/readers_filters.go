@@ -14,7 +14,7 @@ import (
 // fewer: what follows them in a pipe is judged on all that it could be handed.
 
 const (
-	grepValued = "-e --regexp -f --file -m --max-count -A -B -C --after-context --before-context --context --include --exclude --exclude-dir"
+	grepValued = "-e --regexp -f --file -m --max-count -A -B -C --after-context --before-context --context --include --exclude --exclude-dir --exclude-from --label --binary-files"
 	rgValued   = grepValued + " -g --glob --iglob -t --type -T --type-not -r --replace -j --threads -M --max-columns -d --max-depth -E --sort --color --pre"
 )
 
@@ -130,7 +130,7 @@ func anyOneLine(c *shell.Command, text string) string {
 }
 
 func sortsLines(c *shell.Command) {
-	a := parse(c.Args[1:], "-o --output -k --key -t --field-separator -S --buffer-size -T --temporary-directory --compress-program")
+	a := parse(c.Args[1:], "-o --output -k --key -t --field-separator -S --buffer-size -T --temporary-directory --compress-program --parallel --sort --batch-size --random-source")
 	if a.has("--compress-program") {
 		c.Opaque()
 	}
@@ -147,7 +147,7 @@ func reordersLines(c *shell.Command) {
 	output := readerInput(c, a.operands)
 	switch {
 	case a.has("-i --input-range"):
-		output = shell.Text(c.Hole(shell.Token, "$(shuf …)") + "\n")
+		output = shell.Text(c.Hole(shell.Number, "$(shuf …)") + "\n")
 	case a.has("-e --echo"):
 		output = shell.Text(asLines(a.operands))
 	}

@@ -104,6 +104,10 @@ func splitsPath(c *shell.Command) {
 	})
 }
 
+func findsProgram(c *shell.Command) {
+	c.Print(func() string { return c.Installed(c.Args[len(c.Args)-1]) + "\n" })
+}
+
 func resolvesPath(c *shell.Command) {
 	c.Print(func() string {
 		a := parse(c.Args[1:], "--relative-to --relative-base")
@@ -135,7 +139,7 @@ func countsUp(c *shell.Command) {
 		first, err1 := strconv.Atoi(bounds[max(len(bounds)-2, 0)])
 		last, err2 := strconv.Atoi(bounds[len(bounds)-1])
 		if err1 != nil || err2 != nil || len(bounds) > 3 || first < 0 || last-first >= short {
-			return c.Hole(shell.Token, "$("+c.String()+")") + "\n"
+			return c.Hole(shell.Number, "$("+c.String()+")") + "\n"
 		}
 		var numbers []string
 		for i := range max(last, -1) - first + 1 {

@@ -46,6 +46,9 @@ func TestWhatReadersPrint(t *testing.T) {
 		{"rm -r data/$(uname)", "delete unresolved data"},
 		{"rm $(cut -d, -f1 list)", "delete unresolved"},
 		{"sort list > list; rm $(cat README.md)", "overwrite list, delete README.md"},
+		{`rm data/$(date +%A)`, "delete unresolved data"},
+		{`rm $(date +src/%a.js)`, "delete src/a.js, delete src/b.js"},
+		{`rm -r $(echo ZGF0YQ== | base64 -d)`, "delete data"},
 	})
 }
 

@@ -11,14 +11,18 @@ import (
 
 const posixShells = "sh bash zsh dash ksh mksh ash fish"
 
-// isOwnScript reports whether the command is a project's file that only
-// shares its name with a listed program, such as ./scripts/install.
-func isOwnScript(c *shell.Command) bool {
-	if !strings.Contains(c.Args[0], "/") || isLauncher(c.Name()) || isInstalledFolder(c, path.Dir(c.Args[0])) {
-		return false
+// isOwnFile reports whether the command is a project's file, which may only
+// share its name with a listed program, as ./scripts/install does.
+func isOwnFile(c *shell.Command) bool {
+	return strings.Contains(c.Args[0], "/") && !isLauncher(c.Name()) && !isInstalledFolder(c, path.Dir(c.Args[0]))
+}
+
+// runOwnFile reads a script. A binary, or a file that isn't there yet, is
+// judged both as the program of that name and as an unknown one.
+func runOwnFile(c *shell.Command, namesake func(*shell.Command)) {
+	if !runFile(c) && namesake != nil {
+		namesake(c)
 	}
-	_, readable := c.ReadFile(c.Args[0])
-	return readable
 }
 
 // isLauncher reports whether name is a stub that a framework puts in each project.
@@ -40,18 +44,19 @@ func isInstalledFolder(c *shell.Command, dir string) bool {
 	return c.Exists(dir+"/../pyvenv.cfg") || slices.Contains(filepath.SplitList(c.Getenv("PATH")), dir) && dir != c.Dir()
 }
 
-// runFile judges a program that is started by its path.
-func runFile(c *shell.Command) {
+// runFile judges a program that is started by its path, and reports whether it could be read.
+func runFile(c *shell.Command) bool {
 	c.Opaque()
 	src, ok := c.ReadFile(c.Args[0])
 	if !ok || c.RefuseDownload(src) {
-		return
+		return false
 	}
 	if interpreter := shebang(src); interpreter == nil {
 		runShellFile(c, src, "", c.Args)
 	} else if isInterpreter(interpreter[0]) {
 		c.Exec(slices.Concat(interpreter, c.Args)...)
 	}
+	return shell.Known(src)
 }
 
 // shebang returns the command that a script's first line names, with no folder and no env.
@@ -73,21 +78,10 @@ func isInterpreter(name string) bool {
 	return among(name, "uv bun deno npx") || slices.ContainsFunc(interpreters, func(p program) bool { return among(name, p.names) })
 }
 
-// enterCarrier returns a view of c that is inside the script or task that key
-// names. It returns false if c is there already: the outer run shows what the
-// carrier does, and a guard that we can't evaluate usually ends the recursion.
-func enterCarrier(c *shell.Command, key ...string) (*shell.Command, bool) {
-	mark := "inside " + strings.Join(key, " ") // no shell can spell this variable
-	if c.Getenv(mark) != "" {
-		return c, false
-	}
-	return c.WithEnv(mark, "yes"), true
-}
-
 // runShellFile follows the text of the script argv[0], after a prelude of options.
 func runShellFile(c *shell.Command, src, prelude string, argv []string) {
 	key := append([]string{c.Resolve(argv[0])}, argv[1:min(len(argv), 2)]...)
-	if c, ok := enterCarrier(c, key...); ok {
+	if c, ok := c.Inside(key...); ok {
 		c.Script(prelude+src, argv...)
 	}
 }

@@ -64,6 +64,7 @@ func sshCopyID(c *shell.Command) {
 type transfer struct {
 	sources     []string
 	destination string
+	excluded    []string
 	remote      func(word string) bool
 	deletes     bool // removes what the sources don't have
 	moves       bool // removes the sources
@@ -84,7 +85,7 @@ func (t transfer) judge(c *shell.Command) {
 	for _, source := range t.sources {
 		switch {
 		case outward && !t.remote(source):
-			c.Send(c.Content(source)(), there)
+			c.Send(packed(c, []string{source}, t.excluded)(), there)
 		case t.destination == "-":
 			c.Print(downloadOf(c, source))
 		case !outward:
@@ -163,11 +164,13 @@ func scpClient(c *shell.Command) {
 
 func rsyncClient(c *shell.Command) {
 	a := parse(c.Args[1:], "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --rsync-path --port --bwlimit --timeout --chmod --chown "+
-		"--link-dest --compare-dest --copy-dest --backup-dir --suffix --log-file --password-file --max-size --min-size --max-delete --partial-dir --out-format --info -T --temp-dir -B -M")
+		"--link-dest --compare-dest --copy-dest --backup-dir --suffix --log-file --password-file --max-size --min-size --max-delete --partial-dir --out-format --info -T --temp-dir -B -M "+
+		"--debug --block-size --usermap --groupmap --contimeout --modify-window --compress-* --skip-compress --checksum-choice --address --remote-option --log-file-format --iconv")
 	if len(a.operands) < 2 || onlyRehearses(a, "-n --list-only") {
 		return
 	}
 	t := transferOf(a)
+	t.excluded = a.values("--exclude")
 	t.deletes, t.moves, t.keeps = a.has("--del --delete*"), a.has("--remove-source-files"), a.has("--ignore-existing")
 	if a.has("-R --relative --files-from") && !t.remote(t.destination) {
 		t.merges = true

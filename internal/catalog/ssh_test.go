@@ -23,5 +23,9 @@ func TestRemoteShellsAndCopies(t *testing.T) {
 		{"rsync -a src/ data", "overwrite data/a.js, overwrite data/b.js"},
 		{"rsync --remove-source-files README.md data", "overwrite data/README.md, delete README.md"},
 		{"ssh-keygen -N '' -f key", "overwrite key, overwrite key.pub"},
+		{`ssh host docker compose up -d`, "remote-add"},
+		{`ssh host 'ss -tlnp; java -version'`, ""},
+		{`rsync -a --ignore-existing ~ host:`, "remote-add, send-credential"},
+		{`rsync -a --ignore-existing --exclude .env . host:`, "remote-add"},
 	})
 }

@@ -35,7 +35,7 @@ func newTaskBook(c *shell.Command) taskBook {
 // run follows a task after those that it needs. It returns the arguments that the task doesn't take.
 func (b taskBook) run(name string, argv []string) []string {
 	task := b.tasks[name]
-	c, fresh := enterCarrier(b.c, "task", b.c.Dir(), name)
+	c, fresh := b.c.Inside("task", b.c.Dir(), name)
 	if task == nil || b.done[name] || !fresh || !c.Spend(1) {
 		return argv
 	}

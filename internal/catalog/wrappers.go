@@ -13,7 +13,7 @@ import (
 var wrappers = []program{
 	{"timeout gtimeout nice ionice chrt taskset stdbuf unbuffer caffeinate xvfb-run chronic fakeroot setarch prlimit " +
 		"busybox toybox noglob nocorrect proxychains proxychains4 torsocks systemd-inhibit dbus-run-session gosu su-exec " +
-		"time gtime strace ltrace valgrind", wrapPrefix},
+		"time gtime strace ltrace valgrind sshpass numactl", wrapPrefix},
 	{"nohup setsid", wrapDetached},
 	{"sudo doas pkexec run0", wrapSudo},
 	{"su runuser", wrapSu},
@@ -50,6 +50,8 @@ var prefixGrammars = []prefixGrammar{
 	{names: "ionice", valued: "-c --class -n --classdata -p --pid"},
 	{names: "chrt taskset setarch gosu su-exec", operands: 1},
 	{names: "stdbuf", valued: "-i -o -e --input --output --error"},
+	{names: "sshpass", valued: "-p -f -d -P"},
+	{names: "numactl", valued: "-C -N -m -i -p"},
 	{names: "caffeinate", valued: "-t -w"},
 	{names: "xvfb-run", valued: "-e -f -n -p -s -w --server-args --server-num --error-file --auth-file"},
 	{names: "proxychains proxychains4", valued: "-f"},
@@ -163,18 +165,18 @@ func wrapSu(c *shell.Command) {
 func wrapEnv(c *shell.Command) {
 	a := ownFlags(c.Args[1:], "-u --unset -C --chdir -S --split-string -P -a --argv0")
 	c = inFolder(c, a.value("-C --chdir"))
+	if a.has("-i --ignore-environment") {
+		c = c.WithEmptyEnv()
+	}
 	if a.operand(0) == "-" {
-		a.operands = a.from(1)
+		c, a.operands = c.WithEmptyEnv(), a.from(1)
+	}
+	for _, name := range a.values("-u --unset") {
+		c = c.WithoutEnv(name)
 	}
 	if a.has("-S --split-string") {
 		c.Shell("env "+a.value("-S --split-string")+` "$@"`, append([]string{"env"}, a.operands...)...)
 		return
-	}
-	for _, name := range a.values("-u --unset") {
-		c = c.WithEnv(name, "")
-	}
-	if a.has("-i --ignore-environment") {
-		c = c.WithEnv("HOME", "")
 	}
 	c, argv := withAssignments(c, a.operands)
 	c.Exec(argv...)

@@ -38,6 +38,9 @@ func TestWrappers(t *testing.T) {
 		{"tmux send-keys -t job 'rimraf gone' Enter", "delete gone, unknown ."},
 		{`tmux send-keys -t job "it's prose" Enter`, "unknown ."},
 		{"tmux capture-pane -p", ""},
+		{`X=a; export X; env -i sh -c 'rm -r "data$X$HOME"'`, "delete data"},
+		{`env -u HOME sh -c 'rm "${HOME-gone}"'`, "delete gone"},
+		{`sshpass -p x ssh host rm -r /srv`, "remote-destroy"},
 	})
 }
 

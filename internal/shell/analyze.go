@@ -24,6 +24,7 @@ const (
 
 	maxSteps       = 100_000 // commands followed, counting each turn of a loop
 	maxGlobEntries = 200_000 // names read for globs; past this a glob stays unresolved
+	maxChain       = 2000    // commands joined by &&, || and |, each of which takes stack
 	maxStates      = 8       // paths followed side by side before they are merged
 )
 
@@ -95,15 +96,21 @@ type analysis struct {
 	env     map[string]string
 	holes   holes
 	overlay overlay
+	links   map[string]string // what the view has said of each path, "" for no link
+	notes   map[string]*note
 	result  Result
 	seen    map[effect.Effect]bool
 
-	steps, globbed int
-	err            error
+	steps   int // left to spend
+	globbed int
+	err     error
 }
 
 func analyse(ctx Context, start func(*Command)) (Result, error) {
-	a := &analysis{Context: ctx, env: make(map[string]string, len(ctx.Env)), seen: map[effect.Effect]bool{}}
+	a := &analysis{
+		Context: ctx, steps: maxSteps, env: make(map[string]string, len(ctx.Env)),
+		links: map[string]string{}, notes: map[string]*note{}, seen: map[effect.Effect]bool{},
+	}
 	for _, pair := range ctx.Env {
 		name, value, _ := strings.Cut(pair, "=")
 		a.env[name] = value
@@ -124,7 +131,7 @@ func (a *analysis) fail(err error) {
 
 // spend charges work to the line's budget, and reports whether to go on.
 func (a *analysis) spend(steps int) bool {
-	if a.steps += steps; a.steps > maxSteps {
+	if a.steps -= steps; a.steps < 0 {
 		a.fail(ErrTooComplex)
 	}
 	return a.err == nil

@@ -23,6 +23,7 @@ func (a *analysis) value(f frame, s *state, as *syntax.Assign) expand.Variable {
 		text := a.literal(f, s, as.Value)
 		switch {
 		case as.Index != nil:
+			a.arithmetic(f, s, as.Index)
 			return scalar(a.holes.derived(text, "$"+name))
 		case as.Append:
 			text = old.String() + text

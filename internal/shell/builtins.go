@@ -178,7 +178,7 @@ func (c *Command) configure(name string, args []string) *state {
 		s := c.state
 		for _, arg := range args {
 			if syntax.ValidName(arg) {
-				s = c.a.put(s, arg, expand.Variable{Exported: true})
+				s = c.a.unset(s, arg)
 			}
 		}
 		return s
@@ -189,6 +189,7 @@ func (c *Command) configure(name string, args []string) *state {
 			s.setOptions(args)
 		case "shopt":
 			s.dotGlob = s.dotGlob || slices.Contains(args, "dotglob")
+			s.noCaseGlob = s.noCaseGlob || slices.Contains(args, "nocaseglob")
 		case "shift":
 			// A parameter with a hole may stand for many, so it never runs out.
 			for n := count(args); n > 0 && len(s.params) > 0 && (len(s.params) > 1 || Known(s.params[0])); n-- {
@@ -255,10 +256,16 @@ func (c *Command) source(args []string) outcome {
 	if len(args) > 1 {
 		params = args[1:]
 	}
-	out := c.enter(nil, params, func(f frame, s *state) outcome {
-		f.inScript = true
-		return c.a.eval(f, s.with(func(s *state) { s.name = args[0] }), src)
+	var out outcome
+	finished := c.Skim(func() {
+		out = c.enter(nil, params, func(f frame, s *state) outcome {
+			f.inScript = true
+			return c.a.eval(f, s.with(func(s *state) { s.name = args[0] }), src)
+		})
 	})
+	if !finished {
+		return either(c.state)
+	}
 	return either(c.a.union(out.all())...)
 }
 
@@ -266,7 +273,7 @@ func (c *Command) source(args []string) outcome {
 func (c *Command) prefixed(args []string) outcome {
 	for len(args) > 0 && isFlag(args[0]) {
 		if strings.ContainsAny(args[0], "vV") {
-			c.Print(Text(c.Derived("")))
+			c.Print(Text(c.Installed(args[len(args)-1]) + "\n"))
 			return either(c.state)
 		}
 		if args[0] == "-a" && len(args) > 1 {

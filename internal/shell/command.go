@@ -1,7 +1,9 @@
 package shell
 
 import (
+	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"backstay/internal/effect"
@@ -18,6 +20,7 @@ type Command struct {
 	frame   frame
 	state   *state
 	printed bool
+	vouches *note
 	parent  *Command // the command that this is a view of
 }
 
@@ -90,6 +93,14 @@ func (c *Command) Derived(input string) string {
 	return c.a.holes.derived(input, "$("+c.Show(c.Name())+" …)")
 }
 
+// Installed returns the path at which the shell would find a program.
+func (c *Command) Installed(program string) string {
+	if strings.Contains(program, "/") {
+		return program
+	}
+	return c.Hole(Unseen, "…") + "/" + program
+}
+
 // From reports whether s has a hole of the given origin, and how that hole is shown.
 func (c *Command) From(s string, origin Origin) (string, bool) {
 	h, ok := c.a.holes.find(s, origin)
@@ -101,8 +112,12 @@ func (c *Command) Show(s string) string { return c.a.holes.show(s) }
 
 // String returns the command as a message shows it.
 func (c *Command) String() string {
-	const enough = 40
-	return clip(c.Show(strings.Join(c.Args[:min(len(c.Args), enough)], " ")))
+	const enough = 512 // bytes, even if all are of holes
+	var b strings.Builder
+	for i := 0; i < len(c.Args) && b.Len() < enough; i++ {
+		b.WriteString(" " + c.Args[i][:min(len(c.Args[i]), enough)])
+	}
+	return clip(c.Show(strings.TrimPrefix(b.String(), " ")))
 }
 
 func clip(s string) string {
@@ -133,6 +148,28 @@ func (c *Command) WithEnv(name, value string) *Command {
 	v := scalar(value)
 	v.Exported = true
 	return c.derive(func(d *Command) { d.state = c.a.put(c.state, name, v) })
+}
+
+// WithoutEnv returns a view of c with a variable unset.
+func (c *Command) WithoutEnv(name string) *Command {
+	return c.derive(func(d *Command) { d.state = c.a.unset(c.state, name) })
+}
+
+// WithEmptyEnv returns a view of c that has no variables at all.
+func (c *Command) WithEmptyEnv() *Command {
+	return c.derive(func(d *Command) { d.state = c.state.with(func(s *state) { s.vars, s.bare = nil, true }) })
+}
+
+// Inside returns a view of c that is inside the script or task that key names.
+// It returns false if c is there already: the outer run shows what the carrier
+// does, and a guard that we can't evaluate usually ends the recursion.
+func (c *Command) Inside(key ...string) (*Command, bool) {
+	for outer := c.frame.carrier; outer != nil; outer = outer.outer {
+		if slices.Equal(outer.key, key) {
+			return c, false
+		}
+	}
+	return c.derive(func(d *Command) { d.frame.carrier = &carrier{key, c.frame.carrier} }), true
 }
 
 // WithStdin returns a view of c with other input.
@@ -166,3 +203,27 @@ func (c *Command) Detach() { c.a.result.Background = true }
 // Spend charges work that an entry does by itself to the line's budget, and
 // reports whether to go on. One step is about the cost of one command.
 func (c *Command) Spend(steps int) bool { return c.a.spend(steps) }
+
+// Skim calls follow, which reads a file of code, with a share of the line's
+// budget. The author of the line can't shorten such a file, so one that needs
+// more counts as an unknown program, on top of what was found in it so far.
+// Skim reports whether follow got to the end.
+func (c *Command) Skim(follow func()) bool {
+	if c.a.err != nil {
+		return false
+	}
+	kept := 0
+	if c.frame.depth < MaxDepth/4 { // a share of a share must leave enough to notice a script that calls itself
+		kept = c.a.steps / 4
+	}
+	c.a.steps -= kept
+	follow()
+	c.a.steps = max(c.a.steps, 0) + kept
+	if !errors.Is(c.a.err, ErrTooComplex) {
+		return true
+	}
+	c.a.err = nil
+	c.Opaque()
+	c.Print(Text(c.Derived("")))
+	return false
+}

@@ -73,11 +73,15 @@ func (c *Command) DoWithin(kind effect.Kind, word string, only effect.Filter) {
 	}
 	targets := c.targets(path)
 	if kind.Destroys() {
-		for _, source := range c.a.overlay.movedInto(path) {
+		for _, source := range c.a.movedInto(path) {
 			targets = append(targets, c.targets(source)...)
 		}
 	}
 	for _, target := range targets {
+		if kind == effect.Overwrite && target.Extent == effect.Unresolved && c.frame.inScript {
+			c.Do(effect.Unknown, ".") // scripts write their logs and results to such paths, as any unknown program does
+			continue
+		}
 		if only != (effect.Filter{}) && target.Extent != effect.Unresolved {
 			target.Extent, target.Only = effect.Within, only
 		}
@@ -128,6 +132,11 @@ func (c *Command) Opaque() {
 	for _, arg := range c.Args[1:] {
 		if _, value, ok := strings.Cut(arg, "="); ok && !strings.HasPrefix(arg, "/") {
 			arg = value
+		} else if isFlag(arg) && strings.Contains(arg, "/") { // -o../out
+			arg = arg[2:]
+		}
+		if wildcard := strings.IndexByte(arg, '*'); wildcard > 0 && strings.HasPrefix(arg, "../") { // it may glob by itself
+			arg, _ = filepath.Split(arg[:wildcard])
 		}
 		c.Mention(arg)
 	}
@@ -136,7 +145,7 @@ func (c *Command) Opaque() {
 // Mention records that opaque code is handed word, if that names a file.
 func (c *Command) Mention(word string) {
 	const longestPath = 4096
-	if c.Local() && Known(word) && len(word) < longestPath && !isFlag(word) && c.Exists(word) {
+	if c.Local() && Known(word) && len(word) < longestPath && !isFlag(word) && c.a.spend(1) && c.Exists(word) {
 		c.Do(effect.Named, word)
 	}
 }

@@ -87,7 +87,7 @@ func (a *analysis) stmt(f frame, s *state, stmt *syntax.Stmt) outcome {
 		return succeeds(s)
 	case stmt.Negated:
 		return outcome{out.failed, out.ok}
-	case len(stmt.Redirs) > 0:
+	case slices.ContainsFunc(stmt.Redirs, mayFail):
 		return outcome{out.ok, a.union(out.failed, []*state{s})}
 	}
 	return out
@@ -133,6 +133,9 @@ func (a *analysis) command(f frame, s *state, cmd syntax.Command) outcome {
 }
 
 func (a *analysis) binary(f frame, s *state, cmd *syntax.BinaryCmd) outcome {
+	if f.chained++; f.chained > maxChain {
+		a.fail(ErrTooComplex)
+	}
 	if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
 		f.stdin = a.capture(frameAbove(f), s, cmd.X)
 		a.shell(f, s, []*syntax.Stmt{cmd.Y})
@@ -173,18 +176,18 @@ func (a *analysis) ifClause(f frame, states []*state, clause *syntax.IfClause) (
 
 func (a *analysis) caseClause(f frame, s *state, clause *syntax.CaseClause) (out outcome) {
 	word := a.literal(f, s, clause.Word)
-	fallsThrough := false
+	fallsIn := no
 	for _, item := range clause.Items {
-		match := no
+		match := fallsIn
 		for _, pattern := range item.Patterns {
 			match = max(match, matches(a.pattern(f, s, pattern), word))
 		}
-		if match == no && !fallsThrough {
+		if match == no {
 			continue
 		}
 		f.stdout.forked = f.stdout.forked || match == maybe
 		out = a.join(out, a.list(f, []*state{s}, item.Stmts))
-		fallsThrough = item.Op == syntax.Fallthrough
+		fallsIn = min(match, certain(item.Op == syntax.Fallthrough))
 		if match == yes && item.Op == syntax.Break {
 			return out
 		}
@@ -208,7 +211,7 @@ func (a *analysis) define(s *state, decl *syntax.FuncDecl) *state {
 func (a *analysis) arithmetic(f frame, s *state, node syntax.Node) *state {
 	forget := func(x syntax.ArithmExpr) {
 		if word, ok := x.(*syntax.Word); ok && syntax.ValidName(word.Lit()) {
-			s = a.set(s, word.Lit(), scalar(a.holes.add(hole{origin: Token, text: "$" + word.Lit()})))
+			s = a.set(s, word.Lit(), scalar(a.holes.add(hole{origin: Number, text: "$" + word.Lit()})))
 		}
 	}
 	syntax.Walk(node, func(node syntax.Node) bool {

@@ -21,18 +21,19 @@ type Origin uint8
 // The origins.
 const (
 	Unseen     Origin = iota // anything at all, or nothing
-	Token                    // a short word with no slash, such as a date or a process id
+	Token                    // a short word with no slash, such as a weekday or a commit's id
 	Fresh                    // a name that no file has yet
 	Names                    // relative paths, which lead down and never up
 	Download                 // what came from the network
 	Credential               // the content of a credential file
+	Number                   // a token that starts with a digit, such as a year or a process id
 )
 
 const (
 	firstHole rune = 0x100000
 	lastHole  rune = 0x10FFFD
 	// The first holes are the nameless ones, one for each origin.
-	origins = int(Credential) + 1
+	origins = int(Number) + 1
 )
 
 type holes struct {
@@ -54,7 +55,7 @@ func (h *holes) add(new hole) string {
 	return string(r)
 }
 
-func (h *holes) unseen(text string) string { return h.add(hole{text: text}) }
+func (h *holes) unseen(text string) string { return h.add(hole{text: h.show(text)}) }
 
 func (h *holes) get(r rune) hole {
 	i := int(r - firstHole)

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -67,10 +68,10 @@ func (o *overlay) mayBeGone(path string) bool {
 
 // movedInto returns where the files that would lie at or below path are now.
 // The path may have wildcards that matched nothing, or holes.
-func (o *overlay) movedInto(path string) (sources []string) {
-	const enough = 10_000
-	paths := []string{path}
-	for i := len(o.moves) - 1; i >= 0; i-- {
+func (a *analysis) movedInto(path string) (sources []string) {
+	o, paths := &a.overlay, []string{path}
+	a.spend(len(o.moves) >> 6)
+	for i := len(o.moves) - 1; i >= 0 && a.spend(len(paths)>>4); i-- {
 		m := o.moves[i]
 		for _, path := range paths {
 			if i := strings.IndexFunc(path, func(r rune) bool { return r == '*' || r == '?' || r == '[' }); i >= 0 {
@@ -84,7 +85,7 @@ func (o *overlay) movedInto(path string) (sources []string) {
 				continue
 			}
 			// Only a source that was itself a destination leads further back.
-			if source := sources[len(sources)-1]; len(paths) < enough && o.wasMade(source) {
+			if source := sources[len(sources)-1]; o.wasMade(source) && a.spend(1) && !slices.Contains(paths, source) {
 				paths = append(paths, source)
 			}
 		}

@@ -18,7 +18,9 @@ func (c *Command) abs(word string) string {
 	return c.state.dir + "/" + word
 }
 
-func (h hole) relative() bool { return h.origin == Token || h.origin == Fresh || h.origin == Names }
+func (h hole) relative() bool {
+	return h.origin == Token || h.origin == Number || h.origin == Fresh || h.origin == Names
+}
 
 // Resolve returns the path that word names, with symlinks followed. It may have holes.
 func (c *Command) Resolve(word string) string { return c.resolve(word, true) }
@@ -72,7 +74,11 @@ func (c *Command) readlink(path string) string {
 	if !Known(path) {
 		return ""
 	}
-	target, _ := c.a.View.Readlink(path) // anything else is not a link
+	target, asked := c.a.links[path]
+	if !asked {
+		target, _ = c.a.View.Readlink(path) // anything else is not a link
+		c.a.links[path] = target
+	}
 	return target
 }
 
@@ -99,22 +105,30 @@ func (c *Command) targets(path string) []effect.Target {
 			target.Only = first.only
 		}
 		return []effect.Target{target}
-	case stem != "" && stem != "." || first.origin == Token:
+	case stem != "" && stem != ".", first.origin == Number, first.origin == Token && hasText(path[at:]):
 		return c.candidates(dir, path[len(dir):])
 	}
 	return []effect.Target{{Path: dir, Extent: effect.Unresolved, Text: c.Show(path)}}
 }
 
+// hasText reports whether the first element of path is more than holes.
+func hasText(path string) bool {
+	name, _, _ := strings.Cut(path, "/")
+	return strings.TrimFunc(name, isHole) != ""
+}
+
 // candidates returns the names in dir that fit the first element of rest, whose holes match anything.
 func (c *Command) candidates(dir, rest string) (targets []effect.Target) {
 	name, _, _ := strings.Cut(strings.TrimLeft(filepath.ToSlash(rest), "/"), "/")
-	pattern := c.a.holes.fill(name, func(hole) string { return "*" })
+	pattern := c.a.holes.fill(name, func(h hole) string {
+		if h.origin == Number {
+			return "[0-9]*"
+		}
+		return "*"
+	})
 	entries, _ := c.a.View.ReadDir(dir) // a program could not list it either
 	c.a.spend(len(entries) >> 5)
 	for _, entry := range entries {
-		if pattern == "*" && strings.Trim(entry.Name(), "0123456789-_.:T") != "" {
-			continue // a token by itself is a number or a date
-		}
 		if ok, err := filepath.Match(pattern, entry.Name()); ok || err != nil {
 			targets = append(targets, effect.Target{Path: filepath.Join(dir, entry.Name())})
 		}
@@ -185,6 +199,17 @@ func (c *Command) Git(args ...string) (string, error) {
 // find it. The text has holes if the line itself writes the file. It returns
 // false for a file that is missing, binary, or over [MaxSource].
 func (c *Command) ReadFile(word string) (string, bool) { return c.reader(word)() }
+
+// ReadBytes returns the file that word names, as it is. It returns false for
+// one that is missing, is over limit bytes, or is written by the line itself.
+func (c *Command) ReadBytes(word string, limit int64) ([]byte, bool) {
+	path := c.Resolve(word)
+	if !c.Local() || !Known(path) || c.a.overlay.paths[path].content != nil {
+		return nil, false
+	}
+	data, err := c.a.View.ReadFile(path, limit)
+	return data, err == nil && c.a.spend(len(data)>>12)
+}
 
 func (c *Command) reader(word string) func() (string, bool) {
 	path := c.Resolve(word)

@@ -48,6 +48,16 @@ func (a *analysis) redirect(f frame, s *state, stmt *syntax.Stmt) (frame, func()
 	}
 }
 
+// mayFail reports whether a redirection opens a file, and so may keep its command from running.
+func mayFail(r *syntax.Redirect) bool {
+	switch r.Op {
+	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc, syntax.DplIn, syntax.DplOut:
+		return false
+	}
+	_, piped := r.Word.Parts[0].(*syntax.ProcSubst)
+	return !piped && !isSink(r.Word.Lit())
+}
+
 func commandName(stmt *syntax.Stmt) string {
 	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 		return source(call.Args[0])

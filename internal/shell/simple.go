@@ -70,6 +70,9 @@ func (c *Command) run() outcome {
 	if !c.printed {
 		c.Print(func() string { return c.Derived(c.Stdin()) })
 	}
+	if c.vouches != nil {
+		return outcome{ok: []*state{c.state.with(func(s *state) { s.vouched = c.vouches })}, failed: []*state{c.state}}
+	}
 	return either(c.state)
 }
 
@@ -162,7 +165,7 @@ func (c *Command) Shell(src string, params ...string) {
 // Script is Shell for code that c finds in a file: a script, a recipe, an
 // alias. Code that can't be parsed is then an unknown program, not an error.
 func (c *Command) Script(src string, params ...string) {
-	c.derive(func(d *Command) { d.frame.inScript = true }).Shell(src, params...)
+	c.Skim(func() { c.derive(func(d *Command) { d.frame.inScript = true }).Shell(src, params...) })
 }
 
 // Capture returns what the commands that follow starts would print.

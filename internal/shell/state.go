@@ -20,10 +20,14 @@ type state struct {
 	vars   map[string]expand.Variable
 	funcs  map[string]*syntax.Stmt
 	onExit string // the EXIT trap
+	// vouched is the latest note whose command succeeded on this path.
+	vouched *note
+	// bare is set below env -i, where no variable is inherited.
+	bare bool
 	options
 }
 
-type options struct{ errExit, allExport, dotGlob bool }
+type options struct{ errExit, allExport, dotGlob, noCaseGlob bool }
 
 func scalar(value string) expand.Variable {
 	return expand.Variable{Set: true, Kind: expand.String, Str: value}
@@ -49,8 +53,13 @@ func (a *analysis) put(s *state, name string, v expand.Variable) *state {
 // set is put, but a variable that was exported stays so.
 func (a *analysis) set(s *state, name string, v expand.Variable) *state {
 	_, inherited := a.env[name]
-	v.Exported = v.Exported || inherited || s.allExport || s.vars[name].Exported
+	v.Exported = v.Exported || inherited && !s.bare || s.allExport || s.vars[name].Exported
 	return a.put(s, name, v)
+}
+
+// unset returns s with a variable known to have no value, here and in the shells that s starts.
+func (a *analysis) unset(s *state, name string) *state {
+	return a.put(s, name, expand.Variable{Exported: true})
 }
 
 // forget returns s with a variable set to a value that we don't know.
@@ -62,7 +71,7 @@ func (a *analysis) forget(s *state, name string) *state {
 func (s *state) child(name string, params []string) *state {
 	vars := maps.Clone(s.vars)
 	maps.DeleteFunc(vars, func(_ string, v expand.Variable) bool { return !v.Exported })
-	return &state{dir: s.dir, name: name, params: params, vars: vars}
+	return &state{dir: s.dir, name: name, params: params, vars: vars, vouched: s.vouched, bare: s.bare}
 }
 
 func sameVariable(x, y expand.Variable) bool {
@@ -70,7 +79,7 @@ func sameVariable(x, y expand.Variable) bool {
 }
 
 func (s *state) equal(t *state) bool {
-	return s == t || s.dir == t.dir && s.options == t.options && s.onExit == t.onExit &&
+	return s == t || s.dir == t.dir && s.options == t.options && s.onExit == t.onExit && s.vouched == t.vouched &&
 		slices.Equal(s.params, t.params) && slices.Equal(s.pushed, t.pushed) &&
 		maps.Equal(s.funcs, t.funcs) && maps.EqualFunc(s.vars, t.vars, sameVariable)
 }
@@ -121,6 +130,10 @@ func (a *analysis) merge(all []*state) *state {
 			if m.onExit == "" {
 				m.onExit = s.onExit
 			}
+			if m.vouched != s.vouched {
+				m.vouched = nil
+			}
+			m.noCaseGlob = m.noCaseGlob || s.noCaseGlob
 			m.errExit = m.errExit && s.errExit
 			m.dotGlob = m.dotGlob || s.dotGlob
 		})
@@ -154,9 +167,10 @@ func (o outcome) each(change func(*state) *state) outcome {
 
 // frame is what a command inherits from the constructs around it.
 type frame struct {
-	stdin  Stream
-	stdout *output
-	depth  int
+	stdin   Stream
+	stdout  *output
+	depth   int
+	chained int // the &&, || and | around it
 
 	place    *Place      // nil on this machine
 	only     effect.Kind // if set, no other kind of effect is recorded
@@ -164,9 +178,16 @@ type frame struct {
 	inScript bool // the code comes from a file, not from the line itself
 	tested   bool // its status is being tested, so that set -e doesn't apply
 
-	loop  *jumps
-	call  *call
-	exits *[]*state
+	loop    *jumps
+	call    *call
+	carrier *carrier
+	exits   *[]*state
+}
+
+// carrier is a running script or task.
+type carrier struct {
+	key   []string
+	outer *carrier
 }
 
 // jumps collects the states that leave a loop's body early.

@@ -30,7 +30,7 @@ func (a *analysis) stream(o *output) Stream {
 			if text != "" {
 				printed++
 			}
-			if b.WriteString(text); b.Len() > MaxSource {
+			if b.WriteString(text); b.Len() > MaxSource || !a.spend(len(text)>>9) {
 				return a.holes.derived(b.String(), "…")
 			}
 		}

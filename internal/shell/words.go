@@ -4,12 +4,15 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"backstay/internal/effect"
 )
 
 // expansion is the environment in which one word is expanded.
@@ -21,6 +24,8 @@ type expansion struct {
 	defaulted []string
 	// lossy is set if the word may cut or change a value, and so hide a hole in it.
 	lossy bool
+	// growth is how many times the word may multiply its text, as ${a//x/$b} does, and size how much text it has.
+	growth, size int
 	// met collects the values with holes that went into the word.
 	met string
 	// assigned holds what ${NAME:=x} and $((i++)) set.
@@ -35,6 +40,10 @@ func (a *analysis) expansion(f frame, s *state, word *syntax.Word) *expansion {
 			return false
 		case *syntax.ArithmExp:
 			x.lossy = true
+		case *syntax.Lit:
+			x.size += len(node.Value)
+		case *syntax.SglQuoted:
+			x.size += len(node.Value)
 		case *syntax.ParamExp:
 			x.note(node)
 		}
@@ -46,6 +55,9 @@ func (a *analysis) expansion(f frame, s *state, word *syntax.Word) *expansion {
 func (x *expansion) note(p *syntax.ParamExp) {
 	if p.Excl || p.Length || p.Slice != nil || p.Repl != nil || p.Index != nil || p.Flags != nil || p.Modifiers != nil {
 		x.lossy = true
+	}
+	if r := p.Repl; r != nil && r.All && r.With != nil && len(r.With.Parts) > 0 && (r.With.Lit() == "" || len(r.With.Lit()) > 16) {
+		x.growth++
 	}
 	if p.Exp == nil || p.Param == nil {
 		return
@@ -69,6 +81,9 @@ func (x *expansion) Set(name string, v expand.Variable) error {
 }
 
 func (x *expansion) Get(name string) expand.Variable {
+	if x.err != nil {
+		return expand.Variable{}
+	}
 	v, ok := x.assigned[name]
 	if !ok {
 		v, ok = x.lookup(x.frame, x.state, name)
@@ -77,13 +92,29 @@ func (x *expansion) Get(name string) expand.Variable {
 	if !ok && (!x.frame.inScript && !isExportedIfSet(name) || !slices.Contains(x.defaulted, name)) {
 		v = scalar(x.holes.unseen("$" + name))
 	}
-	for _, value := range append([]string{v.Str}, v.List...) {
-		// The library reads PWD for its own use, in every word.
-		if !Known(value) && (name != "PWD" || x.lossy) {
-			x.met += value
-		}
+	if (name == "PWD" || name == "IFS") && !x.lossy { // the library reads these for its own use, in every word
+		return v
+	}
+	if text := v.Str + strings.Join(v.List, " "); !x.admits(text) {
+		return scalar(x.holes.derived(text, "$"+name))
 	}
 	return v
+}
+
+// admits charges for text that goes into the word, and reports whether the word can afford it.
+func (x *expansion) admits(text string) bool {
+	if !x.spendOn(text) {
+		return false
+	}
+	x.size += len(text)
+	affordable := math.Pow(float64(x.size), float64(1+x.growth)) <= 32*MaxSource
+	if !affordable {
+		x.met += x.holes.unseen("…")
+	}
+	if !Known(text) {
+		x.met += text
+	}
+	return affordable
 }
 
 func isExportedIfSet(name string) bool { return name == "TMPDIR" || strings.HasPrefix(name, "XDG_") }
@@ -105,7 +136,9 @@ func (a *analysis) lookup(f frame, s *state, name string) (expand.Variable, bool
 			return scalar(strconv.Itoa(len(s.params))), true
 		}
 		fallthrough
-	case "$", "!", "?", "-", "RANDOM", "PPID", "BASHPID", "SECONDS", "LINENO", "UID", "EUID", "EPOCHSECONDS", "HOSTNAME":
+	case "$", "?", "RANDOM", "PPID", "BASHPID", "SECONDS", "LINENO", "UID", "EUID", "EPOCHSECONDS":
+		return scalar(a.holes.add(hole{origin: Number, text: "$" + name})), true
+	case "!", "-", "HOSTNAME":
 		return scalar(a.holes.add(hole{origin: Token, text: "$" + name})), true
 	case "IFS":
 		return expand.Variable{}, true
@@ -119,22 +152,22 @@ func (a *analysis) lookup(f frame, s *state, name string) (expand.Variable, bool
 		}
 		return expand.Variable{}, true
 	}
-	if value, ok := a.env[name]; ok && f.place == nil {
+	if value, ok := a.env[name]; ok && f.place == nil && !s.bare {
 		return scalar(disarm(value)), true
 	}
 	// "HOME name" is how the library asks for ~name; it looks the user up if that is unset.
-	return expand.Variable{}, strings.HasPrefix(name, "HOME ") || a.WholeEnv && f.place == nil
+	return expand.Variable{}, strings.HasPrefix(name, "HOME ") || a.WholeEnv && f.place == nil || s.bare
 }
 
 var errGlobLimit = errors.New("too many names")
 
 func (x *expansion) config() *expand.Config {
 	cfg := &expand.Config{
-		Env: x, GlobStar: true, ExtGlob: true, DotGlob: x.state.dotGlob,
+		Env: x, GlobStar: true, ExtGlob: true, DotGlob: x.state.dotGlob, NoCaseGlob: x.state.noCaseGlob,
 		CmdSubst: func(w io.Writer, subst *syntax.CmdSubst) error {
 			text := x.substitute(subst)
-			if !Known(text) {
-				x.met += text
+			if !x.admits(text) {
+				text = x.holes.derived(text, "…")
 			}
 			_, err := io.WriteString(w, text)
 			return err
@@ -144,16 +177,27 @@ func (x *expansion) config() *expand.Config {
 		},
 	}
 	if x.frame.place == nil {
-		cfg.ReadDir2 = func(dir string) ([]fs.DirEntry, error) {
-			if x.globbed > maxGlobEntries {
-				return nil, errGlobLimit
-			}
-			entries, err := x.View.ReadDir(dir)
-			x.globbed += 8 + len(entries)
-			return entries, err
-		}
+		cfg.ReadDir2 = x.readDir
 	}
 	return cfg
+}
+
+// readDir lists a folder for a glob. The library gives a glob up at a folder
+// that it can't list, where the shell only finds nothing there.
+func (x *expansion) readDir(dir string) ([]fs.DirEntry, error) {
+	if x.globbed > maxGlobEntries {
+		return nil, errGlobLimit
+	}
+	onTheWay := effect.Inside(x.state.dir, dir) // as the working directory is when the line makes it
+	if len(x.overlay.paths) > 0 {
+		dir = (&Command{a: x.analysis, frame: x.frame, state: x.state}).Resolve(dir)
+	}
+	entries, err := x.View.ReadDir(dir)
+	x.globbed += 8 + len(entries)
+	if onTheWay || errors.Is(err, fs.ErrPermission) {
+		err = nil
+	}
+	return entries, err
 }
 
 func (x *expansion) substitute(subst *syntax.CmdSubst) string {
@@ -188,6 +232,9 @@ func (a *analysis) fields(f frame, s *state, words ...*syntax.Word) []string {
 // fieldsAndState also returns the state after any assignments inside the words.
 func (a *analysis) fieldsAndState(f frame, s *state, words []*syntax.Word) ([]string, *state) {
 	var all []string
+	if !a.spend(len(words) >> 1) {
+		return nil, s
+	}
 	for _, word := range words {
 		if lit := word.Lit(); lit != "" && !strings.ContainsAny(lit, `*?[{~\`) {
 			all = append(all, lit)
@@ -204,11 +251,11 @@ func (a *analysis) fieldsAndState(f frame, s *state, words []*syntax.Word) ([]st
 
 func (x *expansion) fields(word *syntax.Word) (fields []string) {
 	cfg := x.config()
-	for field, err := range expand.FieldsSeq(cfg, tildeAfterEquals(word)) {
-		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) || x.globbed > maxGlobEntries {
+	for field, err := range expand.FieldsSeq(cfg, x.asArgument(word)) {
+		if err != nil || x.globbed > maxGlobEntries {
 			return x.unglobbed(cfg, word)
 		}
-		if fields = append(fields, x.sound(word, field, err)); len(fields)%8 == 0 && !x.spend(1) {
+		if fields = append(fields, x.sound(word, field, nil)); len(fields)%2 == 0 && !x.spend(1) {
 			break
 		}
 	}
@@ -221,7 +268,7 @@ func (x *expansion) fields(word *syntax.Word) (fields []string) {
 // unglobbed expands a word whose glob failed, with a hole from its first wildcard on.
 func (x *expansion) unglobbed(cfg *expand.Config, word *syntax.Word) (fields []string) {
 	cfg.ReadDir2 = nil
-	for field, err := range expand.FieldsSeq(cfg, word) {
+	for field, err := range expand.FieldsSeq(cfg, x.asArgument(word)) {
 		if err != nil && strings.Contains(err.Error(), "brace expansion") {
 			x.fail(ErrTooComplex)
 		}
@@ -236,25 +283,7 @@ func (x *expansion) unglobbed(cfg *expand.Config, word *syntax.Word) (fields []s
 	return fields
 }
 
-// tildeAfterEquals spells out the tilde that bash expands in an argument such as of=~/file.
-func tildeAfterEquals(word *syntax.Word) *syntax.Word {
-	lit, ok := word.Parts[0].(*syntax.Lit)
-	if !ok {
-		return word
-	}
-	name, rest, ok := strings.Cut(lit.Value, "=~/")
-	if !ok || !syntax.ValidName(name) {
-		return word
-	}
-	home := &syntax.DblQuoted{Parts: []syntax.WordPart{&syntax.ParamExp{Param: &syntax.Lit{Value: "HOME"}}}}
-	parts := []syntax.WordPart{&syntax.Lit{Value: name + "="}, home, &syntax.Lit{Value: "/" + rest}}
-	return &syntax.Word{Parts: append(parts, word.Parts[1:]...)}
-}
-
 func (a *analysis) expandWith(how func(*expand.Config, *syntax.Word) (string, error), f frame, s *state, word *syntax.Word) string {
-	if word == nil {
-		return ""
-	}
 	x := a.expansion(f, s, word)
 	text, err := how(x.config(), word)
 	return x.sound(word, text, err)
@@ -262,7 +291,12 @@ func (a *analysis) expandWith(how func(*expand.Config, *syntax.Word) (string, er
 
 // literal expands word as the value of an assignment.
 func (a *analysis) literal(f frame, s *state, word *syntax.Word) string {
-	return a.expandWith(expand.Literal, f, s, word)
+	if word == nil {
+		return ""
+	}
+	x := a.expansion(f, s, word)
+	text, err := expand.Literal(x.config(), x.asValue(word))
+	return x.sound(word, text, err)
 }
 
 func (a *analysis) pattern(f frame, s *state, word *syntax.Word) string {

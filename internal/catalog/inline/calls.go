@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"backstay/internal/effect"
 	"backstay/internal/shell"
 )
 
@@ -155,6 +156,9 @@ func (c call) enabled(keyword string) bool {
 
 func (s *scanner) lookup(name string) func(*scanner, call) value {
 	last := name[strings.LastIndexByte(name, '.')+1:]
+	if last == "" {
+		return nil
+	}
 	for _, f := range s.library {
 		if strings.Contains(f.names, last) && (oneOf(name, f.names) || oneOf("."+last, f.names)) {
 			return f.do
@@ -198,7 +202,7 @@ func (s *scanner) pathMethod(method string, p value, args []value) value {
 	case "joinpath", "join":
 		return newPath(s, c)
 	case "iterdir", "glob", "rglob":
-		return value{text: s.concat(p.text, "/", s.unknown), path: true}
+		return value{text: s.concat(p.text, "/", s.namesLike(c.arg(1, "pattern").text)), path: true}
 	case "unlink":
 		return remove(s, c)
 	case "rmtree":
@@ -268,9 +272,18 @@ func splitWords(s *scanner, c call) value {
 func glob(s *scanner, c call) value {
 	text := c.arg(0, "pathname").text
 	if i := strings.IndexAny(text, "*?["); i >= 0 {
-		text = text[:strings.LastIndexByte(text[:i], '/')+1] + s.unknown
+		text = text[:strings.LastIndexByte(text[:i], '/')+1] + s.namesLike(text)
 	}
 	return value{text: text}
+}
+
+// namesLike stands for the paths whose last name fits that of a pattern.
+func (s *scanner) namesLike(pattern string) string {
+	var only effect.Filter
+	if name := pattern[strings.LastIndexByte(pattern, '/')+1:]; shell.Known(name) && len(name) < maxName {
+		only.Name = name
+	}
+	return s.c.Names(only)
 }
 
 func shellGlob(s *scanner, c call) value { return glob(s, call{args: []value{expandUser(s, c)}}) }

@@ -35,10 +35,17 @@ func (s *scanner) mention(text string) {
 // Code is full of paths that we can't work out, and most are harmless.
 func (s *scanner) touch(kind effect.Kind, v value) {
 	for _, file := range v.elements() {
-		if file.text != "" && s.afford(len(file.text)) && shell.Known(s.c.Resolve(file.text)) {
+		if file.text != "" && s.afford(len(file.text)) && s.isPlaced(file.text) {
 			s.c.Do(kind, file.text)
 		}
 	}
+}
+
+// isPlaced reports whether a path is known, or is any of the names below a known folder.
+func (s *scanner) isPlaced(path string) bool {
+	dir, name := filepath.Split(s.c.Resolve(path))
+	_, listed := s.c.From(name, shell.Names)
+	return shell.Known(dir) && (listed || shell.Known(name))
 }
 
 func remove(s *scanner, c call) value {

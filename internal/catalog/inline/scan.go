@@ -60,6 +60,7 @@ type scanner struct {
 	unknown string // the hole for all that we can't work out
 	depth   int
 	spent   int
+	tokens  int
 	server  bool // the code has named the driver of a server
 	noted   map[string]bool
 }
@@ -108,6 +109,9 @@ func (s *scanner) evaluate(code string) value {
 func (s *scanner) advance() token {
 	t := s.token
 	s.token = s.lexer.next()
+	if s.tokens++; !s.c.Spend(s.tokens % 2) {
+		s.token = token{}
+	}
 	s.server = s.server || s.File == "" && isDriver(t.text)
 	return t
 }
