@@ -198,6 +198,9 @@ func (g *gitCall) grep(a args) {
 }
 
 func (g *gitCall) revParse(a args) {
+	if a.has("--show-toplevel") && g.Exists(g.root()+"/.git") {
+		g.Succeeds()
+	}
 	g.Print(func() string {
 		switch {
 		case a.has("--show-toplevel"):

@@ -128,6 +128,7 @@ func makesTemp(c *shell.Command) {
 	if template := a.operand(0); template != "" && !a.has("-p --tmpdir -t") {
 		dir = path.Dir(template)
 	}
+	c.Succeeds()
 	c.Print(shell.Text(c.Temp(dir, a.has("-d --directory")) + "\n"))
 }
 

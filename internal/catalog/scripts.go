@@ -112,6 +112,8 @@ func runShell(c *shell.Command) {
 		follow(prelude+a.operand(0), a.from(1)...)
 	case a.has("-s") || len(a.operands) == 0:
 		follow(prelude+c.Stdin(), append([]string{c.Name()}, a.operands...)...)
+	case among(path.Base(a.operand(0)), "configure gradlew mvnw"):
+		c.Exec(append([]string{path.Base(a.operand(0))}, a.from(1)...)...)
 	default:
 		c.Opaque()
 		if src, ok := c.ReadFile(a.operand(0)); ok {

@@ -15,6 +15,8 @@ func TestShells(t *testing.T) {
 	h.put("tidy.py", "#!/usr/bin/env -S python3 -u\nimport os\nos.remove('gone')\n")
 	h.put("scripts/env", "#!/bin/bash -e\ncd \"${0%/*}\" && rimraf gone\n")
 	h.put("node_modules/.bin/rimraf", "#!/usr/bin/env node\n")
+	h.put("scripts/own.sh", `S=$0; while [ -L "$S" ]; do S=$(readlink "$S"); done; rm "$(dirname "$S")/gone"`)
+	h.put("configure", "rm -f $ac_files")
 	h.put("binary", "\x00rimraf gone")
 	h.check([]check{
 		{"bash -lc 'cd src && rimraf a.js'", "delete src/a.js"},
@@ -32,6 +34,9 @@ func TestShells(t *testing.T) {
 		{"scripts/env", "delete scripts/gone, unknown ., named scripts/env"},
 		{"node_modules/.bin/rimraf gone", "delete gone"},
 		{"/usr/bin/env rimraf gone", "delete gone"},
+		{"scripts/own.sh", "delete scripts/gone, unknown ."},
+		{"sh configure", "unknown ."},
+		{"d=$(mktemp -d || mktemp -dt x); rm -r $d", ""},
 		{"./binary", "unknown ."},
 	})
 }

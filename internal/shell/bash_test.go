@@ -34,6 +34,7 @@ func TestWordsExpandAsInBash(t *testing.T) {
 		`X=a; (X=b); X=c true; echo | X=d; show $X`,
 		`f() { local X=b; Y=$1; }; X=a; f c; show $X $Y`,
 		`for x in a b; do for y in c d; do show $x$y; continue 2; done; done`,
+		`set -- -ab x -cy -- -z; while getopts ab:c: o; do show $o $OPTARG; done; shift $((OPTIND - 1)); show "$@"`,
 		`cd src; show "$PWD" ~-; cd ..; cd; show "$PWD"`,
 		`cd link; show "$(pwd)" *; cd ..; show "$PWD"`,
 		`(cd src); pushd logs; show *; popd; show "$PWD"`,

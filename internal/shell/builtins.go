@@ -19,9 +19,9 @@ func (c *Command) builtin() (outcome, bool) {
 	case "false":
 		return fails(s), true
 	case "test":
-		return decide(args).outcome(s), true
+		return c.decide(args...).outcome(s), true
 	case "[":
-		return decide(args[:max(len(args)-1, 0)]).outcome(s), true
+		return c.decide(args[:max(len(args)-1, 0)]...).outcome(s), true
 	case "echo":
 		c.Print(Text(echo(args)))
 	case "printf":

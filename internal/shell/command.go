@@ -20,6 +20,7 @@ type Command struct {
 	frame   frame
 	state   *state
 	printed bool
+	sure    bool // it will succeed
 	vouches *note
 	parent  *Command // the command that this is a view of
 }
@@ -75,6 +76,9 @@ func (c *Command) markPrinted() {
 		c.printed = true
 	}
 }
+
+// Succeeds says that the command is sure to, so that a fallback after || is not followed.
+func (c *Command) Succeeds() { c.sure = true }
 
 // Hole returns text of which only the origin is known. Messages show it as text.
 func (c *Command) Hole(origin Origin, text string) string {

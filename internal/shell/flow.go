@@ -147,7 +147,7 @@ func (a *analysis) binary(f frame, s *state, cmd *syntax.BinaryCmd) outcome {
 	if cmd.Op == syntax.AndStmt {
 		return a.join(a.from(f, left.ok, cmd.Y), fails(left.failed...))
 	}
-	f.stdout.forked = true
+	f.stdout.forked = f.stdout.forked || len(left.ok) > 0 && len(left.failed) > 0
 	return a.join(a.from(f, left.failed, cmd.Y), succeeds(left.ok...))
 }
 

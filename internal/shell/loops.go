@@ -22,6 +22,9 @@ func (a *analysis) forClause(f frame, s *state, clause *syntax.ForClause) outcom
 }
 
 func (a *analysis) whileClause(f frame, s *state, clause *syntax.WhileClause) outcome {
+	if out, ok := a.optionLoop(f, s, clause); ok {
+		return out
+	}
 	read := readCall(clause.Cond)
 	if read == nil || clause.Until {
 		return a.repeat(f, s, clause.Cond, clause.Until, clause.Do)

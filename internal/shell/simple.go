@@ -70,10 +70,14 @@ func (c *Command) run() outcome {
 	if !c.printed {
 		c.Print(func() string { return c.Derived(c.Stdin()) })
 	}
+	out := either(c.state)
 	if c.vouches != nil {
-		return outcome{ok: []*state{c.state.with(func(s *state) { s.vouched = c.vouches })}, failed: []*state{c.state}}
+		out.ok = []*state{c.state.with(func(s *state) { s.vouched = c.vouches })}
 	}
-	return either(c.state)
+	if c.sure {
+		out.failed = nil
+	}
+	return out
 }
 
 func (c *Command) callFunction(body *syntax.Stmt) outcome {

@@ -48,9 +48,9 @@ func matches(pat, word string) truth {
 }
 
 // decide evaluates the arguments of test.
-func decide(args []string) truth {
+func (c *Command) decide(args ...string) truth {
 	if len(args) > 1 && args[0] == "!" {
-		return decide(args[1:]).not()
+		return c.decide(args[1:]...).not()
 	}
 	if !Known(strings.Join(args, "")) {
 		return maybe
@@ -60,6 +60,8 @@ func decide(args []string) truth {
 		return certain(args[len(args)-1] != "")
 	case len(args) == 2 && args[0] == "-z":
 		return certain(args[1] == "")
+	case len(args) == 2 && (args[0] == "-L" || args[0] == "-h") && c.isRunningScript(args[1]):
+		return no // scripts loop on this to find their own folder
 	case len(args) != 3:
 		return maybe
 	case args[1] == "=" || args[1] == "==":
@@ -76,12 +78,19 @@ func decide(args []string) truth {
 	return certain(result)
 }
 
+// isRunningScript reports whether word names the running script itself, and not through a link.
+func (c *Command) isRunningScript(word string) bool {
+	info := c.Lstat(word)
+	return word == c.state.name && info != nil && info.Mode().IsRegular()
+}
+
 func (a *analysis) testClause(f frame, s *state, expr syntax.TestExpr) outcome {
 	return a.truthOf(f, s, expr).outcome(s)
 }
 
 // truthOf evaluates the inside of [[ ]].
 func (a *analysis) truthOf(f frame, s *state, expr syntax.TestExpr) truth {
+	c := &Command{a: a, frame: f, state: s}
 	text := func(expr syntax.TestExpr) string {
 		if word, ok := expr.(*syntax.Word); ok {
 			return a.literal(f, s, word)
@@ -91,14 +100,14 @@ func (a *analysis) truthOf(f frame, s *state, expr syntax.TestExpr) truth {
 	}
 	switch expr := expr.(type) {
 	case *syntax.Word:
-		return decide([]string{text(expr)})
+		return c.decide(text(expr))
 	case *syntax.ParenTest:
 		return a.truthOf(f, s, expr.X)
 	case *syntax.UnaryTest:
 		if expr.Op == syntax.TsNot {
 			return a.truthOf(f, s, expr.X).not()
 		}
-		return decide([]string{expr.Op.String(), text(expr.X)})
+		return c.decide(expr.Op.String(), text(expr.X))
 	case *syntax.BinaryTest:
 		word, isWord := expr.Y.(*syntax.Word)
 		switch {
@@ -111,7 +120,7 @@ func (a *analysis) truthOf(f frame, s *state, expr syntax.TestExpr) truth {
 		case isWord && expr.Op == syntax.TsNoMatch:
 			return matches(a.pattern(f, s, word), text(expr.X)).not()
 		}
-		return decide([]string{text(expr.X), expr.Op.String(), text(expr.Y)})
+		return c.decide(text(expr.X), expr.Op.String(), text(expr.Y))
 	}
 	return maybe
 }
