@@ -133,7 +133,7 @@ func hexDump(c *shell.Command) {
 
 func recodes(c *shell.Command) {
 	a := parse(c.Args[1:], "-o --output -w --wrap -b -f --from-code -t --to-code")
-	files := append(a.operands, a.values("--input")...)
+	files := slices.Concat(a.operands, a.values("--input"))
 	input, unknown := readerInput(c, files), madeFrom(c, files)
 	printOrWrite(c, a.value("-o --output"), func() string {
 		if c.Name() == "base64" && a.has("-d -D --decode") {
@@ -195,9 +195,9 @@ func formatDate(c *shell.Command, format string) string {
 			return b.String()
 		}
 		origin := shell.Token
-		if strings.Contains("CdFgGHIjmMNRsSTuUVwWyY", field[:1]) {
+		if strings.ContainsAny(field[:1], "CdFgGHIjmMNRsSTuUVwWyY") {
 			origin = shell.Number
-		} else if strings.Contains("Dx", field[:1]) { // these have slashes
+		} else if strings.ContainsAny(field[:1], "Dx") { // these have slashes
 			origin = shell.Unseen
 		}
 		b.WriteString(c.Hole(origin, "%"+field[:1]))

@@ -159,6 +159,7 @@ func (c *Command) Write(word string, content Stream) {
 
 // Append records that the command adds to a file.
 func (c *Command) Append(word string, content Stream) {
+	c.a.spend(4) // it looks at the file several times
 	c.send(word, content)
 	old := Text("")
 	if c.Exists(word) {

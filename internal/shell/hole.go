@@ -41,16 +41,16 @@ type holes struct {
 	index map[hole]rune
 }
 
-func (h *holes) add(new hole) string {
-	r, ok := h.index[new]
+func (h *holes) add(added hole) string {
+	r, ok := h.index[added]
 	if !ok {
 		if r = firstHole + rune(origins+len(h.list)); r > lastHole {
-			return string(firstHole + rune(new.origin))
+			return string(firstHole + rune(added.origin))
 		}
 		if h.index == nil {
 			h.index = map[hole]rune{}
 		}
-		h.list, h.index[new] = append(h.list, new), r
+		h.list, h.index[added] = append(h.list, added), r
 	}
 	return string(r)
 }

@@ -77,11 +77,12 @@ func (a *analysis) movedInto(path string) (sources []string) {
 			if i := strings.IndexFunc(path, func(r rune) bool { return r == '*' || r == '?' || r == '[' }); i >= 0 {
 				path = filepath.Dir(path[:i] + "x")
 			}
-			if effect.Inside(m.to, path) {
+			switch {
+			case effect.Inside(m.to, path):
 				sources = append(sources, m.from)
-			} else if effect.Inside(path, m.to) {
+			case effect.Inside(path, m.to):
 				sources = append(sources, m.from+path[len(m.to):])
-			} else {
+			default:
 				continue
 			}
 			// Only a source that was itself a destination leads further back.
