@@ -9,6 +9,7 @@ import (
 
 	"backstay/internal/api"
 	"backstay/internal/desk"
+	"backstay/internal/effect"
 	"backstay/internal/gate"
 	"backstay/internal/ledger"
 )
@@ -97,7 +98,7 @@ func standing(p ledger.Provisional) string {
 	case p.State == ledger.Ticking:
 		return fmt.Sprintf("its deadline is in %d seconds, at %s", max(time.Until(p.Deadline).Round(time.Second)/time.Second, 0), p.Deadline.Local().Format(time.DateTime))
 	case p.State == ledger.Reverted && p.DecidedBy == ledger.ByDeadline:
-		return fmt.Sprintf("the automatic rollback ran at %s, after its window of %d seconds elapsed: %s", at, p.Window, p.Detail)
+		return fmt.Sprintf("the automatic rollback ran at %s, after its window of %s elapsed: %s", at, effect.Count(p.Window, "second"), p.Detail)
 	case p.State == ledger.Confirmed && p.DecidedBy == ledger.ByCheck:
 		return "kept at " + at + ", when its check passed"
 	case p.State == ledger.Reverted || p.State == ledger.Confirmed:

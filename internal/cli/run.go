@@ -11,6 +11,7 @@ import (
 
 	"backstay/internal/api"
 	"backstay/internal/desk"
+	"backstay/internal/effect"
 	"backstay/internal/ledger"
 	"backstay/internal/policy"
 	"backstay/internal/text"
@@ -133,8 +134,8 @@ func printOutcomeOfRun(out *output, o desk.Outcome) {
 		if o.Check != "" {
 			verdict = "is kept if its check passes, and otherwise rolled back,"
 		}
-		writeLine(out.stderr, "%s  %s %s in %d seconds, at %s (--confirm-within sets that)",
-			[]any{yellow.of(heading), o.Handle, verdict, o.Window, o.Deadline.Local().Format(time.DateTime + " MST")})
+		writeLine(out.stderr, "%s  %s %s in %s, at %s (--confirm-within sets that)",
+			[]any{yellow.of(heading), o.Handle, verdict, effect.Count(o.Window, "second"), o.Deadline.Local().Format(time.DateTime + " MST")})
 		field("revert", "%s", o.Revert)
 		field("next", "backstay confirm %s, or backstay revert %[1]s", o.Handle)
 	case desk.StatusContainmentFailed:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -61,6 +62,9 @@ func (j *job) settle(ctx context.Context, report *Report, outcome *Outcome) {
 	}
 	if settled.Kept {
 		outcome.Handle, outcome.Checkpoint = entry.String(), entry.String()
+	}
+	if undo := "backstay undo " + entry.String(); j.options.Broker { // the checkpoint is in the store of the account that ran it
+		settled.Message = strings.Replace(settled.Message, undo, "backstay run -- "+undo+" --yes", 1)
 	}
 	if settled.Message != "" {
 		outcome.Messages = append(outcome.Messages, j.scrub(settled.Message))

@@ -57,6 +57,8 @@ func (t *trace) doubt(c *shell.Command, inFile bool) {
 		return
 	case strings.Contains(c.Args[0], "/") && !inFile && !t.isOnPath(c.Args[0]):
 		doubtful("run a program from outside the broker's PATH")
+	case name == "backstay" && !slices.Contains([]string{"undo", "redo", "log", "diff", "version"}, c.Arg(1)):
+		doubtful("pass a command to a gate that is not the broker's")
 	case slices.Contains([]string{"git", "hg", "jj"}, name):
 		doubtful("run whatever the repository's own settings say")
 	case slices.Contains([]string{"kill", "pkill", "killall"}, name):
