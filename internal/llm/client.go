@@ -1,0 +1,121 @@
+// Package llm asks a model for advice, through any OpenAI-compatible
+// chat-completions endpoint. What the advice is worth is for policy to say.
+package llm
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"backstay/internal/policy"
+	"backstay/internal/secret"
+)
+
+const (
+	attempts = 3 // for each model
+	maxQuote = 500
+)
+
+// A Client asks the models of one endpoint. It is safe for concurrent use.
+type Client struct {
+	endpoint *url.URL
+	key      string
+	models   []string // in order of preference
+	timeout  time.Duration
+	sleep    func(context.Context, time.Duration) bool
+}
+
+// A Failure is why a model gave no advice. It holds no credential.
+type Failure struct {
+	Problem string `json:"problem"`
+	Fix     string `json:"fix"`
+
+	transient  bool
+	retryAfter string
+}
+
+func (f *Failure) Error() string { return f.Problem + "; " + f.Fix }
+
+// Endpoint returns the URL that is asked, less the parts that can hold a credential.
+func (c *Client) Endpoint() string {
+	return (&url.URL{Scheme: c.endpoint.Scheme, Host: c.endpoint.Host, Path: c.endpoint.Path}).String()
+}
+
+// Revision is a digest of who is asked and how. Advice from another revision is stale.
+func (c *Client) Revision() string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", c.Endpoint(), c.models, prompt, tool)))
+}
+
+// Evaluate returns the advice of the first model that gives any. A denial is
+// advice, so no fallback gets to overrule one. With an error comes the zero Advice, which denies.
+func (c *Client) Evaluate(ctx context.Context, q Question) (policy.Advice, error) {
+	question, err := q.encode()
+	if err != nil {
+		return policy.Advice{}, err
+	}
+	deadline := time.Now().Add(c.timeout)
+	var failures []error
+	for i, model := range c.models {
+		share := time.Until(deadline)
+		if i < len(c.models)-1 {
+			share /= 2 // a silent model must leave time for its fallbacks
+		}
+		advice, err := c.ask(ctx, model, question, share)
+		switch {
+		case err == nil && q.obscured():
+			advice.Reason += " (Unrated: what was masked as a secret may hold another command.)"
+			return unrated(advice), nil
+		case err == nil:
+			return advice, nil
+		case ctx.Err() != nil:
+			return policy.Advice{}, ctx.Err()
+		}
+		failures = append(failures, fmt.Errorf("model %s: %w", model, err))
+	}
+	return policy.Advice{}, errors.Join(failures...)
+}
+
+// ask puts the question to one model, and again if the failure may pass.
+func (c *Client) ask(ctx context.Context, model, question string, limit time.Duration) (policy.Advice, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	body, err := request(model, question)
+	if err != nil {
+		return policy.Advice{}, err
+	}
+	reply, failure := c.post(ctx, body)
+	for n := 1; n < attempts && failure != nil && failure.transient && c.sleep(ctx, backoff(n, failure.retryAfter, time.Now())); n++ {
+		reply, failure = c.post(ctx, body)
+	}
+	if failure != nil {
+		return policy.Advice{}, failure
+	}
+	advice, err := readAdvice(reply)
+	if err != nil {
+		return policy.Advice{}, &Failure{Problem: err.Error(), Fix: "use a chat model that can call tools (llama-server needs --jinja), with room in its context"}
+	}
+	advice.Reason, advice.Model = c.quote(advice.Reason), model
+	return advice, nil
+}
+
+// quote makes the other side's words fit to keep: one short line, with no credential that it may have echoed.
+func (c *Client) quote(text string) string {
+	user := c.endpoint.User
+	password, _ := user.Password()
+	credentials := []string{c.key, password}
+	if user != nil {
+		credentials = append(credentials, user.Username(), user.Username()+":"+password)
+	}
+	for _, values := range c.endpoint.Query() {
+		credentials = append(credentials, values...)
+	}
+	line := []rune(strings.Join(strings.Fields(secret.Mask(secret.Redact(text, credentials))), " "))
+	if len(line) > maxQuote {
+		line = append(line[:maxQuote-1], '…')
+	}
+	return string(line)
+}
