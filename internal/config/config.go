@@ -11,16 +11,24 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"backstay/internal/policy"
 )
 
 const maxFileSize = 1 << 20
 
 // Config is the user's settings. Each has a default.
 type Config struct {
-	Checkpoints Checkpoints `yaml:"checkpoints"`
+	// Mode is empty if the file sets none.
+	Mode        policy.Mode
+	Rules       *policy.Rules
+	Secrets     []Secret
+	Checkpoints Checkpoints
 }
 
 // Checkpoints bounds the store.
@@ -40,19 +48,52 @@ func Default() Config {
 	}}
 }
 
-// Load reads the config file, if there is one.
+// Load reads the user's config file, if there is one.
 func Load(paths Paths) (Config, error) {
-	config := Default()
-	err := ReadYAML(paths.File(), &config)
+	config, err := LoadFile(paths.File(), paths.Home)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	for i, pattern := range config.Checkpoints.Exclude {
-		if rest, ok := strings.CutPrefix(string(pattern), "~/"); ok {
-			config.Checkpoints.Exclude[i] = Pattern(filepath.ToSlash(paths.Home) + "/" + rest)
-		}
-	}
 	return config, err
+}
+
+// LoadFile reads a config file, in which ~ stands for home.
+func LoadFile(path, home string) (Config, error) {
+	config := Default()
+	text, err := ReadText(path)
+	if err != nil {
+		return config, err
+	}
+	var rules []policy.Rule
+	err = readDocument(path, text, keys{
+		"mode":    parsed(&config.Mode, parseMode),
+		"rules":   ruleFile{path: path, home: home}.rules(&rules),
+		"secrets": secrets(&config.Secrets, home),
+		"checkpoints": func(node ast.Node) error {
+			if isNull(node) { // the library would wipe the defaults
+				return nil
+			}
+			return yaml.NodeToValue(node, &config.Checkpoints, yaml.Strict())
+		},
+	})
+	if err != nil {
+		return Default(), err
+	}
+	if len(rules) > 0 {
+		config.Rules = policy.NewRules(rules...)
+	}
+	for i, pattern := range config.Checkpoints.Exclude {
+		config.Checkpoints.Exclude[i] = Pattern(expandHome(string(pattern), filepath.ToSlash(home)))
+	}
+	return config, nil
+}
+
+func parseMode(text string) (policy.Mode, error) {
+	mode := policy.Mode(strings.ToLower(text))
+	if mode != "" && !mode.Valid() {
+		return "", fmt.Errorf("the mode %q is not workstation, safe, paranoid or readonly", text)
+	}
+	return mode, nil
 }
 
 // ReadText reads a text file that a person may have saved with a byte-order mark, as UTF-8.
@@ -62,24 +103,13 @@ func ReadText(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
-	if err == nil && len(text) > maxFileSize {
-		err = fmt.Errorf("%s is over the limit of %d MiB", path, maxFileSize>>20)
-	}
-	return text, err
+	return readAtMost(file, maxFileSize)
 }
 
-// ReadYAML reads a file into v, keeping what the file doesn't set. An unknown key is an error, with its line.
-func ReadYAML(path string, v any) error {
-	text, err := ReadText(path)
-	if err != nil {
-		return err
+func readAtMost(file *os.File, limit uint64) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
+	if err == nil && uint64(len(text)) > limit {
+		err = fmt.Errorf("%s is over the limit of %s", file.Name(), strings.Replace(humanize.IBytes(limit), ".0", "", 1))
 	}
-	err = decodeOne(text, v)
-	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
-		return fmt.Errorf("%s:%d: %s; correct the file", path, located.GetToken().Position.Line, located.GetMessage())
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
+	return text, err
 }

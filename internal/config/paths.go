@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 )
 
 // Paths says where Backstay keeps its files. Nothing is kept in a user's repository.
@@ -50,3 +51,21 @@ func (p Paths) Ledger() string { return filepath.Join(p.State, "ledger.db") }
 
 // File is the config file, which need not exist.
 func (p Paths) File() string { return filepath.Join(p.Config, "config.yaml") }
+
+func expandHome(path, home string) string {
+	if home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return home + path[1:]
+	}
+	return path
+}
+
+// canonical resolves the symlinks in as much of an absolute path as exists.
+func canonical(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if path = filepath.Clean(path); filepath.Dir(path) != path {
+		return filepath.Join(canonical(filepath.Dir(path)), filepath.Base(path))
+	}
+	return path
+}

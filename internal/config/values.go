@@ -5,49 +5,14 @@ import (
 	"math"
 	"path"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/dustin/go-humanize"
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
 )
-
-// decodeOne decodes the only document in text. With none, the library's own decoder would wipe the defaults in v.
-func decodeOne(text []byte, v any) error {
-	file, err := parser.ParseBytes(text, 0)
-	if err != nil {
-		return err
-	}
-	docs := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool {
-		return doc.Body == nil || doc.Body.Type() == ast.NullType || doc.Body.Type() == ast.DirectiveType
-	})
-	switch len(docs) {
-	case 0:
-		return nil
-	case 1:
-		return yaml.NodeToValue(docs[0].Body, v, yaml.Strict())
-	}
-	return &yaml.SyntaxError{Message: "what follows --- is a second document, and would be ignored", Token: docs[1].Body.GetToken()}
-}
-
-// scalar parses a YAML value, and gives any error the value's line.
-func scalar[T any](node ast.Node, into *T, parse func(string) (T, error)) (err error) {
-	if block, ok := node.(*ast.LiteralNode); ok {
-		node = block.Value
-	}
-	if _, ok := node.(ast.ScalarNode); !ok {
-		return &yaml.SyntaxError{Message: "expected a single value", Token: node.GetToken()}
-	}
-	if *into, err = parse(node.GetToken().Value); err != nil {
-		return &yaml.SyntaxError{Message: err.Error(), Token: node.GetToken()}
-	}
-	return nil
-}
 
 // Size is a number of bytes.
 type Size int64
