@@ -200,7 +200,7 @@ func (e claudeEvent) before(ctx context.Context, g *gate.Gate) claudeAnswer {
 	if request == nil {
 		return claudeAnswer{}
 	}
-	d := desk.New(desk.Options{Dir: g.Paths.State})
+	d := desk.New(desk.Options{Dir: g.Paths.State, Authority: desk.UserAuthority(g.Paths)})
 	defer d.Close()
 	verdict := d.For(desk.Self()).Clear(ctx, g, *request, e.canAsk())
 	// The after-event of a background command comes before its work is done, so its entry stays open.

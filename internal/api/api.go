@@ -7,6 +7,7 @@ import (
 
 	"backstay/internal/desk"
 	"backstay/internal/ledger"
+	"backstay/internal/policy"
 )
 
 // MaxRequest bounds the JSON of one request.
@@ -19,10 +20,15 @@ type Service interface {
 
 	Holds(ctx context.Context, all bool) ([]desk.Hold, error)
 	Hold(ctx context.Context, handle string, wait desk.Limit) (desk.Hold, error)
+	Reveal(ctx context.Context, handle string) (desk.Exact, error)
 	Approve(ctx context.Context, handle string, answer desk.Answer) (desk.Hold, error)
 	Deny(ctx context.Context, handle string, answer desk.Answer) (desk.Hold, error)
 	Note(ctx context.Context, handle, text string) (desk.Hold, error)
 	Withdraw(ctx context.Context, handle string) (desk.Hold, error)
+
+	Request(context.Context, desk.AccessRequest) (desk.Hold, error)
+	ChangeGrant(ctx context.Context, handle string, change desk.GrantChange) (desk.Hold, error)
+	Verbs(context.Context) ([]*policy.Verb, error)
 
 	Provisionals(ctx context.Context, all bool) ([]ledger.Provisional, error)
 	Provisional(ctx context.Context, handle string) (ledger.Provisional, error)

@@ -17,6 +17,7 @@ import (
 
 	"backstay/internal/desk"
 	"backstay/internal/ledger"
+	"backstay/internal/policy"
 )
 
 // ErrDown is returned when the daemon can't be reached, or went away before it answered.
@@ -186,6 +187,11 @@ func persist(ctx context.Context, wait desk.Limit, try func(left desk.Limit) (ag
 	}
 }
 
+// Reveal implements [Service].
+func (c *Client) Reveal(ctx context.Context, handle string) (desk.Exact, error) {
+	return call[desk.Exact](ctx, c, holdPath(handle, "/exact"), nil)
+}
+
 // Approve implements [Service].
 func (c *Client) Approve(ctx context.Context, handle string, answer desk.Answer) (desk.Hold, error) {
 	if answer.Wait != 0 {
@@ -209,6 +215,23 @@ func (c *Client) Note(ctx context.Context, handle, text string) (desk.Hold, erro
 // Withdraw implements [Service].
 func (c *Client) Withdraw(ctx context.Context, handle string) (desk.Hold, error) {
 	return withConsequence(call[desk.Hold](ctx, c, holdPath(handle, "/withdraw"), nothing{}))
+}
+
+// Request implements [Service].
+func (c *Client) Request(ctx context.Context, r desk.AccessRequest) (desk.Hold, error) {
+	r.Env = nil
+	return withConsequence(call[desk.Hold](ctx, c, "/v1/grants", r))
+}
+
+// ChangeGrant implements [Service].
+func (c *Client) ChangeGrant(ctx context.Context, handle string, change desk.GrantChange) (desk.Hold, error) {
+	return withConsequence(call[desk.Hold](ctx, c, "/v1/grants/"+url.PathEscape(handle), change))
+}
+
+// Verbs implements [Service].
+func (c *Client) Verbs(ctx context.Context) ([]*policy.Verb, error) {
+	result, err := call[List[*policy.Verb]](ctx, c, "/v1/verbs", nil)
+	return result.Items, err
 }
 
 // Provisionals implements [Service].

@@ -25,10 +25,7 @@ func (c *Client) Run(ctx context.Context, sub desk.Submission, stdio desk.Stdio)
 	if !utf8.ValidString(sub.Line + strings.Join(sub.Argv, "") + sub.Dir + sub.Revert + sub.Check) {
 		return outcome, desk.Refuse(desk.Invalid, "a broker takes only valid UTF-8; spell the odd bytes as $'\\xff' in a -c line")
 	}
-	sub.Env = slices.DeleteFunc(slices.Clone(sub.Env), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return !gate.IsHarmlessVariable(name)
-	})
+	sub.Env = slices.DeleteFunc(slices.Clone(sub.Env), func(pair string) bool { return !gate.IsHarmless(pair) })
 	s := &stream{client: c, stdio: stdio}
 	err = persist(ctx, sub.Wait, func(left desk.Limit) (again bool, err error) {
 		if s.held == "" {

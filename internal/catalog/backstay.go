@@ -16,8 +16,10 @@ func ownCommand(c *shell.Command) {
 	a := grammar{valued: "--admin-token-file --socket", leading: true}.parse(c.Args[1:])
 	verb, sub := a.operand(0), parse(a.from(1), "--admin-token-file --socket")
 	switch {
-	case verb == "" || a.has("-h --help") || among(verb, "help version explain log diff undo redo completion install provisionals audit"):
-	case verb == "access" && among(sub.operand(0), "list show"), verb == "approval" && among(sub.operand(0), "show resume note withdraw"):
+	case verb == "" || a.has("-h --help") || among(verb, "help version explain log diff undo redo completion install provisionals audit llm"):
+	case verb == "access" && among(sub.operand(0), "list show request"), verb == "approval" && among(sub.operand(0), "show resume note withdraw"):
+	case verb == "verb":
+		ownEnvelope(c, parse(a.from(1), ownRunFlags))
 	case verb == "run":
 		ownRun(c, a.from(1))
 	case sub.has("-h --help"):
@@ -28,17 +30,23 @@ func ownCommand(c *shell.Command) {
 
 func operatorWrapper(c *shell.Command) { c.Would(effect.Operate, "use an operator's command") }
 
+const ownRunFlags = "-c --command --revert --confirm-check --revert-control-path --confirm-within --approval-ttl --socket --secret --param"
+
+func ownEnvelope(c *shell.Command, a args) {
+	for _, line := range a.values("--revert --confirm-check") {
+		c.Only(effect.Operate).Shell(line)
+	}
+}
+
 // ownRun leaves the command to the gate that it is about to meet, except that
 // it must not be a way round to the operator's commands.
 func ownRun(c *shell.Command, argv []string) {
-	a := grammar{valued: "-c --command --revert --confirm-check --revert-control-path --confirm-within --approval-ttl --socket", leading: true}.parse(argv)
+	a := grammar{valued: ownRunFlags, leading: true}.parse(argv)
 	if a.has("--wait-approval") && a.dashes < 0 && a.operand(0) != "" && strings.Trim(a.operand(0), "0123456789") == "" {
 		ownRun(c, a.from(1))
 	}
+	ownEnvelope(c, a)
 	inner := c.Only(effect.Operate)
-	for _, line := range a.values("--revert --confirm-check") {
-		inner.Shell(line)
-	}
 	if a.has("-c --command") {
 		inner.Shell(a.value("-c --command"))
 	} else {

@@ -16,15 +16,16 @@ import (
 )
 
 func accessCommand(out *output) *cobra.Command {
-	return operated(group("access", "List and decide the holds that wait for a person",
-		accessListCommand(out), showHoldCommand(out, "access"), approveCommand(out), denyCommand(out)))
+	return operated(group("access", "Decide holds, and ask for or manage grants",
+		accessListCommand(out), showHoldCommand(out, "access"), revealCommand(out), approveCommand(out), denyCommand(out),
+		requestCommand(out), extendCommand(out), revokeCommand(out), saveCommand(out), issueCommand(out)))
 }
 
 func accessListCommand(out *output) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
-		Use: "list", Short: "List the open holds", Example: "  backstay access list", Args: arguments(0, 0, ""),
-		Long: "List the open holds, oldest first. A broker shows a caller their own, and an operator all.",
+		Use: "list", Short: "List the open holds and grants", Example: "  backstay access list", Args: arguments(0, 0, ""),
+		Long: "List the open holds, and then the open grants, oldest first. A broker shows a caller their own, and an operator all.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return withService(cmd, func(s api.Service) error {
 				holds, err := s.Holds(cmd.Context(), all)
@@ -42,14 +43,14 @@ func accessListCommand(out *output) *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "list the closed ones too")
+	cmd.Flags().BoolVar(&all, "all", false, "list the closed and the saved ones too")
 	return out.reports(cmd)
 }
 
 // onHold makes cmd act on one hold and report it. After a wait, it exits as the wait ended.
 func onHold(out *output, cmd *cobra.Command, act func(api.Service, []string) (desk.Hold, error), human func(desk.Hold)) *cobra.Command {
 	if cmd.Args == nil {
-		cmd.Args = arguments(1, 1, "the hold")
+		cmd.Args = arguments(1, 1, "the request")
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withService(cmd, func(s api.Service) error {
@@ -68,7 +69,7 @@ func onHold(out *output, cmd *cobra.Command, act func(api.Service, []string) (de
 
 func showHoldCommand(out *output, parent string) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "show HOLD", Short: "Show a hold, and what came of it", Example: "  backstay " + parent + " show h-7f3kq2 --wait=300",
+		Use: "show REQUEST", Short: "Show a hold or a grant, and what came of it", Example: "  backstay " + parent + " show h-7f3kq2 --wait=300",
 		Long: `Show a hold: what is frozen in it, its notes and, once it has run, its transcript.
 
 With --wait it exits 0 if the hold has run, 127 if it is armed or still waiting,
@@ -81,20 +82,44 @@ With --wait it exits 0 if the hold has run, 127 if it is armed or still waiting,
 		func(h desk.Hold) { printHold(out, h) })
 }
 
+func revealCommand(out *output) *cobra.Command {
+	return out.reports(&cobra.Command{
+		Use: "reveal HOLD", Short: "Show an open hold with nothing masked or cut", Example: "  backstay access reveal h-7f3kq2", Args: arguments(1, 1, "the hold"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return withService(cmd, func(s api.Service) error {
+				exact, err := s.Reveal(cmd.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				return out.report(exact, func() {
+					out.field("command", exact.Command)
+					out.field("input", exact.Stdin)
+					out.field("revert", exact.Revert)
+					out.field("check", exact.Check)
+				})
+			})
+		},
+	})
+}
+
 func approveCommand(out *output) *cobra.Command {
 	var answer desk.Answer
 	cmd := &cobra.Command{
-		Use: "approve HOLD --once", Short: "Approve a hold, for its requester to resume once", Example: "  backstay access approve h-7f3kq2 --once",
-		Long: "Approve a hold. That arms it and runs nothing: its requester resumes it, once.\nWith --wait it exits as `access show --wait` does, which for an armed hold is 127.",
+		Use: "approve REQUEST", Short: "Approve a hold or a grant",
+		Example: "  backstay access approve h-7f3kq2 --once\n  backstay access approve gr-9c2mxw --for 8h --uses 3",
+		Long: "Approve a hold. That arms it and runs nothing: its requester resumes it, once.\nWith --wait it exits as `access show --wait` does, which for an armed hold is 127.\n\n" +
+			"Or approve a request for a grant: for an hour and any number of uses, unless you say otherwise.",
 	}
-	cmd.Flags().BoolVar(&answer.Once, "once", false, "approve one run, which is all that a hold can be approved for")
+	extentFlags(cmd, &answer)
 	cmd.Flags().StringVar(&answer.Fingerprint, "fingerprint", "", "approve only if the hold has this `DIGEST`")
 	wait := waitFlag(cmd, "report the outcome, waiting this long at most")
 	return onHold(out, cmd, func(s api.Service, args []string) (desk.Hold, error) {
 		answer.Wait = wait.limit
 		return s.Approve(cmd.Context(), args[0], answer)
 	}, func(h desk.Hold) {
-		if printState(out, h); h.State == ledger.Armed {
+		if h.Grant != nil {
+			printHold(out, h)
+		} else if printState(out, h); h.State == ledger.Armed {
 			out.say("its requester can now run it, once: backstay approval resume %s", h.Handle)
 		}
 	})
@@ -102,7 +127,7 @@ func approveCommand(out *output) *cobra.Command {
 
 func denyCommand(out *output) *cobra.Command {
 	var answer desk.Answer
-	cmd := &cobra.Command{Use: "deny HOLD", Short: "Deny a hold", Example: "  backstay access deny h-7f3kq2 --reason 'outside the task'"}
+	cmd := &cobra.Command{Use: "deny REQUEST", Short: "Deny a hold, or a request for a grant", Example: "  backstay access deny h-7f3kq2 --reason 'outside the task'"}
 	cmd.Flags().StringVar(&answer.Reason, "reason", "", "`TEXT` for the requester")
 	return onHold(out, cmd, func(s api.Service, args []string) (desk.Hold, error) { return s.Deny(cmd.Context(), args[0], answer) },
 		func(h desk.Hold) { printState(out, h) })
@@ -139,6 +164,8 @@ func printReview(out *output, r ledger.Review) {
 	out.field("input", r.Stdin)
 	out.field("why", strings.Join(gate.Grounds(r.Reasons), "\n"))
 	out.field("source", string(r.Source))
+	out.field("verb", r.Verb)
+	out.field("grant", r.GrantHandle)
 	out.field("target", strings.Join(r.Destinations, "\n"))
 	out.field("directory", r.Dir)
 	out.field("program", r.Binary)
@@ -158,8 +185,14 @@ func printTranscript(out *output, t ledger.Transcript) {
 }
 
 func printHold(out *output, h desk.Hold) {
-	printState(out, h)
+	if printState(out, h); h.Grant != nil {
+		printGrant(out, *h.Grant, h.Fingerprint)
+		return
+	}
 	printReview(out, h.Review)
+	if h.Partial && h.State == ledger.Pending {
+		out.field("hidden", "some of this is masked or cut; an operator sees it all with: backstay access reveal "+h.Handle)
+	}
 	out.field("consequence", h.Consequence)
 	out.timeField("asked", h.Created, h.Caller)
 	if h.State == ledger.Pending || h.State == ledger.Armed || h.State == ledger.Expired {

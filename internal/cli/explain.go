@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"backstay/internal/agent"
+	"backstay/internal/desk"
 	"backstay/internal/effect"
 	"backstay/internal/gate"
 	"backstay/internal/policy"
@@ -48,7 +49,7 @@ func explainCommand(out *output) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			verdict := g.Explain(cmd.Context(), request)
+			verdict := desk.New(desk.Options{Authority: desk.UserAuthority(g.Paths)}).For(desk.Self()).Explain(cmd.Context(), g, request)
 			return out.report(struct {
 				policy.Ruling
 				Effects []effect.Finding `json:"effects"`

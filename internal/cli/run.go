@@ -12,7 +12,6 @@ import (
 	"backstay/internal/api"
 	"backstay/internal/desk"
 	"backstay/internal/effect"
-	"backstay/internal/ledger"
 	"backstay/internal/policy"
 	"backstay/internal/text"
 )
@@ -20,11 +19,46 @@ import (
 // capturedLimit bounds each of the command's streams in run's JSON.
 const capturedLimit = 4 << 20
 
+// runFlags are the flags of run and of verb run.
+type runFlags struct {
+	sub               desk.Submission
+	window, wait, ttl seconds
+}
+
+func (f *runFlags) add(cmd *cobra.Command) {
+	f.window.most = desk.MaxWindow
+	flags := cmd.Flags()
+	flags.StringVar(&f.sub.Revert, "revert", "", "the shell `LINE` that rolls the change back")
+	flags.StringVar(&f.sub.Check, "confirm-check", "", "a shell `LINE`, run at the deadline, that keeps the change if it exits 0")
+	flags.StringVar(&f.sub.ControlPath, "revert-control-path", "", "`TEXT` that tells a reviewer what the check and the rollback depend on")
+	flags.Var(&f.window, "confirm-within", "the time from the command's end to its deadline (default 300)")
+	flags.VarPF(&f.wait, "wait-approval", "", "if it is held, wait for approval and then run it").NoOptDefVal = "unbounded"
+	flags.Var(&f.ttl, "approval-ttl", "how long a hold lasts, or unbounded (default 3600)")
+	flags.StringArrayVar(&f.sub.Secrets, "secret", nil, "have the secret of this `NAME` injected (can be repeated)")
+	flags.BoolVar(&f.sub.Reevaluate, "reevaluate", false, "ask the model afresh, past a cached verdict or a learned deny")
+}
+
+// submit runs the submission, which by now has its command.
+func (f *runFlags) submit(cmd *cobra.Command, out *output) (err error) {
+	if cmd.Flags().Changed("revert") && f.sub.Revert == "" || cmd.Flags().Changed("confirm-check") && f.sub.Check == "" {
+		return usage(cmd, "--revert and --confirm-check must each be a command")
+	}
+	if f.sub.Dir, err = workingDir(); err != nil {
+		return err
+	}
+	f.sub.Env, f.sub.Window, f.sub.TTL, f.sub.Wait = os.Environ(), int(f.window.limit), f.ttl.limit, f.wait.limit
+	return attend(cmd, out, func(s api.Service, stdio desk.Stdio) (desk.Outcome, error) { return s.Run(cmd.Context(), f.sub, stdio) })
+}
+
+// isWait reports whether an argument is the value of --wait-approval. That is
+// optional, so one that follows a space arrives as an argument.
+func (f *runFlags) isWait(arg string) bool {
+	return f.wait.limit == desk.Unbounded && (isNumber(arg) || arg == "unbounded")
+}
+
 func runCommand(out *output) *cobra.Command {
 	var command commandFlags
-	var envelope ledger.Envelope
-	var wait, ttl seconds
-	window := seconds{limit: desk.DefaultWindow, most: desk.MaxWindow}
+	var flags runFlags
 	cmd := &cobra.Command{
 		Use:   "run {-c LINE | [--] PROGRAM [ARG...]}",
 		Short: "Run a command through the gate",
@@ -37,8 +71,7 @@ back at its deadline unless a check or an operator confirms it.`,
   backstay run -c 'git stash && git clean -fdx'
   backstay run --revert 'systemctl stop app' --confirm-check 'systemctl is-active app' systemctl start app`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			// The value of --wait-approval is optional, so one that follows a space has ended the flags.
-			if wait.limit == desk.Unbounded && len(args) > 0 && cmd.ArgsLenAtDash() != 0 && (isNumber(args[0]) || args[0] == "unbounded") {
+			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 && flags.isWait(args[0]) {
 				if err := cmd.Flags().Parse(append([]string{"--wait-approval=" + args[0]}, args[1:]...)); err != nil {
 					return usage(cmd, "%w", err)
 				}
@@ -48,22 +81,12 @@ back at its deadline unless a check or an operator confirms it.`,
 			if err != nil {
 				return err
 			}
-			if cmd.Flags().Changed("revert") && envelope.Revert == "" || cmd.Flags().Changed("confirm-check") && envelope.Check == "" {
-				return usage(cmd, "--revert and --confirm-check must each be a command")
-			}
-			envelope.Window = int(window.limit)
-			sub := desk.Submission{Line: request.Line, Argv: request.Argv, Dir: request.Dir, Env: request.Env, Envelope: envelope, TTL: ttl.limit, Wait: wait.limit}
-			return attend(cmd, out, func(s api.Service, stdio desk.Stdio) (desk.Outcome, error) { return s.Run(cmd.Context(), sub, stdio) })
+			flags.sub.Line, flags.sub.Argv = request.Line, request.Argv
+			return flags.submit(cmd, out)
 		},
 	}
 	command.add(cmd)
-	flags := cmd.Flags()
-	flags.StringVar(&envelope.Revert, "revert", "", "the shell `LINE` that rolls the change back")
-	flags.StringVar(&envelope.Check, "confirm-check", "", "a shell `LINE`, run at the deadline, that keeps the change if it exits 0")
-	flags.StringVar(&envelope.ControlPath, "revert-control-path", "", "`TEXT` that tells a reviewer what the check and the rollback depend on")
-	flags.Var(&window, "confirm-within", "the time from the command's end to its deadline")
-	flags.VarPF(&wait, "wait-approval", "", "if it is held, wait for approval and then run it").NoOptDefVal = "unbounded"
-	flags.Var(&ttl, "approval-ttl", "how long a hold lasts, or unbounded (default 3600)")
+	flags.add(cmd)
 	return brokered(out.reports(cmd))
 }
 
@@ -153,7 +176,7 @@ func printOutcomeOfRun(out *output, o desk.Outcome) {
 	default:
 		if o.Route == policy.Deny {
 			printRuling(out.stderr, heading, o.Ruling)
-			field("appeal", "%s", o.Source.Appeal())
+			field("appeal", "%s", o.Appeal)
 		} else {
 			writeLine(out.stderr, "%s  %s: %s", []any{red.of(heading), o.Handle, o.Detail})
 		}

@@ -3,11 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -16,6 +19,7 @@ import (
 	"backstay/internal/config"
 	"backstay/internal/daemon"
 	"backstay/internal/gate"
+	"backstay/internal/policy"
 )
 
 func serverCommand() *cobra.Command {
@@ -49,7 +53,7 @@ func untilStopped(ctx context.Context, serve func(context.Context) error) error 
 
 func serverStartCommand() *cobra.Command {
 	var b daemon.Broker
-	var gating, tokenFile, listenTokenFile string
+	var gating, mode, tokenFile, listenTokenFile string
 	var ttl seconds
 	cmd := &cobra.Command{
 		Use: "start --socket PATH", Short: "Run a broker in the foreground", Args: arguments(0, 0, ""),
@@ -73,12 +77,17 @@ by their account. Operators present the admin bearer. It logs JSON to stderr.`,
 			if b.ListenBearer, err = privateBearer(listenTokenFile, "BACKSTAY_LISTEN_TOKEN", b.Children.SameUser); err != nil {
 				return err
 			}
+			if b.Mode = policy.Mode(strings.ToLower(mode)); mode != "" && !b.Mode.Valid() {
+				return usage(cmd, "--mode must be readonly, safe, paranoid or workstation")
+			}
+			paths, err := config.Locate()
 			if b.StateDir == "" {
-				paths, err := config.Locate()
-				if err != nil {
+				if b.StateDir = filepath.Join(paths.State, "broker"); err != nil {
 					return err
 				}
-				b.StateDir = filepath.Join(paths.State, "broker")
+			}
+			if _, missing := os.Lstat(paths.File()); b.ConfigFile == "" && err == nil && !errors.Is(missing, fs.ErrNotExist) {
+				b.ConfigFile = paths.File()
 			}
 			b.ApprovalTTL, b.Version, b.Log = ttl.limit, version(), newLog()
 			return untilStopped(cmd.Context(), b.Serve)
@@ -89,6 +98,9 @@ by their account. Operators present the admin bearer. It logs JSON to stderr.`,
 	flags.StringVar(&gating, "gate", "consequence", "the `KIND` of gating")
 	flags.StringVar(&b.Socket, "socket", "", "listen on the Unix socket at `PATH` (default $BACKSTAY_SOCKET)")
 	flags.StringVar(&tokenFile, "admin-token-file", "", "read the admin bearer from `FILE` (default $BACKSTAY_ADMIN_TOKEN)")
+	flags.StringVar(&mode, "mode", "", "the `MODE`: readonly, safe, paranoid or workstation (default: the config's, or safe)")
+	flags.StringVar(&b.ConfigFile, "config", "", "read the mode, rules and secrets from `FILE` (default: this account's config.yaml)")
+	flags.StringVar(&b.VerbsFile, "verbs", "", "read typed verbs from `FILE`")
 	flags.StringVar(&b.Children.Account, "run-as", "", "run commands as `ACCOUNT`, a name or UID[:GID] (default: as their caller)")
 	flags.StringSliceVar(&b.Callers, "callers", nil, "take commands only from these `ACCOUNTS`; needed with --run-as")
 	flags.BoolVar(&b.Children.SameUser, "same-user", false, "run commands under the broker's own account: for trials, as it is no boundary")

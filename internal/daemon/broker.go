@@ -18,6 +18,7 @@ import (
 	"backstay/internal/api"
 	"backstay/internal/desk"
 	"backstay/internal/ledger"
+	"backstay/internal/policy"
 )
 
 // Broker is the settings of a broker.
@@ -32,6 +33,10 @@ type Broker struct {
 	Children Children
 	// Callers lists the accounts that may ask. Empty means any, which needs commands to run as their caller.
 	Callers []string
+
+	// ConfigFile and VerbsFile are reloaded when they change. Mode, if set, overrides the config's.
+	ConfigFile, VerbsFile string
+	Mode                  policy.Mode
 
 	ApprovalTTL   desk.Limit
 	NotifyCommand string
@@ -54,6 +59,10 @@ func (b Broker) Serve(ctx context.Context) error {
 	if err := b.checkPrivacy(); err != nil {
 		return err
 	}
+	authority, err := b.authority()
+	if err != nil {
+		return err
+	}
 	lock, err := lockDir(ctx, b.StateDir, time.Second)
 	if err != nil {
 		return err
@@ -62,7 +71,7 @@ func (b Broker) Serve(ctx context.Context) error {
 	notifier := newNotifier(b.NotifyCommand, b.Log)
 	defer notifier.close()
 	s := &server{log: b.Log, info: api.Info{Version: b.Version, Capabilities: []string{api.Consequence}}}
-	s.desk = desk.New(desk.Options{Dir: b.StateDir, Broker: true, Hands: crew.hands, MaxTTL: b.ApprovalTTL, Observe: func(e ledger.Event) {
+	s.desk = desk.New(desk.Options{Dir: b.StateDir, Broker: true, Hands: crew.hands, Authority: authority, MaxTTL: b.ApprovalTTL, Observe: func(e ledger.Event) {
 		s.observe(e)
 		notifier.observe(e)
 	}})

@@ -160,10 +160,8 @@ type childHands struct {
 // Environ takes from the caller only what changes how output looks.
 func (h *childHands) Environ(offered []string) []string {
 	env := slices.DeleteFunc(slices.Clone(offered), func(pair string) bool {
-		name, value, _ := strings.Cut(pair, "=")
-		// A locale or a terminal's name with a slash in it is a file to load.
-		isPath := strings.HasPrefix(strings.TrimPrefix(value, ":"), "/") || strings.Contains(value, "..") || name != "TZ" && strings.Contains(value, "/")
-		return !gate.IsHarmlessVariable(name) || isPath || slices.ContainsFunc(h.env, func(own string) bool { return strings.HasPrefix(own, name+"=") })
+		name, _, _ := strings.Cut(pair, "=")
+		return !gate.IsHarmless(pair) || slices.ContainsFunc(h.env, func(own string) bool { return strings.HasPrefix(own, name+"=") })
 	})
 	return append(env, h.env...)
 }
@@ -176,6 +174,11 @@ func (h *childHands) Inspect(ctx context.Context, q desk.Query) (desk.Report, er
 func (h *childHands) Settle(ctx context.Context, e desk.Ending) (desk.Settled, error) {
 	reply, err := h.workers.ask(ctx, order{Settle: &e})
 	return reply.Settled, err
+}
+
+func (h *childHands) Stash(s desk.Stash) (string, error) {
+	reply, err := h.workers.askNow(order{Stash: &s})
+	return reply.Path, err
 }
 
 func (h *childHands) Start(approval policy.Approval, request gate.Request, program string, stdio gate.Stdio) (desk.Process, error) {

@@ -67,8 +67,10 @@ func (s *server) commonRoutes(mux *http.ServeMux, d door) {
 	get("/v1/info", func(call) (any, error) { return s.info, nil })
 	get("/v1/holds", func(c call) (any, error) { return items(c.Holds(c.ctx, c.all())) })
 	get("/v1/holds/{handle}", func(c call) (any, error) { return c.Hold(c.ctx, c.handle, desk.Limit(c.number("wait"))) })
+	get("/v1/holds/{handle}/exact", func(c call) (any, error) { return c.Reveal(c.ctx, c.handle) })
 	get("/v1/provisionals", func(c call) (any, error) { return items(c.Provisionals(c.ctx, c.all())) })
 	get("/v1/provisionals/{handle}", func(c call) (any, error) { return c.Provisional(c.ctx, c.handle) })
+	get("/v1/verbs", func(c call) (any, error) { return items(c.Verbs(c.ctx)) })
 	get("/v1/audit", func(c call) (any, error) { return items(c.Audit(c.ctx, c.number("limit"))) })
 	get("/v1/audit/verify", func(c call) (any, error) { return c.VerifyAudit(c.ctx) })
 
@@ -77,6 +79,8 @@ func (s *server) commonRoutes(mux *http.ServeMux, d door) {
 	post("/v1/holds/{handle}/deny", route(s, d, func(c call, a desk.Answer) (any, error) { return c.Deny(c.ctx, c.handle, a) }))
 	post("/v1/holds/{handle}/notes", route(s, d, func(c call, n api.Note) (any, error) { return c.Note(c.ctx, c.handle, n.Text) }))
 	post("/v1/holds/{handle}/withdraw", route(s, d, func(c call, _ none) (any, error) { return c.Withdraw(c.ctx, c.handle) }))
+	post("/v1/grants", route(s, d, func(c call, r desk.AccessRequest) (any, error) { return c.Request(c.ctx, r) }))
+	post("/v1/grants/{handle}", route(s, d, func(c call, change desk.GrantChange) (any, error) { return c.ChangeGrant(c.ctx, c.handle, change) }))
 	post("/v1/provisionals/{handle}/confirm", route(s, d, func(c call, _ none) (any, error) { return c.Confirm(c.ctx, c.handle) }))
 	post("/v1/provisionals/{handle}/revert", route(s, d, func(c call, _ none) (any, error) { return c.Revert(c.ctx, c.handle) }))
 

@@ -67,7 +67,7 @@ func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
 	}
 	defer lock.Close()
 	s := &server{log: log, info: t.info()}
-	s.desk = desk.New(desk.Options{Dir: t.dir(), Observe: s.observe, Hands: func(desk.Caller) (desk.Hands, error) {
+	s.desk = desk.New(desk.Options{Dir: t.dir(), Observe: s.observe, Authority: desk.UserAuthority(t.Gate.Paths), Hands: func(desk.Caller) (desk.Hands, error) {
 		return timerHands{desk.OwnHands{Gate: t.Gate}}, nil
 	}})
 	defer s.desk.Close()

@@ -28,6 +28,7 @@ const (
 type order struct {
 	Inspect *desk.Query  `json:",omitempty"`
 	Settle  *desk.Ending `json:",omitempty"`
+	Stash   *desk.Stash  `json:",omitempty"`
 	Signal  *groupSignal `json:",omitempty"`
 }
 
@@ -39,6 +40,7 @@ type groupSignal struct {
 type reply struct {
 	Report  desk.Report  `json:",omitzero"`
 	Settled desk.Settled `json:",omitzero"`
+	Path    string       `json:",omitempty"`
 	Error   string       `json:",omitempty"`
 }
 
@@ -62,6 +64,8 @@ func Work(ctx context.Context, g *gate.Gate, in io.Reader, out io.Writer) error 
 			r.Report, err = hands.Inspect(ctx, *o.Inspect)
 		case o.Settle != nil:
 			r.Settled, err = hands.Settle(ctx, *o.Settle)
+		case o.Stash != nil:
+			r.Path, err = hands.Stash(*o.Stash)
 		case o.Signal != nil:
 			err = signalGroup(o.Signal.Pid, o.Signal.Signal)
 		}

@@ -30,6 +30,8 @@ type Options struct {
 	Broker bool
 	// Hands returns what looks at files and runs commands for a caller.
 	Hands func(Caller) (Hands, error)
+	// Authority, if set, returns what the operator has set up, for a request in a directory.
+	Authority func(dir string) (Authority, error)
 	// MaxTTL, if set, is how long a hold lasts at most, and by default.
 	MaxTTL Limit
 	// WakeTimer, if set, makes sure that some process will act on a provisional's

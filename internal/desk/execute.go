@@ -24,7 +24,7 @@ func (j *job) execute(ctx context.Context, approval policy.Approval, stdio Stdio
 	if streams.In == nil && len(j.Stdin) > 0 {
 		streams.In = bytes.NewReader(j.Stdin)
 	}
-	process, err := j.hands.Start(approval, j.command(), j.report.Binary, streams)
+	process, err := j.start(approval, j.command(), j.report.Binary, streams)
 	if err != nil {
 		return Outcome{}, gate.Exit{}, err
 	}
@@ -100,7 +100,7 @@ func (r recorder) transcript(j *job, code int) ledger.Transcript {
 // unattended runs an approved request with no caller, and kills it at the timeout.
 func (j *job) unattended(approval policy.Approval, request gate.Request, program string, timeout time.Duration) (_ recorder, _ gate.Exit, timedOut bool, err error) {
 	r := newRecorder()
-	process, err := j.hands.Start(approval, request, program, gate.Stdio{Out: r.out, Err: r.err})
+	process, err := j.start(approval, request, program, gate.Stdio{Out: r.out, Err: r.err})
 	if err != nil {
 		return r, gate.Exit{}, false, err
 	}

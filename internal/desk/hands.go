@@ -2,6 +2,7 @@ package desk
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"backstay/internal/evidence"
@@ -17,6 +18,14 @@ type Hands interface {
 	Inspect(context.Context, Query) (Report, error)
 	Settle(context.Context, Ending) (Settled, error)
 	Start(approval policy.Approval, request gate.Request, program string, stdio gate.Stdio) (Process, error)
+	// Stash makes or removes a file that only that account can read, and returns its path.
+	Stash(Stash) (string, error)
+}
+
+// A Stash is the content of a private file to make, or else the path of one to remove.
+type Stash struct {
+	Content []byte
+	Remove  string
 }
 
 // A Process is a command that has started.
@@ -30,7 +39,7 @@ type Query struct {
 	Request gate.Request
 	// Save has it checkpointed too, after which it must be settled.
 	Save bool
-	// Identify asks for its full identity even if it would simply run.
+	// Identify asks for its full identity, which is costly, and not only for its program.
 	Identify bool
 }
 
@@ -42,7 +51,9 @@ type Report struct {
 	Dir string
 }
 
-func (r Report) part() *policy.Part { return &policy.Part{Findings: r.Findings, Failure: r.Failure} }
+func (r Report) part() *policy.Part {
+	return &policy.Part{Findings: r.Findings, Commands: r.Commands, Failure: r.Failure}
+}
 
 // An Ending says whether a checkpointed request ran.
 type Ending struct {
@@ -74,7 +85,7 @@ func (h OwnHands) Inspect(ctx context.Context, q Query) (Report, error) {
 	} else {
 		r.Verdict = h.Gate.Explain(ctx, q.Request)
 	}
-	if route := policy.Decide(policy.Case{Broker: q.Request.Strict, Command: *r.part()}).Route(); q.Identify || route == policy.Hold {
+	if q.Identify {
 		r.Identity = r.Identify()
 	} else {
 		r.Binary = q.Request.Program()
@@ -94,4 +105,20 @@ func (h OwnHands) Settle(ctx context.Context, e Ending) (s Settled, err error) {
 // Start implements [Hands].
 func (OwnHands) Start(approval policy.Approval, request gate.Request, program string, stdio gate.Stdio) (Process, error) {
 	return gate.Start(approval, request, program, stdio, nil)
+}
+
+// Stash implements [Hands]. It prefers memory to a disk, where there is the choice.
+func (OwnHands) Stash(s Stash) (string, error) {
+	if s.Remove != "" {
+		return "", os.Remove(s.Remove)
+	}
+	file, err := os.CreateTemp("/dev/shm", "backstay-secret-*")
+	if err != nil {
+		file, err = os.CreateTemp("", "backstay-secret-*")
+	}
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(s.Content)
+	return file.Name(), errors.Join(err, file.Close())
 }

@@ -22,6 +22,8 @@ type Hold struct {
 	Consequence string `json:"consequence,omitempty"`
 	// ConsequenceSource is set by a client that had to guess Consequence.
 	ConsequenceSource string `json:"consequence_source,omitempty"`
+	// Grant is set if this is a request for a grant, or a grant, and not a hold.
+	Grant *ledger.Grant `json:"grant,omitempty"`
 	// Outcome is set in the answer to a wait.
 	Outcome WaitOutcome `json:"outcome,omitempty"`
 }
@@ -72,21 +74,23 @@ func view(h ledger.Hold) Hold { return Hold{Hold: h, Consequence: "arm"} }
 
 // hold freezes the request, with its input, for a person to decide.
 func (j *job) hold(ctx context.Context, ttl Limit) (Outcome, error) {
-	wasUnknown := j.unknownStdin()
 	if !j.input.peek(ctx.Done()) && len(j.input.head) > 0 {
 		return Outcome{}, Refuse(OverLimit, "this command must be held, but its input is over %d MiB or has not ended, so it can't be frozen; put the input in a file", shell.MaxSource>>20)
 	}
 	// From here on it is the frozen request that is judged, for that is what will run.
 	j.Stdin, j.input = j.input.head, new(input)
-	if wasUnknown && j.report.ReadsStdin {
-		if err := j.judge(ctx, false, true); err != nil {
+	switch err := j.judge(ctx, false, true); {
+	case err != nil:
+		return Outcome{}, err
+	case j.decision.Route() < policy.Hold && j.report.ReadsStdin:
+		return Outcome{}, Refuse(Invalid, "what this command does depends on input that can't be read beforehand; pipe it in, or give it in a file or an argument")
+	case j.decision.Route() == policy.Deny || j.decision.Failed():
+		return j.refuse(ctx)
+	case j.decision.Route() < policy.Hold: // only the real checkpoint showed why it is held
+		if err := j.judge(ctx, true, true); err != nil {
 			return Outcome{}, err
 		}
-		if j.decision.Route() < policy.Hold {
-			return Outcome{}, Refuse(Invalid, "what this command does depends on input that can't be read beforehand; pipe it in, or give it in a file or an argument")
-		} else if j.decision.Route() == policy.Deny || j.decision.Failed() {
-			return j.refuse(ctx)
-		}
+		j.dropCheckpoint(ctx)
 	}
 	h, err := j.open(ctx, ttl)
 	return Outcome{Status: StatusHeld, Ruling: h.Ruling, Handle: h.Handle, ExitCode: ExitHeld, Deadline: h.Expires, Envelope: h.Envelope}, err
@@ -101,7 +105,7 @@ func (j *job) open(ctx context.Context, ttl Limit) (h ledger.Hold, err error) {
 	if ttl != Unbounded {
 		h.Expires = h.Created.Add(ttl.Duration())
 	}
-	if h.Sealed, err = j.freeze(&j.plan, j.env, h.Handle); err != nil {
+	if h.Sealed, err = j.freeze(h.Handle); err != nil {
 		return h, err
 	}
 	if _, err := j.tidy(ctx); err != nil { // what has expired must not count against the limit
@@ -134,7 +138,7 @@ func (d *Desk) moveHold(ctx context.Context, h *ledger.Hold, to ledger.HoldState
 	return err
 }
 
-// Holds returns the open holds that the caller may see or, with all set, the closed ones too.
+// Holds returns the open holds and grants that the caller may see or, with all set, the closed ones too.
 func (s Session) Holds(ctx context.Context, all bool) ([]Hold, error) {
 	l, err := s.tidy(ctx)
 	if err != nil {
@@ -144,6 +148,13 @@ func (s Session) Holds(ctx context.Context, all bool) ([]Hold, error) {
 	holds := make([]Hold, len(found))
 	for i, h := range found {
 		holds[i] = view(h)
+	}
+	if err != nil {
+		return nil, err
+	}
+	grants, err := l.Grants(ctx, s.visible(ledger.Selection{Open: !all}), time.Now())
+	for _, g := range grants {
+		holds = append(holds, viewGrant(g))
 	}
 	return holds, err
 }
@@ -189,6 +200,13 @@ func (s Session) Hold(ctx context.Context, handle string, wait Limit) (Hold, err
 	if err := checkWait(wait); err != nil {
 		return Hold{}, err
 	}
+	if isGrant(handle) {
+		g, err := s.findGrant(ctx, handle)
+		if err == nil && wait != 0 {
+			err = Refuse(Invalid, "%s is for a grant, whose approval runs nothing, so there is nothing to --wait for; poll it instead", g.Handle)
+		}
+		return viewGrant(g), err
+	}
 	h, err := s.await(ctx, handle, wait, func(state ledger.HoldState) bool { return outcomeOf(state) != WaitTimedOut })
 	shown := view(h)
 	if wait != 0 {
@@ -197,26 +215,46 @@ func (s Session) Hold(ctx context.Context, handle string, wait Limit) (Hold, err
 	return shown, err
 }
 
-// An Answer is an operator's answer to a hold.
+// Reveal returns an open hold as its requester wrote it, so that nothing can hide from an operator behind a mask.
+func (s Session) Reveal(ctx context.Context, handle string) (Exact, error) {
+	if err := s.mustOperate("reveal a hold"); err != nil {
+		return Exact{}, err
+	}
+	h, err := s.find(ctx, handle)
+	if err != nil || h.Sealed == nil {
+		return Exact{}, cmp.Or(err, Refuse(Conflict, "%s is %s, and its exact text is not kept", h.Handle, h.State))
+	}
+	p, err := s.unseal(h.Sealed, h.Handle)
+	return p.exact(), err
+}
+
+// An Answer is an operator's answer to a hold, or to a request for a grant.
 type Answer struct {
 	// Once is the only extent that the approval of a hold can have.
 	Once bool  `json:"once,omitempty"`
 	Wait Limit `json:"wait,omitempty"`
+	// Uses, For and Class are for a grant.
+	Uses  int          `json:"uses,omitempty"`
+	For   Limit        `json:"for,omitempty"`
+	Class policy.Class `json:"class,omitempty"`
 	// Fingerprint, if set, must be that of the hold.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Reason is for a denial.
 	Reason string `json:"reason,omitempty"`
 }
 
-// Approve arms a hold for its requester to resume. It runs nothing.
+// Approve arms a hold for its requester to resume, or puts a grant in force. It runs nothing.
 func (s Session) Approve(ctx context.Context, handle string, answer Answer) (Hold, error) {
 	if err := cmp.Or(s.mustOperate("approve"), checkWait(answer.Wait)); err != nil {
 		return Hold{}, err
 	}
+	if isGrant(handle) {
+		return s.approveGrant(ctx, handle, answer)
+	}
 	h, err := s.change(ctx, handle, func(h *ledger.Hold) error {
 		switch {
-		case !answer.Once:
-			return Refuse(Invalid, "a hold can only be approved for one run; add --once")
+		case !answer.Once || answer.Uses != 0 || answer.For != 0 || answer.Class != "":
+			return Refuse(Invalid, "a hold can only be approved for one run: give --once, and no other extent")
 		case answer.Fingerprint != "" && answer.Fingerprint != h.Fingerprint:
 			return Refuse(Conflict, "%s is not what you were shown; look at it again", h.Handle)
 		case answer.Wait != 0 && h.State != ledger.Pending:
@@ -235,6 +273,9 @@ func (s Session) Deny(ctx context.Context, handle string, answer Answer) (Hold, 
 	if err := s.mustOperate("deny"); err != nil {
 		return Hold{}, err
 	}
+	if isGrant(handle) {
+		return s.closeRequest(ctx, handle, ledger.GrantDenied, answer.Reason)
+	}
 	return s.change(ctx, handle, func(h *ledger.Hold) error {
 		h.Detail = clip(secret.Mask(answer.Reason))
 		return s.decide(ctx, h, ledger.Denied, "hold.denied")
@@ -243,6 +284,9 @@ func (s Session) Deny(ctx context.Context, handle string, answer Answer) (Hold, 
 
 // Withdraw closes the caller's own hold, if it has not been resumed.
 func (s Session) Withdraw(ctx context.Context, handle string) (Hold, error) {
+	if isGrant(handle) {
+		return s.closeRequest(ctx, handle, ledger.GrantWithdrawn, "")
+	}
 	return s.change(ctx, handle, func(h *ledger.Hold) error {
 		if h.Principal != s.caller.Principal() {
 			return Refuse(Forbidden, "only its requester can withdraw %s; an operator can deny it", h.Handle)

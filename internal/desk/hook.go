@@ -23,16 +23,13 @@ type Clearance struct {
 // held passes, once, if an operator has approved the same command. Otherwise,
 // unless the agent can ask its user, a hold is opened for it.
 func (s Session) Clear(ctx context.Context, g *gate.Gate, request gate.Request, canAsk bool) Clearance {
-	c := Clearance{Verdict: g.Admit(ctx, request, true)}
-	if _, err := policy.Authorize(c.Decision); err == nil || c.Decision.Failed() {
-		c.Approved = err == nil
+	j, err := s.foreignJob(g, request, func(r gate.Request) gate.Verdict { return g.Admit(ctx, r, true) })
+	c := Clearance{Verdict: j.report.Verdict}
+	c.Decision = j.decision
+	if _, refusal := policy.Authorize(c.Decision); refusal == nil || err != nil || c.Decision.Failed() {
+		c.Approved = refusal == nil
 		return c
 	}
-	j := &job{
-		Desk: s.Desk, hands: OwnHands{g}, env: request.Env, input: new(input), decision: c.Decision, report: Report{Verdict: c.Verdict},
-		plan: plan{UID: s.caller.UID, GID: s.caller.GID, Line: request.Line, Argv: request.Argv, Dir: evidence.Canonical(request.Dir)},
-	}
-	var err error
 	if request.Edit != nil {
 		j.Line = request.String()
 	} else if c.Decision.Route() == policy.Hold {
@@ -44,11 +41,35 @@ func (s Session) Clear(ctx context.Context, g *gate.Gate, request gate.Request, 
 	if err != nil { // it is refused either way
 		c.Notices = append(c.Notices, "this could not be recorded: "+err.Error())
 	}
-	if !c.Approved && !canAsk {
+	if !c.Approved && (!canAsk || c.Decision.Route() == policy.Deny) {
 		j.dropCheckpoint(ctx)
 		c.Entry = 0
 	}
 	return c
+}
+
+// Explain returns the verdict that a hook would give, and saves nothing.
+func (s Session) Explain(ctx context.Context, g *gate.Gate, request gate.Request) gate.Verdict {
+	j, _ := s.foreignJob(g, request, func(r gate.Request) gate.Verdict { return g.Explain(ctx, r) }) // the decision has the error
+	j.report.Decision = j.decision
+	return j.report.Verdict
+}
+
+// foreignJob judges a request that someone else would run, by the rules and the mode.
+// Verbs, grants and the model have no say: we could not give it an envelope or a secret.
+func (s Session) foreignJob(g *gate.Gate, request gate.Request, look func(gate.Request) gate.Verdict) (j *job, err error) {
+	j = &job{
+		Desk: s.Desk, hands: OwnHands{g}, env: request.Env, input: new(input),
+		plan: plan{UID: s.caller.UID, GID: s.caller.GID, Line: request.Line, Argv: request.Argv, Dir: request.Dir},
+	}
+	if j.authority, err = s.authority(request.Dir); err != nil {
+		j.decision = policy.Failure(err)
+		return j, err
+	}
+	j.report, j.evidence = Report{Verdict: look(j.prepared(request))}, j.blank()
+	j.evidence.Command = *j.report.part()
+	j.decision = policy.Decide(j.evidence)
+	return j, nil
 }
 
 // pass uses up the approval of the same request, if there is one. If not, it returns the hold on which the request waits.
@@ -61,8 +82,8 @@ func (j *job) pass(ctx context.Context, canAsk bool) (handle string, passed bool
 	if err != nil || len(open) == 0 && canAsk {
 		return "", false, err
 	}
-	j.report.Identity = j.report.Identify()
-	j.Command = sight(j.report, j.decision)
+	j.Dir, j.report.Identity = evidence.Canonical(j.Dir), j.report.Identify()
+	j.Command = sight(j.report.Identity, j.decision)
 	for _, h := range open {
 		if _, err := policy.AuthorizeWith(j.decision, j.fingerprint(), policy.Consent{Fingerprint: h.Fingerprint}); err != nil {
 			continue

@@ -31,6 +31,11 @@ type plan struct {
 	Secrets map[string]string `json:"secrets,omitempty"`
 	Salt    string            `json:"salt"`
 
+	// Wanted names the secrets to inject, and Injected has their hashes.
+	Wanted   []string          `json:"wanted,omitempty"`
+	Injected map[string]string `json:"injected,omitempty"`
+
+	Basis    basis           `json:"basis,omitzero"`
 	Envelope ledger.Envelope `json:"envelope"`
 	// What each command turned out to be.
 	Command sighting `json:"command"`
@@ -50,17 +55,17 @@ func digest(parts ...any) string {
 }
 
 // sight returns the sighting of a request. Reasons below a hold don't count: they need no consent.
-func sight(r Report, d policy.Decision) sighting {
+func sight(id gate.Identity, d policy.Decision) sighting {
 	var reasons []policy.Reason
 	if d.Route() >= policy.Hold {
 		reasons = d.Reasons()
 	}
-	return sighting{r.Identity, digest(reasons)}
+	return sighting{id, digest(reasons)}
 }
 
 // sightStep is sight for a rollback or a check. Its files are left out: the
 // command that it follows is expected to change them.
-func sightStep(r Report, d policy.Decision) sighting {
+func sightStep(id gate.Identity, d policy.Decision) sighting {
 	var codes []string
 	for _, reason := range d.Reasons() {
 		if reason.Route >= policy.Hold {
@@ -68,8 +73,8 @@ func sightStep(r Report, d policy.Decision) sighting {
 		}
 	}
 	slices.Sort(codes)
-	r.Targets = ""
-	return sighting{r.Identity, digest(slices.Compact(codes))}
+	id.Targets = ""
+	return sighting{id, digest(slices.Compact(codes))}
 }
 
 // differs says how a command has changed since an earlier sighting, or returns "".
@@ -105,7 +110,7 @@ func (p plan) fingerprint() string {
 	if p.Envelope.Revert == "" {
 		p.Envelope = ledger.Envelope{}
 	}
-	return digest(p.UID, p.request(nil).String(), p.Dir, string(p.Stdin), p.Envelope, command, p.Revert, p.Check)
+	return digest(p.UID, p.request(nil).String(), p.Dir, string(p.Stdin), p.Envelope, command, p.Revert, p.Check, p.Wanted)
 }
 
 func (p plan) request(env []string) gate.Request {
@@ -114,17 +119,19 @@ func (p plan) request(env []string) gate.Request {
 
 func (p plan) caller() Caller { return Account(p.UID, p.GID) }
 
-// freeze puts env in the plan, with its secrets as hashes, and returns the plan sealed under a handle.
-func (d *Desk) freeze(p *plan, env []string, handle string) ([]byte, error) {
+// freeze puts the environment in the plan, with its secrets as hashes, and returns the plan sealed under a handle.
+func (j *job) freeze(handle string) ([]byte, error) {
+	p := &j.plan
 	if !utf8.ValidString(p.Line + strings.Join(p.Argv, "") + p.Dir + p.Envelope.Revert + p.Envelope.Check) {
 		return nil, Refuse(Invalid, "a command that is not valid UTF-8 can't be kept for later; spell the odd bytes as $'\\xff' in a -c line")
 	}
-	key, err := d.key()
+	key, err := j.key()
 	if err != nil {
 		return nil, err
 	}
 	p.Env, p.Secrets, p.Salt = nil, map[string]string{}, handle
-	for _, pair := range env {
+	p.Injected = j.hashInjections(key)
+	for _, pair := range j.env {
 		if name, value, _ := strings.Cut(pair, "="); secret.IsVariable(name, value) {
 			p.Secrets[name] = key.Hash(p.Salt+name, value)
 		} else {
@@ -174,4 +181,20 @@ func Secrets(env []string) []string {
 		name, value, _ := strings.Cut(pair, "=")
 		return !secret.IsVariable(name, value)
 	})
+}
+
+// Exact is the text of a frozen request, with nothing masked or cut.
+type Exact struct {
+	Command string `json:"command"`
+	Stdin   string `json:"stdin,omitempty"`
+	Revert  string `json:"revert,omitempty"`
+	Check   string `json:"confirm_check,omitempty"`
+}
+
+func (p plan) exact() Exact {
+	e := Exact{Command: p.request(nil).String(), Stdin: string(p.Stdin)}
+	if p.Envelope.Revert != "" {
+		e.Revert, e.Check = p.Envelope.Revert, p.Envelope.Check
+	}
+	return e
 }

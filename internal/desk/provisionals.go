@@ -25,7 +25,7 @@ func (j *job) contain(ctx context.Context, approval policy.Approval, stdio Stdio
 	if p.Owner, err = j.owner(); err != nil {
 		return Outcome{}, err
 	}
-	if p.Sealed, err = j.freeze(&j.plan, j.env, p.Handle); err != nil {
+	if p.Sealed, err = j.freeze(p.Handle); err != nil {
 		return Outcome{}, err
 	}
 	p.Review = j.review()
@@ -182,7 +182,7 @@ func (d *Desk) expire(ctx context.Context, p ledger.Provisional) (err error) {
 		if err := d.moveProvisional(ctx, &p, ledger.Checking, "provisional.checking", ""); err != nil {
 			return err
 		}
-		_, failure := d.runStep(ctx, p, checkTimeout, func(p plan) (string, sighting) { return p.Envelope.Check, p.Check })
+		_, failure := d.runStep(ctx, p, checkTimeout, (*job).check)
 		if failure == nil {
 			p.Decided, p.DecidedBy = time.Now(), ledger.ByCheck
 			return d.moveProvisional(ctx, &p, ledger.Confirmed, "provisional.confirmed", p.DecidedBy)
@@ -200,7 +200,7 @@ func (d *Desk) rollBack(ctx context.Context, p *ledger.Provisional, by string) (
 	if err := d.moveProvisional(ctx, p, ledger.Reverting, "provisional.reverting", by); err != nil {
 		return err
 	}
-	p.Rollback, err = d.runStep(ctx, *p, rollbackTimeout, func(p plan) (string, sighting) { return p.Envelope.Revert, p.Revert })
+	p.Rollback, err = d.runStep(ctx, *p, rollbackTimeout, (*job).rollback)
 	if p.Decided, p.DecidedBy = time.Now(), by; err != nil {
 		p.Detail = "the rollback " + err.Error()
 		return d.moveProvisional(ctx, p, ledger.RevertFailed, "provisional.revert_failed", by)
@@ -210,23 +210,26 @@ func (d *Desk) rollBack(ctx context.Context, p *ledger.Provisional, by string) (
 
 // runStep runs a check or a rollback with the directory, account and secrets
 // that were frozen, if it is still what was reviewed. Its error completes "the check ...".
-func (d *Desk) runStep(ctx context.Context, p ledger.Provisional, timeout time.Duration, pick func(plan) (string, sighting)) (t ledger.Transcript, err error) {
+func (d *Desk) runStep(ctx context.Context, p ledger.Provisional, timeout time.Duration, pick func(*job) *envelopeStep) (t ledger.Transcript, err error) {
 	notRun := func(cause any) (ledger.Transcript, error) { return t, fmt.Errorf("did not run: %v", cause) }
 	d.mu.Lock()
 	lent := d.lent[p.Handle]
 	d.mu.Unlock()
-	j, err := d.thaw(p.Sealed, p.Handle, lent)
+	j, err := d.thaw(ctx, p.Sealed, p.Handle, lent)
 	if err != nil {
 		return notRun(err)
 	}
-	line, reviewed := pick(j.plan)
-	request := j.step(line)
+	step := pick(j)
+	request, reviewed := step.request, *step.sighting
 	if j.report, err = j.hands.Inspect(ctx, Query{Request: request, Save: true, Identify: true}); err != nil {
 		return notRun(err)
 	}
 	defer j.dropCheckpoint(ctx)
-	j.decision = policy.DecideStep(d.options.Broker, *j.report.part())
-	now := sightStep(j.report, j.decision)
+	// The verb, grant and opinion are those that were frozen: taking authority away must not strand a change.
+	c, part := j.blank(), j.report.part()
+	c.Opinion, part.Cover = j.Basis.Opinion, step.cover
+	j.decision = c.Step(*part)
+	now := sightStep(j.report.Identity, j.decision)
 	if j.decision.Route() < policy.Hold {
 		now.Reasons = reviewed.Reasons // needing less consent than it did is no change for the worse
 	}

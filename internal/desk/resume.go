@@ -40,7 +40,7 @@ func (s Session) resume(ctx context.Context, r Resumption, stdio Stdio) (Outcome
 		if h.State != ledger.Armed {
 			return notResumed(h, r.Wait)
 		}
-		j, err := s.thaw(h.Sealed, h.Handle, r.Env)
+		j, err := s.thaw(ctx, h.Sealed, h.Handle, r.Env)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -82,7 +82,7 @@ func notResumed(h ledger.Hold, wait Limit) (Outcome, error) {
 }
 
 // thaw returns the job of a sealed plan, with its secrets taken from what is offered.
-func (d *Desk) thaw(sealed []byte, handle string, offered []string) (*job, error) {
+func (d *Desk) thaw(ctx context.Context, sealed []byte, handle string, offered []string) (*job, error) {
 	p, err := d.unseal(sealed, handle)
 	if err != nil {
 		return nil, err
@@ -91,8 +91,15 @@ func (d *Desk) thaw(sealed []byte, handle string, offered []string) (*job, error
 	if err != nil {
 		return nil, err
 	}
-	env, err := d.environ(p, hands.Environ(offered))
-	return &job{Desk: d, hands: hands, plan: p, env: env, input: new(input)}, err
+	// It was entitled to its secrets when it was frozen.
+	j := &job{Desk: d, hands: hands, plan: p, input: new(input), entitled: p.Wanted}
+	if j.env, err = d.environ(p, hands.Environ(offered)); err != nil {
+		return nil, err
+	}
+	if j.authority, err = d.authority(p.Dir); err != nil {
+		return nil, err
+	}
+	return j, j.rereadSecrets(ctx)
 }
 
 // runHeld runs a hold that this process has claimed, and records how that went.
@@ -125,6 +132,9 @@ func (j *job) runHeld(ctx context.Context, h ledger.Hold, stdio Stdio) Outcome {
 // revalidate collects all the evidence again, checkpoints, and authorizes afresh from the stored consent.
 func (j *job) revalidate(ctx context.Context, consent policy.Consent) (policy.Approval, error) {
 	reviewed := j.plan
+	if err := j.checkBasis(ctx); err != nil {
+		return policy.Approval{}, err
+	}
 	if err := j.judge(ctx, true, true); err != nil {
 		return policy.Approval{}, err
 	}

@@ -5,15 +5,11 @@ import (
 	"context"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
-	"backstay/internal/effect"
-	"backstay/internal/gate"
 	"backstay/internal/ledger"
 	"backstay/internal/policy"
-	"backstay/internal/secret"
 )
 
 // Bounds on a submission, in seconds.
@@ -21,15 +17,24 @@ const (
 	DefaultTTL    Limit = 3600
 	DefaultWindow       = 300
 	MaxWindow           = 24 * 3600
+
+	tenYears Limit = 10 * 365 * 24 * 3600
 )
 
-// A Submission asks for a command to be run: a shell line, or else an argv.
+// A Submission asks for a command to be run: a shell line, an argv or a verb.
 type Submission struct {
-	Line string   `json:"line,omitempty"`
-	Argv []string `json:"argv,omitempty"`
-	Dir  string   `json:"dir"`
-	Env  []string `json:"env,omitempty"`
+	Line   string            `json:"line,omitempty"`
+	Argv   []string          `json:"argv,omitempty"`
+	Verb   string            `json:"verb,omitempty"`
+	Params map[string]string `json:"params,omitempty"`
+
+	Dir string   `json:"dir"`
+	Env []string `json:"env,omitempty"`
 	ledger.Envelope
+	// Secrets names those to inject.
+	Secrets []string `json:"secrets,omitempty"`
+	// Reevaluate asks the model afresh, whatever it has said before.
+	Reevaluate bool `json:"reevaluate,omitempty"`
 	// TTL is how long a hold lasts, and Wait is how long to wait for its approval.
 	TTL  Limit `json:"approval_ttl,omitempty"`
 	Wait Limit `json:"wait_approval,omitempty"`
@@ -85,24 +90,13 @@ type Outcome struct {
 	Messages []string `json:"messages,omitempty"`
 }
 
-// A job is a request on its way through the desk.
-type job struct {
-	*Desk
-	hands Hands
-	plan
-	env      []string
-	input    *input
-	report   Report
-	decision policy.Decision
-}
-
 func (sub Submission) validate() error {
 	switch {
-	case sub.Argv != nil && (sub.Line != "" || len(sub.Argv) == 0):
-		return Refuse(Invalid, "give either a line or an argv")
+	case sub.Argv != nil && (sub.Line != "" || len(sub.Argv) == 0), sub.Verb != "" && (sub.Line != "" || sub.Argv != nil), len(sub.Secrets) > maxItems:
+		return Refuse(Invalid, "give one of a line, an argv and a verb, and at most %d secrets", maxItems)
 	case sub.Window < 0 || sub.Window > MaxWindow:
 		return Refuse(Invalid, "--confirm-within must be from 1 second to 24 hours")
-	case sub.TTL < Unbounded || sub.Wait < Unbounded || max(sub.TTL, sub.Wait) > 10*365*24*3600:
+	case sub.TTL < Unbounded || sub.Wait < Unbounded || max(sub.TTL, sub.Wait) > tenYears:
 		return Refuse(Invalid, "--approval-ttl and --wait-approval must be positive, and at most ten years")
 	case sub.Revert != "" && strings.TrimSpace(sub.Revert) == "", sub.Check != "" && strings.TrimSpace(sub.Check) == "":
 		return Refuse(Invalid, "--revert and --confirm-check must each be a command")
@@ -115,19 +109,14 @@ func (s Session) Run(ctx context.Context, sub Submission, stdio Stdio) (Outcome,
 	if err := cmp.Or(s.mustBeCaller(), sub.validate()); err != nil {
 		return Outcome{}, err
 	}
-	hands, err := s.options.Hands(s.caller)
+	j, err := s.newJob(sub, stdio)
 	if err != nil {
 		return Outcome{}, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	sub.Derived, sub.Window = false, cmp.Or(sub.Window, DefaultWindow)
-	j := &job{
-		Desk: s.Desk, hands: hands, env: hands.Environ(sub.Env), input: &input{source: stdio.In, interactive: stdio.Interactive},
-		plan: plan{UID: s.caller.UID, GID: s.caller.GID, Line: sub.Line, Argv: sub.Argv, Dir: sub.Dir, Envelope: sub.Envelope},
-	}
 	defer j.dropCheckpoint(ctx)
-	if err := j.admit(ctx); err != nil {
+	if err := j.admit(ctx, sub); err != nil {
 		return Outcome{}, err
 	}
 	approval, err := policy.Authorize(j.decision)
@@ -139,7 +128,6 @@ func (s Session) Run(ctx context.Context, sub Submission, stdio Stdio) (Outcome,
 	case j.decision.Route() == policy.Deny || j.decision.Failed():
 		return j.refuse(ctx)
 	}
-	j.dropCheckpoint(ctx)
 	outcome, err := j.hold(ctx, sub.TTL)
 	if err != nil || sub.Wait == 0 || outcome.Status != StatusHeld {
 		return outcome, err
@@ -148,122 +136,6 @@ func (s Session) Run(ctx context.Context, sub Submission, stdio Stdio) (Outcome,
 		stdio.Held(outcome)
 	}
 	return s.resume(ctx, Resumption{Handle: outcome.Handle, Env: sub.Env, Wait: sub.Wait}, stdio)
-}
-
-// admit judges a new request, and leaves it checkpointed if it may run.
-func (j *job) admit(ctx context.Context) error {
-	// A broker saves nothing for a request that it would not run.
-	save := !j.options.Broker
-	if err := j.judge(ctx, save, false); err != nil {
-		return err
-	}
-	again := false
-	if j.report.ReadsStdin && j.unknownStdin() && j.input.peek(ctx.Done()) {
-		j.Stdin, again = j.input.head, true
-	}
-	if j.options.Broker && j.Envelope.Revert == "" && j.needsOnlyRollback() {
-		j.Envelope.Revert = j.deriveRollback(ctx)
-		j.Envelope.Derived = j.Envelope.Revert != ""
-		again = again || j.Envelope.Derived
-	}
-	if again {
-		if err := j.judge(ctx, save, false); err != nil {
-			return err
-		}
-	}
-	touchesFiles := slices.ContainsFunc(j.report.Findings, func(f effect.Finding) bool { return f.Kind.OnFiles() })
-	if !save && touchesFiles && j.decision.Route() < policy.Hold {
-		return j.judge(ctx, true, false)
-	}
-	return nil
-}
-
-// unknownStdin reports whether the command will be fed something that we haven't
-// seen. What people type into their own programs is their own affair.
-func (j *job) unknownStdin() bool {
-	in := j.input
-	return in.source != nil && !in.whole && (!in.interactive || j.options.Broker)
-}
-
-func (j *job) needsOnlyRollback() bool {
-	return j.decision.Route() == policy.Hold && !j.decision.Ruling().Irreversible()
-}
-
-func (j *job) command() gate.Request {
-	r := j.request(j.env)
-	r.Strict, r.UnknownStdin = j.options.Broker, j.unknownStdin()
-	return r
-}
-
-// step returns the request that runs a line of the envelope.
-func (j *job) step(line string) gate.Request {
-	return gate.Request{Line: line, Dir: j.Dir, Env: j.env, WholeEnv: true, Strict: j.options.Broker}
-}
-
-// judge collects the evidence about the command and its envelope, and decides on them together.
-func (j *job) judge(ctx context.Context, save, identify bool) (err error) {
-	j.dropCheckpoint(ctx)
-	enveloped := j.Envelope.Revert != ""
-	if j.report, err = j.hands.Inspect(ctx, Query{Request: j.command(), Save: save, Identify: identify || enveloped}); err != nil {
-		return err
-	}
-	j.Dir = j.report.Dir
-	c := policy.Case{Broker: j.options.Broker, Command: *j.report.part()}
-	look := func(line string, into *sighting) *policy.Part {
-		if !enveloped || line == "" || err != nil {
-			return nil
-		}
-		var r Report
-		r, err = j.hands.Inspect(ctx, Query{Request: j.step(line), Identify: true})
-		*into = sightStep(r, policy.DecideStep(c.Broker, *r.part()))
-		return r.part()
-	}
-	c.Revert, c.Check = look(j.Envelope.Revert, &j.Revert), look(j.Envelope.Check, &j.Check)
-	j.decision = policy.Decide(c)
-	j.Command = sight(j.report, j.decision)
-	return err
-}
-
-// dropCheckpoint forgets the checkpoint of a request that has not run.
-func (j *job) dropCheckpoint(ctx context.Context) {
-	if j.report.Entry != 0 {
-		// An entry that stays is harmless: it is one whose end was not seen.
-		_, _ = j.hands.Settle(context.WithoutCancel(ctx), Ending{Entry: j.report.Entry})
-		j.report.Entry = 0
-	}
-}
-
-func (j *job) scrub(text string) string { return secret.Scrub(text, j.env) }
-
-// ruling returns the decision with the environment's secrets taken out of its words.
-func (j *job) ruling() policy.Ruling {
-	const most = 50
-	ruling := j.decision.Ruling()
-	ruling.Reasons = ruling.Reasons[:min(len(ruling.Reasons), most)]
-	for i, r := range ruling.Reasons {
-		ruling.Reasons[i].Message, ruling.Reasons[i].Detail = j.scrub(r.Message), j.scrub(r.Detail)
-	}
-	return ruling
-}
-
-func (j *job) review() ledger.Review {
-	r := ledger.Review{
-		Command: j.scrub(j.command().String()), Caller: j.caller().String(), Dir: j.Dir, Binary: j.Command.Binary, Stdin: clip(j.scrub(string(j.Stdin))),
-		Destinations: j.Command.Destinations, Secrets: j.Secrets, Fingerprint: j.fingerprint(), Ruling: j.ruling(),
-	}
-	if j.Envelope.Revert != "" {
-		r.Envelope = j.Envelope
-		r.Revert, r.Check, r.ControlPath = j.scrub(r.Revert), j.scrub(r.Check), clip(j.scrub(r.ControlPath))
-	}
-	return r
-}
-
-func (j *job) event(name, handle string) ledger.Event {
-	ruling := j.ruling()
-	return ledger.Event{
-		Name: name, Handle: handle, Principal: j.caller().Principal(), Command: j.scrub(j.command().String()), Dir: j.Dir,
-		Route: ruling.Route, Source: ruling.Source, Detail: ruling.Reasons[0].Message,
-	}
 }
 
 func (d *Desk) audit(ctx context.Context, e ledger.Event) error {
@@ -276,14 +148,34 @@ func (j *job) refuse(ctx context.Context) (Outcome, error) {
 	if j.decision.Failed() {
 		outcome.Status, outcome.ExitCode = StatusHeld, ExitHeld
 	}
-	if err := j.audit(ctx, j.event("decision", "")); err != nil {
-		outcome.Messages = append(outcome.Messages, "this could not be written to the audit log: "+err.Error())
+	err := j.audit(ctx, j.event("decision", ""))
+	if err == nil && outcome.Source.Appealable() {
+		err = j.noteDenial(ctx)
+	}
+	if err != nil {
+		outcome.Messages = append(outcome.Messages, "this could not be recorded: "+err.Error())
 	}
 	return outcome, nil
 }
 
+// noteDenial keeps what a grant would have to cover, for the appeal that may follow.
+func (j *job) noteDenial(ctx context.Context) error {
+	l, err := j.ledger()
+	if err != nil {
+		return err
+	}
+	item, err := j.item(ctx)
+	if err != nil {
+		return err
+	}
+	return l.NoteDenial(ctx, j.caller().Principal(), item, time.Now())
+}
+
 // act runs an approved request, inside its envelope if it has one.
 func (j *job) act(ctx context.Context, approval policy.Approval, stdio Stdio) (Outcome, error) {
+	if err := j.useGrant(ctx); err != nil {
+		return Outcome{}, err
+	}
 	if j.Envelope.Revert != "" {
 		return j.contain(ctx, approval, stdio)
 	}

@@ -38,7 +38,8 @@ const (
 const (
 	Unlisted Kind = "unlisted" // starts a program that the catalog doesn't have
 	Carrier  Kind = "carrier"  // starts a tool whose effects are set by files in its directory
-	Doubtful Kind = "doubtful" // may not be what the catalog takes it for
+	Doubtful Kind = "doubtful" // starts a program that may do more than the catalog takes it to
+	Tampered Kind = "tampered" // could make even a program that an operator trusts do something else
 )
 
 // OnFiles reports whether effects of this kind have a path as their target.

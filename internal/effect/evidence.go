@@ -32,7 +32,8 @@ const (
 	SystemFiles Zone = "system-files" // below a folder that the system's packages and services own
 	OwnState    Zone = "backstay"     // Backstay's store, ledger, config or program
 	HookFile    Zone = "hook"         // an agent's settings, from which its hook could be lost
-	HookRemoval Zone = "hook-removal" // the same, and it would be
+	RulesFile   Zone = "rules"        // a project's own rules
+	HookRemoval Zone = "hook-removal" // an agent's settings, from which its hook would be lost
 )
 
 // Probe says how a look at the machine went. The zero value means that nobody looked.

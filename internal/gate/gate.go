@@ -43,6 +43,8 @@ type Request struct {
 	UnknownStdin bool
 	// Strict says that it comes from someone who is not trusted, and that what the catalog takes on faith must be reported.
 	Strict bool
+	// ListCommands asks for every program that it would start, which only rules and models need.
+	ListCommands bool
 
 	Agent, Session string
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"backstay/internal/checkpoint"
+	"backstay/internal/config"
 	"backstay/internal/effect"
 	"backstay/internal/evidence"
 	"backstay/internal/ledger"
@@ -18,9 +19,11 @@ import (
 
 // A Verdict is a decision, with the evidence that it was made from.
 type Verdict struct {
-	// Decision is the workstation's.
+	// Decision is what the built-in rules of a workstation make of it, which says whether it needs a checkpoint.
 	Decision policy.Decision `json:"-"`
 	Findings []effect.Finding
+	// Commands is every program that it would start, if the request asked.
+	Commands []effect.Invocation
 	// Entry is the ledger's record of the checkpoint, if one was made.
 	Entry ledger.EntryID
 	// Background says that the request may still be at work when it returns.
@@ -93,6 +96,16 @@ func (g *Gate) examine(j *judgement) error {
 		return fmt.Errorf("the working directory %q is not an absolute path", j.request.Dir)
 	}
 	result, err := j.analyse()
+	masked := map[string]string{}
+	mask := func(text string) string {
+		if _, ok := masked[text]; !ok {
+			masked[text] = secret.Mask(text)
+		}
+		return masked[text]
+	}
+	if j.request.ListCommands {
+		j.Commands = j.trace.invocations(mask)
+	}
 	if j.Background = result.Background; err != nil || len(result.Effects) == 0 {
 		return err
 	}
@@ -105,14 +118,13 @@ func (g *Gate) examine(j *judgement) error {
 		}
 	}
 	j.Findings = j.places.Examine(result.Effects, j.workspace)
-	masked := map[string]string{}
 	for i := range j.Findings {
 		f := &j.Findings[i]
 		for _, text := range []*string{&f.Command, &f.Summary, &f.Detail, &f.Target.Text} {
-			if _, ok := masked[*text]; !ok {
-				masked[*text] = secret.Mask(*text)
-			}
-			*text = masked[*text]
+			*text = mask(*text)
+		}
+		if filepath.Base(f.Target.Path) == config.ProjectFile && !f.Missing && f.Zone != effect.OwnState {
+			f.Zone = effect.RulesFile
 		}
 		if j.request.Edit != nil && j.request.Edit.RemovesHook {
 			f.Zone = effect.HookRemoval

@@ -16,6 +16,9 @@ type trace struct {
 	evidence.View
 	request  Request
 	commands []*shell.Command
+	// roots has, for each command, the index of the outermost one that led to it.
+	roots []int
+	root  int
 	// read holds the files that the analysis opened: scripts, recipes, SQL.
 	read map[string][]byte
 	// opened says, for each command being judged from the outermost in, whether it has opened a file.
@@ -34,7 +37,11 @@ func (t *trace) ReadFile(path string, limit int64) ([]byte, error) {
 }
 
 func (t *trace) judge(c *shell.Command) {
-	t.commands = append(t.commands, c)
+	if len(t.opened) == 0 {
+		t.root = len(t.commands)
+	}
+	t.commands, t.roots = append(t.commands, c), append(t.roots, t.root)
+	scripted := slices.Contains(t.opened, true)
 	t.opened = append(t.opened, false)
 	catalog.Judge(c)
 	inFile := slices.Contains(t.opened, true)
@@ -42,6 +49,24 @@ func (t *trace) judge(c *shell.Command) {
 	if t.request.Strict {
 		t.doubt(c, inFile)
 	}
+	if t.request.Strict && !scripted { // a script as a whole is already code that we can't vouch for
+		tampering(c)
+	}
+}
+
+// invocations returns the commands that were judged, for rules to be matched against.
+func (t *trace) invocations(mask func(string) string) []effect.Invocation {
+	all := make([]effect.Invocation, len(t.commands))
+	for i, c := range t.commands {
+		all[i] = effect.Invocation{Argv: make([]string, len(c.Args)), Outermost: t.roots[i] == i, Root: t.roots[i], Command: mask(c.String())}
+		for n, arg := range c.Args {
+			all[i].Argv[n] = shell.Blank(arg)
+		}
+		if c.Local() && shell.Known(c.Dir()) {
+			all[i].Dir = c.Dir()
+		}
+	}
+	return all
 }
 
 // doubt reports each way in which c may not be what the catalog takes it for.
@@ -54,7 +79,6 @@ func (t *trace) doubt(c *shell.Command, inFile bool) {
 		c.Would(effect.Carrier, "")
 	case !catalog.Lists(name) && !inFile && c.Local():
 		c.Would(effect.Unlisted, "")
-		return
 	case strings.Contains(c.Args[0], "/") && !inFile && !t.isOnPath(c.Args[0]):
 		doubtful("run a program from outside the broker's PATH")
 	case name == "backstay" && !slices.Contains([]string{"undo", "redo", "log", "diff", "version"}, c.Arg(1)):
@@ -66,17 +90,21 @@ func (t *trace) doubt(c *shell.Command, inFile bool) {
 	case slices.Contains([]string{"env", "printenv"}, name) && len(c.Args) < 3 && !catalog.Lists(c.Arg(1)):
 		doubtful("show the environment that the broker gives its commands")
 	}
-	if !shell.Known(strings.Join(c.Args, "")) {
-		doubtful("take arguments that can't be known beforehand")
-	}
-	for _, variable := range c.Exported() {
-		if !IsHarmlessVariable(variable) && variable != "OLDPWD" && !strings.Contains(variable, " ") {
-			doubtful("run with %s set by the caller", variable)
+	for _, arg := range c.Args[1:] {
+		if file := arg[strings.LastIndexAny(arg, "=@")+1:]; c.Exists(file) && (effect.IsCredential(c.Resolve(file)) || filepath.Base(file) == "environ") {
+			doubtful("read the credential file %s", file)
 		}
 	}
-	for _, arg := range c.Args[1:] {
-		if file := arg[strings.LastIndexAny(arg, "=@")+1:]; c.Exists(file) && effect.IsCredential(c.Resolve(file)) {
-			doubtful("read the credential file %s", file)
+}
+
+// tampering reports what the line has done to c that its argv doesn't show.
+func tampering(c *shell.Command) {
+	if !shell.Known(strings.Join(c.Args, "")) {
+		c.Would(effect.Tampered, "take arguments that can't be known beforehand")
+	}
+	for _, variable := range c.Exported() {
+		if variable != "OLDPWD" && !IsHarmless(variable+"="+c.Getenv(variable)) {
+			c.Would(effect.Tampered, "run with %s set by the caller", variable)
 		}
 	}
 }
@@ -85,8 +113,13 @@ func (t *trace) isOnPath(program string) bool {
 	return filepath.IsAbs(program) && slices.Contains(filepath.SplitList(getenv(t.request.Env, "PATH")), filepath.Dir(program)) && filepath.Clean(program) == program
 }
 
-// IsHarmlessVariable reports whether a variable changes only how a command's output looks.
-func IsHarmlessVariable(name string) bool {
+// IsHarmless reports whether a NAME=value pair changes only how a command's
+// output looks. A locale or a terminal that is given as a path is a file to load, and is not.
+func IsHarmless(pair string) bool {
+	name, value, _ := strings.Cut(pair, "=")
+	if strings.HasPrefix(strings.TrimPrefix(value, ":"), "/") || strings.Contains(value, "..") || name != "TZ" && strings.Contains(value, "/") {
+		return false
+	}
 	return strings.HasPrefix(name, "LC_") || slices.Contains([]string{"LANG", "TZ", "TERM", "COLUMNS", "LINES", "NO_COLOR"}, name)
 }
 
@@ -103,7 +136,7 @@ func (j *judgement) plantings() (doubts []effect.Finding) {
 		}
 		if strings.HasPrefix(f.Target.Path, j.places.Home+string(filepath.Separator)+".") || f.Target.Path == j.places.Home || slices.ContainsFunc(path, f.Target.Overlaps) {
 			doubts = append(doubts, effect.Finding{Effect: effect.Effect{
-				Kind: effect.Doubtful, Command: f.Command, Summary: "change " + f.Target.Path + ", on which later commands depend",
+				Kind: effect.Tampered, Command: f.Command, Summary: "change " + f.Target.Path + ", on which later commands depend",
 			}})
 		}
 	}

@@ -42,6 +42,12 @@ type Review struct {
 	// Secrets holds a salted hash of each secret variable, by name.
 	Secrets     map[string]string `json:"secrets,omitempty"`
 	Fingerprint string            `json:"fingerprint"`
+	// Partial is set if some of the command, its input or its envelope had to be masked or cut.
+	Partial bool `json:"partial,omitempty"`
+	// Verb and GrantHandle name the authority that it was frozen under, if any.
+	Verb          string `json:"verb,omitempty"`
+	GrantHandle   string `json:"under_grant,omitempty"`
+	GrantRevision int    `json:"under_grant_revision,omitempty"`
 	policy.Ruling
 	Envelope
 }

@@ -85,7 +85,30 @@ var migrations = [...]string{`
 		seq   INTEGER PRIMARY KEY AUTOINCREMENT,
 		event TEXT NOT NULL,
 		hash  TEXT NOT NULL
-	) STRICT;`,
+	) STRICT;`, `
+	CREATE TABLE grants (
+		handle    TEXT PRIMARY KEY,
+		principal TEXT NOT NULL,
+		state     TEXT NOT NULL,
+		revision  INTEGER NOT NULL,
+		created   INTEGER NOT NULL,
+		expires   INTEGER NOT NULL,
+		uses      INTEGER NOT NULL,
+		terms     TEXT NOT NULL
+	) STRICT;
+	CREATE INDEX grants_by_principal ON grants (principal, state);
+	CREATE TABLE last_denials (
+		principal TEXT PRIMARY KEY,
+		at        INTEGER NOT NULL,
+		item      TEXT NOT NULL
+	) STRICT;
+	CREATE TABLE advice (
+		key     TEXT PRIMARY KEY,
+		expires INTEGER NOT NULL,
+		denials INTEGER NOT NULL,
+		advice  TEXT NOT NULL
+	) STRICT;
+	CREATE INDEX advice_by_expiry ON advice (expires);`,
 }
 
 // ErrNotFound is returned for a row that doesn't exist.

@@ -6,7 +6,7 @@ import (
 	"backstay/internal/effect"
 )
 
-// brokerRules are the workstation's, after those that withdraw its good faith.
+// brokerRules apply in every mode but workstation. They are that mode's, after those that withdraw its good faith.
 var brokerRules = []rule{
 	operatorCommand, protectedPath, uncovered, opaqueCarrier, uncertain, addition,
 	beyondFiles, guardedFile, unresolvedTarget, systemFile, nothingToLose, cannotWriteBack, notCovered, covered,
@@ -16,7 +16,7 @@ func uncovered(f effect.Finding) Reason {
 	if f.Kind != effect.Unlisted {
 		return Reason{}
 	}
-	return Reason{Route: Deny, Code: string(f.Kind), Message: "nothing covers " + f.Command}
+	return Reason{Route: Deny, Code: string(f.Kind), Message: "nothing covers " + f.Command, source: DefaultDeny}
 }
 
 func opaqueCarrier(f effect.Finding) Reason {
@@ -29,12 +29,12 @@ func opaqueCarrier(f effect.Finding) Reason {
 // uncertain withdraws the workstation's exception: code that we can't read could do anything with the broker's authority.
 func uncertain(f effect.Finding) Reason {
 	switch {
-	case f.Kind == effect.Doubtful:
+	case f.Kind == effect.Doubtful || f.Kind == effect.Tampered:
 		return would(f, Hold, "uncertain", "%s", f.Summary)
 	case f.Kind == effect.Unknown:
 		return would(f, Hold, "uncertain", "run code that Backstay can't read")
 	case f.Kind.OnFiles() && writes(f) && f.Target.Extent == effect.Unresolved:
-		return would(f, Hold, "uncertain", "%s, which can't be worked out", act(f))
+		return would(f, Hold, "unresolved-target", "%s, which can't be worked out", act(f))
 	}
 	return Reason{}
 }

@@ -1,9 +1,9 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"slices"
-	"strings"
 
 	"backstay/internal/effect"
 )
@@ -11,100 +11,119 @@ import (
 // A Part is the evidence about one command of a request.
 type Part struct {
 	Findings []effect.Finding
+	// Commands is every program that it would start. It is needed only where there are rules or a model.
+	Commands []effect.Invocation
 	// Failure says why the command could not be looked at, if it could not.
 	Failure string
+	// Cover is the verb or the grant that covers all of it, if one does.
+	Cover *Cover
+}
+
+// A Cover is an operator's word that a command may be run, and of what class it is.
+type Cover struct {
+	Source Source `json:"source"`
+	Name   string `json:"name"`
+	Class  Class  `json:"class"`
+	// Trusted says that the model need not be asked.
+	Trusted bool `json:"trusted"`
+}
+
+// An Opinion is what came of turning to the model.
+type Opinion struct {
+	// Source is Evaluator, EvaluatorCache or LearnedDeny.
+	Source Source `json:"source"`
+	Advice Advice `json:"advice"`
+	// Failure says why there is no advice, if there is none.
+	Failure string `json:"failure,omitempty"`
 }
 
 // A Case is all that a decision is made from.
 type Case struct {
 	// Broker says that the command would run with an authority that its caller lacks.
-	Broker  bool
+	Broker bool
+	// Mode defaults to safe for a broker, and otherwise to workstation.
+	Mode  Mode
+	Rules *Rules
+
 	Command Part
 	// Revert and Check are the containment envelope, if one is offered.
 	Revert, Check *Part
+	// Unentitled names the secrets that are asked for, and that nothing entitles the request to.
+	Unentitled []string
+	// Opinion is nil if no model was turned to. The catalog is then the only evaluator.
+	Opinion *Opinion
 }
 
-// Decide routes a request. It takes the highest route that any part gives.
+// An authority gives its reasons for a case.
+type authority func(Case) []Reason
+
+// authorities returns every authority, in order. Each can only raise the
+// route: the highest wins, and of those that give it the first is the source.
+// So no later authority, and no model, can soften an earlier one.
+func authorities() []authority {
+	return []authority{
+		denyAndHoldRules, // an operator's deny is absolute
+		readOnlyMode,
+		modelDenial, // fresh, cached or learned; a model that fails has denied
+		missingCover,
+		coverClass, // what a verb, a grant or an allow rule says that it is
+		modelClass,
+		catalogClass, // what it is known to do, protected paths and the floor for carriers included
+		lifelines,
+		envelope,
+	}
+}
+
+// Decide routes a request.
 func Decide(c Case) Decision {
 	if c.Command.Failure != "" {
 		return Failure(errors.New(c.Command.Failure))
 	}
-	reasons := c.reasons(c.Command)
-	if c.Revert != nil {
-		reasons = slices.Concat(rolledBack(reasons), c.step("the rollback", c.Revert), c.step("the check", c.Check), c.lifelines())
-		reasons = append(reasons, Reason{Route: Provisional, Code: "envelope", Message: "it is rolled back unless it is confirmed in time"})
+	var reasons []Reason
+	for _, authority := range authorities() {
+		reasons = append(reasons, authority(c)...)
 	}
-	return decideFrom(reasons)
+	if c.Revert != nil {
+		reasons = rolledBack(reasons)
+	}
+	return decide(reasons...)
 }
 
-// DecideStep routes a rollback or a check, which needs no rollback of its own.
-func DecideStep(broker bool, step Part) Decision {
+// Step routes the case's rollback or check when its time has come. It needs
+// no rollback of its own, and the classes given to the request as a whole are not its own.
+func (c Case) Step(step Part) Decision {
 	if step.Failure != "" {
 		return Failure(errors.New(step.Failure))
 	}
-	return decideFrom(rolledBack(Case{Broker: broker}.reasons(step)))
+	c.Command, c.Revert, c.Check = step, nil, nil
+	return decide(rolledBack(slices.Concat(denyAndHoldRules(c), readOnlyMode(c), catalogClass(c)))...)
 }
 
-func decideFrom(reasons []Reason) Decision {
-	d := decide(BuiltIn, reasons...)
-	if !slices.ContainsFunc(d.Reasons(), func(r Reason) bool { return r.Code != string(effect.Unlisted) }) {
-		d.source = DefaultDeny
-	}
-	return d
-}
+// DecideStep is [Case.Step] where nothing but the catalog has a say.
+func DecideStep(broker bool, step Part) Decision { return Case{Broker: broker}.Step(step) }
 
-func (c Case) reasons(part Part) []Reason {
+func (c Case) mode() Mode {
 	if c.Broker {
-		return apply(brokerRules, part.Findings)
+		return cmp.Or(c.Mode, SafeMode)
 	}
-	return apply(workstationRules, part.Findings)
+	return cmp.Or(c.Mode, WorkstationMode)
 }
 
-// rolledBack returns reasons as they stand when there is a rollback. It does
-// nothing for a command that is irreversible.
-func rolledBack(reasons []Reason) []Reason {
-	for i, r := range reasons {
-		if r.Recoverable {
-			reasons[i].Route, reasons[i].Recoverable = Provisional, false
-		}
-	}
-	return reasons
+// Strict reports whether the case withdraws the workstation's good faith, and so needs the evidence for that.
+func (c Case) Strict() bool { return c.mode() != WorkstationMode }
+
+func (c Case) parts() []*Part {
+	return slices.DeleteFunc([]*Part{&c.Command, c.Revert, c.Check}, func(p *Part) bool { return p == nil })
 }
 
-// step returns what stands against a rollback or a check: it must be neither denied nor irreversible.
-func (c Case) step(name string, part *Part) (against []Reason) {
-	if part == nil {
-		return nil
+// WantsOpinion reports whether a model, if there is one, has a say: an
+// operator has not vouched for all of the request, and nothing denies it outright.
+func (c Case) WantsOpinion() bool {
+	if c.mode() != SafeMode || !slices.ContainsFunc(c.parts(), func(p *Part) bool { return !c.vouchedFor(*p, true) }) {
+		return false
 	}
-	if part.Failure != "" {
-		return []Reason{{Route: Deny, Code: "malformed-envelope", Message: name + " can't be used: " + part.Failure}}
-	}
-	for _, r := range rolledBack(c.reasons(*part)) {
-		if r.Route >= Hold {
-			r.Message = "in " + name + ", " + r.Message
-			against = append(against, r)
-		}
-	}
-	return against
-}
-
-// lifelines holds a chain that could cut the way by which it would be checked or taken back.
-func (c Case) lifelines() (reasons []Reason) {
-	for _, part := range []*Part{&c.Command, c.Revert, c.Check} {
-		if part == nil {
-			continue
-		}
-		for _, f := range part.Findings {
-			if f.Lifeline || f.Kind.OnFiles() && writes(f) && isLifelineFile(f.Target.Path) {
-				reasons = append(reasons, Reason{Route: Hold, Code: "lifeline", Message: f.Command + " could cut the way back, so no rollback can be counted on"})
-			}
-		}
-	}
-	return slices.Compact(reasons)
-}
-
-func isLifelineFile(path string) bool {
-	const files = "/etc/ssh/ /etc/netplan/ /etc/network /etc/NetworkManager/ /etc/systemd/network/ /etc/resolv.conf /etc/nftables /etc/iptables/ /etc/ufw/ " +
-		"/etc/firewalld/ /etc/wireguard/ /etc/pf.conf /etc/sudoers /etc/pam.d/ /etc/polkit-1/ /etc/passwd /etc/shadow /etc/group /etc/backstay/ /.ssh/ /backstay.service"
-	return slices.ContainsFunc(strings.Fields(files), func(file string) bool { return strings.Contains(path, file) })
+	best := 0
+	c.Opinion = &Opinion{Source: Evaluator, Advice: Advice{Allow: true, Risk: &best, Class: Reversible}}
+	d := Decide(c)
+	return d.Route() != Deny && !d.Failed()
 }

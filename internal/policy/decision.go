@@ -40,8 +40,14 @@ type Source string
 
 // The sources.
 const (
-	BuiltIn     Source = "built-in"            // the catalog, with the rules of this package
-	DefaultDeny Source = "static-default-deny" // nothing covers the request
+	BuiltIn        Source = "built-in"            // the catalog, with the rules of this package
+	StaticPolicy   Source = "static-policy"       // an operator's rule, or the mode
+	DefaultDeny    Source = "static-default-deny" // nothing covers the request
+	LearnedDeny    Source = "learned-deny"        // the model has denied its like before
+	Evaluator      Source = "evaluator"           // the model
+	EvaluatorCache Source = "evaluator-cache"     // the model, when it was asked the same before
+	FromVerb       Source = "verb"
+	FromGrant      Source = "grant"
 )
 
 // A Reason is one ground for a route.
@@ -53,6 +59,8 @@ type Reason struct {
 	Detail  string `json:"detail,omitempty"`
 	// Recoverable says that a rollback would have been enough, in place of a hold.
 	Recoverable bool `json:"recoverable,omitempty"`
+
+	source Source // BuiltIn if empty
 }
 
 // A Decision is a route with its reasons. Only this package can make a valid one.
@@ -62,10 +70,10 @@ type Decision struct {
 	source  Source
 }
 
-// decide takes the highest route among reasons.
-func decide(source Source, reasons ...Reason) Decision {
+// decide takes the highest route among reasons, and the source of the first that gives it.
+func decide(reasons ...Reason) Decision {
 	slices.SortStableFunc(reasons, func(a, b Reason) int { return cmp.Compare(b.Route, a.Route) })
-	return Decision{route: reasons[0].Route, reasons: reasons, source: source}
+	return Decision{route: reasons[0].Route, reasons: reasons, source: cmp.Or(reasons[0].source, BuiltIn)}
 }
 
 // Route returns the route. That of the zero Decision is Hold.
@@ -81,7 +89,7 @@ func (d Decision) Reasons() []Reason {
 
 // Failure is the decision when a request could not be judged or contained.
 func Failure(cause error) Decision {
-	return decide(BuiltIn, Reason{Route: Hold, Code: notJudged, Message: "Backstay could not check this: " + cause.Error()})
+	return decide(Reason{Route: Hold, Code: notJudged, Message: "Backstay could not check this: " + cause.Error()})
 }
 
 // Failed reports whether the request could not be judged, so that there is nothing to consent to.
@@ -96,20 +104,39 @@ type Ruling struct {
 	Route   Route    `json:"route"`
 	Reasons []Reason `json:"reasons"`
 	Source  Source   `json:"decision_source"`
+	// Appeal is the way back from a denial.
+	Appeal string `json:"appeal,omitempty"`
 }
 
 // Ruling returns the decision's public form.
-func (d Decision) Ruling() Ruling { return Ruling{d.Route(), d.Reasons(), d.Source()} }
+func (d Decision) Ruling() Ruling {
+	r := Ruling{Route: d.Route(), Reasons: d.Reasons(), Source: d.Source()}
+	if r.Route == Deny {
+		r.Appeal = d.source.appeal()
+	}
+	return r
+}
 
 // Irreversible reports whether it is held for any reason that a rollback would not answer.
 func (r Ruling) Irreversible() bool {
 	return slices.ContainsFunc(r.Reasons, func(r Reason) bool { return r.Route >= Hold && !r.Recoverable })
 }
 
-// Appeal says what can be done about a denial from this source.
-func (s Source) Appeal() string {
-	if s == DefaultDeny {
-		return "the broker runs only programs that its catalog knows, and scripts that an operator approves"
+// appeal says what can be done about a denial from this source.
+func (s Source) appeal() string {
+	const request = "backstay access request 'what you need it for'"
+	switch s {
+	case StaticPolicy:
+		return "none: an operator's rule is absolute"
+	case DefaultDeny, Evaluator, EvaluatorCache:
+		return request
+	case LearnedDeny:
+		return "run it again with --reevaluate, or: " + request
 	}
 	return "none through Backstay; if it is really meant, a person can run it directly"
+}
+
+// Appealable reports whether a grant would answer a denial from this source.
+func (s Source) Appealable() bool {
+	return s == DefaultDeny || s == LearnedDeny || s == Evaluator || s == EvaluatorCache
 }

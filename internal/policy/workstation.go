@@ -22,24 +22,14 @@ func Workstation(findings []effect.Finding) Decision {
 	return Decide(Case{Command: Part{Findings: findings}})
 }
 
-func apply(rules []rule, findings []effect.Finding) (reasons []Reason) {
-	if len(findings) == 0 {
-		return []Reason{{Route: Run, Code: "read-only", Message: "it only reads"}}
-	}
-	given := map[Reason]bool{}
-	for _, f := range findings {
-		reason := would(f, Hold, "unjudged", "have an effect that no rule knows")
-		for _, rule := range rules {
-			if r := rule(f); r.Route != 0 {
-				reason = r
-				break
-			}
-		}
-		if !given[reason] {
-			given[reason], reasons = true, append(reasons, reason)
+// apply returns the reason of the first rule that speaks.
+func apply(rules []rule, f effect.Finding) Reason {
+	for _, rule := range rules {
+		if r := rule(f); r.Route != 0 {
+			return r
 		}
 	}
-	return reasons
+	return would(f, Hold, "unjudged", "have an effect that no rule knows")
 }
 
 func would(f effect.Finding, route Route, code, format string, args ...any) Reason {
@@ -111,6 +101,8 @@ func guardedFile(f effect.Finding) Reason {
 	switch {
 	case f.Zone == effect.HookFile && writes(f):
 		return would(f, Hold, "hook-settings", "%s, where Backstay's hook is set", act(f))
+	case f.Zone == effect.RulesFile && writes(f):
+		return would(f, Hold, "project-rules", "%s, where this project's rules are", act(f))
 	case f.Zone == effect.OwnState && f.Kind == effect.Named:
 		return would(f, Hold, "own-state", "%s, which Backstay needs to keep work safe", act(f))
 	}

@@ -19,7 +19,7 @@ func IsVariable(name, value string) bool {
 	return strings.Contains(value, "://") && Mask(value) != value
 }
 
-// Scrub is Mask that also removes the values of the secret variables in env.
+// Scrub removes from text the values of the secret variables in env.
 func Scrub(text string, env []string) string {
 	const shortest = 4 // anything shorter would mask ordinary output
 	for _, pair := range env {
@@ -27,5 +27,5 @@ func Scrub(text string, env []string) string {
 			text = strings.ReplaceAll(text, value, Masked)
 		}
 	}
-	return Mask(text)
+	return text
 }

@@ -1,0 +1,76 @@
+package desk
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"backstay/internal/config"
+	"backstay/internal/evidence"
+	"backstay/internal/llm"
+	"backstay/internal/policy"
+)
+
+// Authority is what an operator has set up, as it stands for one request.
+type Authority struct {
+	Mode    policy.Mode
+	Rules   *policy.Rules
+	Secrets []config.Secret
+	// Verbs and Model are asked only when they matter, as a hook needs neither. Either may be nil.
+	Verbs func() (*policy.Verbs, error)
+	Model func() (*llm.Client, error)
+}
+
+// UserAuthority returns the loader of a workstation's authority: the user's
+// config, tightened by the rules of each project that holds the directory.
+func UserAuthority(paths config.Paths) func(dir string) (Authority, error) {
+	return func(dir string) (Authority, error) {
+		settings, err := config.Load(paths)
+		a := Authority{Mode: settings.Mode, Rules: settings.Rules, Secrets: settings.Secrets}
+		places := evidence.Places{Home: paths.Home}
+		for dir = filepath.Clean(dir); err == nil && filepath.IsAbs(dir) && !places.TooWide(dir); dir = filepath.Dir(dir) {
+			var project *policy.Rules
+			if project, _, err = config.LoadProject(dir, paths.Home); project != nil {
+				a.Rules = a.Rules.Tightened(project)
+			}
+		}
+		a.Model = func() (*llm.Client, error) { return llm.FromEnv(os.Getenv) }
+		a.Verbs = func() (*policy.Verbs, error) {
+			verbs, err := config.LoadVerbs(filepath.Join(paths.Config, "verbs.yaml"))
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil, nil
+			}
+			return verbs, err
+		}
+		return a, err
+	}
+}
+
+func (d *Desk) authority(dir string) (Authority, error) {
+	if d.options.Authority == nil {
+		return Authority{}, nil
+	}
+	return d.options.Authority(dir)
+}
+
+func (a Authority) verbs() (*policy.Verbs, error) {
+	if a.Verbs == nil {
+		return nil, nil
+	}
+	return a.Verbs()
+}
+
+// Verbs returns the verbs that the caller may use.
+func (s Session) Verbs(context.Context) ([]*policy.Verb, error) {
+	if err := s.mustBeCaller(); err != nil && !s.caller.Operator {
+		return nil, err
+	}
+	a, err := s.authority("")
+	if err != nil {
+		return nil, err
+	}
+	verbs, err := a.verbs()
+	return verbs.All(), err
+}

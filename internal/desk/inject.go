@@ -1,0 +1,171 @@
+package desk
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"backstay/internal/config"
+	"backstay/internal/gate"
+	"backstay/internal/policy"
+	"backstay/internal/secret"
+)
+
+// An injection is a named secret with its present value.
+type injection struct {
+	config.Secret
+	value string
+	found bool
+}
+
+func (a Authority) secret(name string) (config.Secret, bool) {
+	i := slices.IndexFunc(a.Secrets, func(s config.Secret) bool { return s.Name == name })
+	if i < 0 {
+		return config.Secret{}, false
+	}
+	return a.Secrets[i], true
+}
+
+// unentitled returns the secrets that the request asks for, and that no verb,
+// grant or list of programs gives it. The envelope gets them too, so its programs count.
+func (j *job) unentitled(c policy.Case) (names []string) {
+	if !j.options.Broker || j.Basis.Verb == nil && j.Basis.Grant != nil {
+		return nil
+	}
+	for _, name := range j.Wanted {
+		s, _ := j.authority.secret(name)
+		listed := j.words() != nil
+		for _, part := range []*policy.Part{&c.Command, c.Revert, c.Check} {
+			if part != nil {
+				listed = listed && len(part.Commands) == 1 && slices.Contains(s.Programs, part.Commands[0].Argv[0])
+			}
+		}
+		for _, line := range []string{j.Envelope.Revert, j.Envelope.Check} {
+			listed = listed && (line == "" || plan{Line: line}.words() != nil)
+		}
+		if !listed && !slices.Contains(j.entitled, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// readSecrets fetches the values of the request's secrets.
+func (j *job) readSecrets(ctx context.Context) (err error) {
+	j.injections = make([]injection, len(j.Wanted))
+	for i, name := range j.Wanted {
+		in := &j.injections[i]
+		var defined bool
+		if in.Secret, defined = j.authority.secret(name); !defined {
+			return Refuse(NotFound, "nothing ran: there is no secret %q; the operator can add it under secrets in the config", name)
+		}
+		source := secret.Source{Env: in.Env, File: in.File, Keyring: in.Keyring, Command: in.Command}
+		if in.value, in.found, err = source.Read(ctx); err != nil {
+			return fmt.Errorf("nothing ran: read the secret %s: %w", name, err)
+		}
+		if !in.found && !in.Optional {
+			return fmt.Errorf("nothing ran: the secret %s has no value where the config says that it is", name)
+		}
+	}
+	return nil
+}
+
+// hashInjections returns, by name, a salted hash of each secret's value and of how it is handed over.
+func (j *job) hashInjections(key *secret.Key) map[string]string {
+	hashes := map[string]string{}
+	for _, in := range j.injections {
+		hashes[in.Name] = key.Hash(j.Salt+in.Name, fmt.Sprintf("%q %t %t %s", in.Variable, in.AsFile, in.found, in.value))
+	}
+	return hashes
+}
+
+// rereadSecrets fetches the values again, and fails if one has changed, gone or appeared since the request was frozen.
+func (j *job) rereadSecrets(ctx context.Context) error {
+	key, err := j.key()
+	if err == nil {
+		err = j.readSecrets(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	for name, hash := range j.hashInjections(key) {
+		if hash != j.Injected[name] {
+			return Refuse(Conflict, "nothing ran: the secret %s has changed or appeared since this was reviewed", name)
+		}
+	}
+	return nil
+}
+
+// values returns what must not be shown: the injected secrets and, on a broker, those of the environment that it gives.
+func (j *job) values() (values []string) {
+	for _, in := range j.injections {
+		if in.found {
+			values = append(values, in.value)
+		}
+	}
+	if j.options.Broker {
+		for _, pair := range Secrets(j.env) {
+			_, value, _ := strings.Cut(pair, "=")
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// start starts a request with its secrets, and with their values taken out of what it prints.
+func (j *job) start(approval policy.Approval, request gate.Request, program string, stdio gate.Stdio) (Process, error) {
+	p := &guarded{job: j}
+	if values := j.values(); len(values) > 0 {
+		for _, stream := range []*io.Writer{&stdio.Out, &stdio.Err} {
+			if *stream != nil {
+				redactor := secret.NewRedactor(*stream, values)
+				*stream, p.redactors = redactor, append(p.redactors, redactor)
+			}
+		}
+	}
+	request.Env = slices.Clone(request.Env)
+	var err error
+	for _, in := range j.injections {
+		value := strings.TrimRight(in.value, "\r\n")
+		if in.found && in.AsFile && err == nil {
+			value, err = j.hands.Stash(Stash{Content: []byte(in.value)})
+			p.files = append(p.files, value)
+		}
+		if in.found {
+			request.Env = append(request.Env, in.Variable+"="+value)
+		}
+	}
+	if err == nil {
+		p.Process, err = j.hands.Start(approval, request, program, stdio)
+	}
+	if err != nil {
+		p.cleanUp()
+	}
+	return p, err
+}
+
+// guarded is a process that has secrets to be cleaned up after.
+type guarded struct {
+	Process
+	job       *job
+	redactors []*secret.Redactor
+	files     []string
+}
+
+func (g *guarded) Wait() gate.Exit {
+	defer g.cleanUp()
+	return g.Process.Wait()
+}
+
+func (g *guarded) cleanUp() {
+	for _, redactor := range g.redactors {
+		_ = redactor.Flush() // the caller may have gone
+	}
+	for _, file := range g.files {
+		if file != "" {
+			_, _ = g.job.hands.Stash(Stash{Remove: file}) // the command may have removed it
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"time"
+
+	"backstay/internal/policy"
+)
+
+// GrantState is where a grant is in its life.
+type GrantState string
+
+// The states of a grant. Expired and spent are not stored: they follow from its time and its uses.
+const (
+	GrantPending   GrantState = "pending"
+	GrantActive    GrantState = "active"
+	GrantDenied    GrantState = "denied"
+	GrantWithdrawn GrantState = "withdrawn"
+	GrantRevoked   GrantState = "revoked"
+	GrantExpired   GrantState = "expired"
+	GrantSpent     GrantState = "spent"
+	// GrantSaved is coverage kept under a name, for nobody in particular.
+	GrantSaved GrantState = "saved"
+)
+
+// AnyNumber is the uses of a grant that only its time limits.
+const AnyNumber = -1
+
+// A Grant is an operator's word that one principal may run certain commands, or a request for that.
+type Grant struct {
+	Handle    string     `json:"handle"`
+	State     GrantState `json:"state"`
+	Principal string     `json:"principal,omitempty"`
+	// Revision goes up at each change by a person. A use is not one.
+	Revision int       `json:"revision"`
+	Created  time.Time `json:"created"`
+	Expires  time.Time `json:"expires,omitzero"`
+	// Uses is how many are left, or AnyNumber.
+	Uses int `json:"uses"`
+	Terms
+}
+
+// Terms are what a grant covers, and why.
+type Terms struct {
+	Caller   string       `json:"caller,omitempty"`
+	Intent   string       `json:"intent"`
+	Coverage []Item       `json:"coverage"`
+	Class    policy.Class `json:"class"`
+
+	// Granted is set once it has been approved, whatever became of it since.
+	Granted   bool      `json:"granted,omitempty"`
+	Decided   time.Time `json:"decided,omitzero"`
+	DecidedBy string    `json:"decided_by,omitempty"`
+	Detail    string    `json:"detail,omitempty"`
+}
+
+// An Item is one thing that a grant covers: a verb, or else one exact command. Its credentials are masked.
+type Item struct {
+	Verb    string `json:"verb,omitempty"`
+	Command string `json:"command,omitempty"`
+	Dir     string `json:"dir,omitempty"`
+	Envelope
+	Secrets      []string `json:"secrets,omitempty"`
+	Destinations []string `json:"destinations,omitempty"`
+	// Effects is what the catalog makes of it.
+	Effects []string `json:"effects,omitempty"`
+	// Partial is set if some of its text had to be masked or cut.
+	Partial bool `json:"partial,omitempty"`
+	// Digest is that of the verb, or of the command with its script and its targets. Only that is matched.
+	Digest string `json:"digest"`
+}
+
+// AddGrant records a new grant or request. Saved coverage replaces any of the same name.
+func (l *Ledger) AddGrant(ctx context.Context, g Grant, e Event) error {
+	return tooMany(l.audited(ctx, e, `INSERT OR REPLACE INTO grants SELECT ?1, ?2, ?3, 1, ?4, ?5, ?6, ?7
+		WHERE NOT EXISTS (SELECT 1 FROM grants WHERE handle = ?1 AND state != 'saved') AND (?3 != 'pending' OR (
+			SELECT count(*) < ?8 AND total(principal = ?2) < ?9 FROM grants WHERE state = 'pending' AND expires > ?4))`,
+		g.Handle, g.Principal, g.State, instant{&g.Created}, instant{&g.Expires}, g.Uses, document{g.Terms}, MaxOpen, MaxOpenPerCaller))
+}
+
+// ReviseGrant stores g as the revision after was, if nothing has changed or used the grant since that was read.
+func (l *Ledger) ReviseGrant(ctx context.Context, g, was Grant, e Event) error {
+	return l.audited(ctx, e, "UPDATE grants SET state = ?, revision = revision + 1, expires = ?, uses = ?, terms = ? WHERE handle = ? AND revision = ? AND uses = ?",
+		g.State, instant{&g.Expires}, g.Uses, document{g.Terms}, g.Handle, was.Revision, was.Uses)
+}
+
+// UseGrant counts one use, if the grant is in force at that very revision.
+func (l *Ledger) UseGrant(ctx context.Context, handle string, revision int, e Event) error {
+	return l.audited(ctx, e, `UPDATE grants SET uses = iif(uses > 0, uses - 1, uses)
+		WHERE handle = ? AND principal = ? AND revision = ? AND state = 'active' AND uses != 0 AND (expires = 0 OR expires > ?)`,
+		handle, e.Principal, revision, instant{&e.Time})
+}
+
+// Grants returns the grants that s picks, as they stand at a time, oldest first. The open ones are those pending or in force.
+func (l *Ledger) Grants(ctx context.Context, s Selection, now time.Time) ([]Grant, error) {
+	where, args := s.where("'pending', 'active'")
+	if s.Open {
+		where, args = "uses != 0 AND (expires = 0 OR expires > ?3) AND "+where, append(args, instant{&now})
+	}
+	all, err := collect(ctx, l, func(rows *sql.Rows) (g Grant, err error) {
+		err = rows.Scan(&g.Handle, &g.Principal, &g.State, &g.Revision, instant{&g.Created}, instant{&g.Expires}, &g.Uses, document{&g.Terms})
+		switch {
+		case g.State != GrantPending && g.State != GrantActive:
+		case !g.Expires.IsZero() && !g.Expires.After(now):
+			g.State = GrantExpired
+		case g.Uses == 0:
+			g.State = GrantSpent
+		}
+		return g, err
+	}, "SELECT handle, principal, state, revision, created, expires, uses, terms FROM grants WHERE "+where, args...)
+	slices.Reverse(all)
+	return all, err
+}
+
+// NoteDenial remembers the last thing that a principal was denied, which is what an appeal is most likely about.
+func (l *Ledger) NoteDenial(ctx context.Context, principal string, item Item, now time.Time) error {
+	_, err := l.change(ctx, "INSERT OR REPLACE INTO last_denials VALUES (?, ?, ?)", principal, instant{&now}, document{item})
+	return err
+}
+
+// LastDenial returns what NoteDenial was given since a time: one item, or none.
+func (l *Ledger) LastDenial(ctx context.Context, principal string, since time.Time) ([]Item, error) {
+	return collect(ctx, l, func(rows *sql.Rows) (item Item, err error) {
+		err = rows.Scan(document{&item})
+		return item, err
+	}, "SELECT item FROM last_denials WHERE principal = ? AND at > ?", principal, instant{&since})
+}

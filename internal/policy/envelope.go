@@ -1,0 +1,57 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+)
+
+// rolledBack returns reasons as they stand when there is a rollback. It does
+// nothing for a command that is irreversible.
+func rolledBack(reasons []Reason) []Reason {
+	for i, r := range reasons {
+		if r.Recoverable {
+			reasons[i].Route, reasons[i].Recoverable = Provisional, false
+		}
+	}
+	return reasons
+}
+
+// lifelines holds a chain that could cut the way by which it would be checked or taken back.
+func lifelines(c Case) (reasons []Reason) {
+	for _, part := range c.parts() {
+		for _, f := range part.Findings {
+			if c.Revert != nil && (f.Lifeline || f.Kind.OnFiles() && writes(f) && isLifelineFile(f.Target.Path)) {
+				reasons = append(reasons, Reason{Route: Hold, Code: "lifeline", Message: f.Command + " could cut the way back, so no rollback can be counted on"})
+			}
+		}
+	}
+	return slices.Compact(reasons)
+}
+
+// envelope judges the rollback and the check, which must be neither denied nor
+// irreversible, and need no rollback themselves.
+func envelope(c Case) (reasons []Reason) {
+	if c.Revert == nil {
+		return nil
+	}
+	for i, part := range c.parts()[1:] {
+		name := []string{"the rollback", "the check"}[i]
+		if part.Failure != "" {
+			reasons = append(reasons, Reason{Route: Deny, Code: "malformed-envelope", Message: name + " can't be used: " + part.Failure})
+			continue
+		}
+		for _, r := range rolledBack(c.classify(*part)) {
+			if r.Route >= Hold {
+				r.Message = "in " + name + ", " + r.Message
+				reasons = append(reasons, r)
+			}
+		}
+	}
+	return append(reasons, Reason{Route: Provisional, Code: "envelope", Message: "it is rolled back unless it is confirmed in time"})
+}
+
+func isLifelineFile(path string) bool {
+	const files = "/etc/ssh/ /etc/netplan/ /etc/network /etc/NetworkManager/ /etc/systemd/network/ /etc/resolv.conf /etc/nftables /etc/iptables/ /etc/ufw/ " +
+		"/etc/firewalld/ /etc/wireguard/ /etc/pf.conf /etc/sudoers /etc/pam.d/ /etc/polkit-1/ /etc/passwd /etc/shadow /etc/group /etc/backstay/ /.ssh/ /backstay.service"
+	return slices.ContainsFunc(strings.Fields(files), func(file string) bool { return strings.Contains(path, file) })
+}
