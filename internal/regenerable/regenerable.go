@@ -16,12 +16,15 @@ type Kind struct {
 	Name string
 	// Rebuild is the command that makes it again.
 	Rebuild string
+	// Clean is the command that empties it, where deleting its path would be wrong.
+	Clean []string
+	// Markers are the names, relative to the folder and with slashes, that make it look
+	// like the tool's finished work. Some are folders. One must exist, unless there are none.
+	Markers []string
 
 	folders []string // the names that it goes by
 	// manifests are files beside the folder, one of which must exist. None means none is needed.
 	manifests []string
-	// markers are files that the tool leaves in the folder, one of which must exist.
-	markers []string
 	// own reports whether a file in the folder is the tool's work.
 	own func(p *Proof, rel string, info fs.FileInfo) bool
 }
@@ -29,30 +32,50 @@ type Kind struct {
 var kinds = []Kind{
 	{
 		Name: "node_modules", Rebuild: "npm install", folders: []string{"node_modules"}, manifests: []string{"package.json"},
-		markers: []string{".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity", ".bun", ".bin"}, own: installedByNode,
+		Markers: []string{".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity", ".bun", ".bin"}, own: installedByNode,
 	},
 	{
 		Name: "cargo-target", Rebuild: "cargo build", folders: []string{"target"}, manifests: []string{"Cargo.toml"},
-		markers: []string{".rustc_info.json", "CACHEDIR.TAG"}, own: builtByCargo,
+		Markers: []string{".rustc_info.json", "CACHEDIR.TAG"}, own: builtByCargo,
 	},
 	{
 		Name: "python-venv", Rebuild: "python3 -m venv and pip install", folders: []string{".venv", "venv", "env"},
-		manifests: []string{"pyproject.toml", "requirements.txt", "Pipfile", "setup.py"}, markers: []string{"pyvenv.cfg"}, own: installedByPip,
+		manifests: []string{"pyproject.toml", "requirements.txt", "Pipfile", "setup.py"}, Markers: []string{"pyvenv.cfg"}, own: installedByPip,
 	},
 	{Name: "python-bytecode", Rebuild: "python3", folders: []string{"__pycache__"}, own: compiledByPython},
 	{
 		Name: "python-tool-cache", Rebuild: "the tool's next run", folders: []string{".pytest_cache", ".mypy_cache", ".ruff_cache"},
-		markers: []string{"CACHEDIR.TAG"}, own: everything,
+		Markers: []string{"CACHEDIR.TAG"}, own: everything,
 	},
 	{
 		Name: "next-build", Rebuild: "next build", folders: []string{".next"}, manifests: []string{"package.json"},
-		markers: []string{"build-manifest.json", "BUILD_ID"}, own: everything,
+		Markers: []string{"build-manifest.json", "BUILD_ID"}, own: everything,
 	},
 	{
 		Name: "gradle-cache", Rebuild: "gradle build", folders: []string{".gradle"},
 		manifests: []string{"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"},
-		markers:   []string{"buildOutputCleanup"}, own: everything,
+		Markers:   []string{"buildOutputCleanup"}, own: everything,
 	},
+	{Name: "homebrew-cache", Rebuild: "brew fetch", Clean: []string{"brew", "cleanup", "--prune=all"}},
+	{Name: "docker-build-cache", Rebuild: "docker build", Clean: []string{"docker", "builder", "prune", "--all", "--force"}},
+	{Name: "docker-images", Rebuild: "docker pull"},
+}
+
+// Kinds returns every kind.
+func Kinds() []*Kind {
+	all := make([]*Kind, len(kinds))
+	for i := range kinds {
+		all[i] = &kinds[i]
+	}
+	return all
+}
+
+// Find returns the kind of that name, or nil.
+func Find(name string) *Kind {
+	if i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == name }); i >= 0 {
+		return &kinds[i]
+	}
+	return nil
 }
 
 // A Proof says that a folder is of a kind.
@@ -75,7 +98,7 @@ func Prove(dir string) *Proof {
 			continue
 		}
 		_, hasManifest := first(filepath.Dir(dir), kind.manifests)
-		if finished, marked := first(dir, kind.markers); hasManifest && marked {
+		if finished, marked := first(dir, kind.Markers); hasManifest && marked {
 			return &Proof{Kind: kind, Dir: dir, finished: finished, installed: map[string]time.Time{}}
 		}
 	}
