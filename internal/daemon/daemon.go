@@ -103,6 +103,7 @@ func (s *server) serve(ctx context.Context, doors ...door) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	s.stopping = ctx
+	s.log.Info("serving", "pid", os.Getpid())
 	var work sync.WaitGroup
 	work.Go(func() { s.desk.Sweep(ctx, s.log) })
 	failed := make(chan error, len(doors))

@@ -31,19 +31,29 @@ func streamed[Body any](s *server, d door, run func(call, Body, desk.Stdio) (des
 		defer done()
 		w.Header().Set("Content-Type", "application/x-ndjson")
 		w.Header().Set("Connection", "close")
+		input, drain := relay(rest, out.control)
+		defer drain()
+		// No output goes ahead of the ID: a caller who has seen some must be able to signal.
+		announced := make(chan struct{})
+		output := func(frame api.Frame) error {
+			<-announced
+			return out.send(frame)
+		}
 		stdio := desk.Stdio{
-			Out:  writerFunc(func(p []byte) error { return out.send(api.Frame{Stdout: p}) }),
-			Err:  writerFunc(func(p []byte) error { return out.send(api.Frame{Stderr: p}) }),
-			Held: func(held desk.Outcome) { _ = out.send(api.Frame{Held: &held}) }, // a caller who has gone can come back
+			Out: writerFunc(func(p []byte) error { return output(api.Frame{Stdout: p}) }),
+			Err: writerFunc(func(p []byte) error { return output(api.Frame{Stderr: p}) }),
+			Held: func(held desk.Outcome) {
+				_ = input.Close()                    // a hold has frozen all the input that it gets
+				_ = out.send(api.Frame{Held: &held}) // a caller who has gone can come back
+			},
 			Started: func(signal func(os.Signal)) func() {
 				id := rand.Text()
 				s.signals.Store(id, running{c.caller.UID, signal})
 				_ = out.send(api.Frame{Started: id})
+				close(announced)
 				return func() { s.signals.Delete(id) }
 			},
 		}
-		input, stopInput := relay(rest, out.control)
-		defer stopInput()
 		if kind := r.Header.Get(api.StdinHeader); kind != "" {
 			stdio.In, stdio.Interactive = input, kind == "terminal"
 		}
@@ -56,9 +66,13 @@ func streamed[Body any](s *server, d door, run func(call, Body, desk.Stdio) (des
 	})
 }
 
-// relay keeps reading a request's body, for only a read tells the server that
-// the caller has gone. It skips the line break that ends the JSON.
-func relay(body io.Reader, control *http.ResponseController) (input io.Reader, stop func()) {
+// hangUpLimit is how long a caller who is still sending input has to read the last frame and hang up.
+const hangUpLimit = 10 * time.Second
+
+// relay passes on a request's body, less the line break that ends the JSON. Once
+// input is closed it reads on and drops the rest: only a read tells the server that
+// the caller has gone, and a caller whose write fails may never look at its answer.
+func relay(body io.Reader, control *http.ResponseController) (input io.ReadCloser, drain func()) {
 	out, in := io.Pipe()
 	done := make(chan struct{})
 	go func() {
@@ -68,11 +82,13 @@ func relay(body io.Reader, control *http.ResponseController) (input io.Reader, s
 			_, _ = buffered.Discard(1)
 		}
 		_, err := io.Copy(in, buffered)
-		_ = in.CloseWithError(err)
+		if _ = in.CloseWithError(err); errors.Is(err, io.ErrClosedPipe) {
+			_, _ = io.Copy(io.Discard, buffered)
+		}
 	}()
 	return out, func() {
 		_ = out.Close()
-		_ = control.SetReadDeadline(time.Now())
+		_ = control.SetReadDeadline(time.Now().Add(hangUpLimit))
 		<-done
 	}
 }
