@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -18,6 +19,8 @@ type Destination struct {
 	Label string
 	// Settings is all that chose it. It may hold secrets: only its digest may be kept.
 	Settings string
+	// Payload is what the command would send there, where its arguments don't say. It may hold secrets too.
+	Payload string
 }
 
 // selectors lists, for each group of programs, the variables and files that
@@ -40,7 +43,7 @@ var selectors = []struct{ programs, what, variables, files string }{
 		"database", "DATABASE_URL DB_HOST DB_DATABASE RAILS_ENV NODE_ENV APP_ENV DJANGO_SETTINGS_MODULE",
 		".env .env.* prisma/.env prisma/schema.prisma config/database.yml alembic.ini flyway.conf knexfile.* drizzle.config.* supabase/.temp/project-ref"},
 	{"docker docker-compose podman nerdctl", "Docker", "DOCKER_HOST DOCKER_CONTEXT CONTAINER_HOST COMPOSE_PROJECT_NAME COMPOSE_FILE",
-		"~/.docker/config.json compose*.y*ml docker-compose*.y*ml"},
+		"~/.docker/config.json " + payloadFiles},
 	{"ssh scp sftp rsync ansible*", "ssh", "ANSIBLE_INVENTORY", "~/.ssh/config ansible.cfg inventory*"},
 	{"vault consul nomad etcdctl", "server", "VAULT_ADDR VAULT_NAMESPACE CONSUL_HTTP_ADDR NOMAD_ADDR ETCDCTL_ENDPOINTS", ""},
 	{"gh glab heroku fly flyctl vercel netlify wrangler firebase rclone", "account", "GH_HOST GH_REPO GITLAB_HOST HEROKU_APP FLY_APP",
@@ -50,6 +53,8 @@ var selectors = []struct{ programs, what, variables, files string }{
 const (
 	kubePrograms  = "kubectl oc helm helmfile flux velero istioctl"
 	stackPrograms = "terraform tofu terragrunt pulumi"
+	// payloadFiles say what to run, and not where.
+	payloadFiles = "compose*.y*ml docker-compose*.y*ml"
 )
 
 // Destinations returns what points a command at a remote system. It reads
@@ -74,7 +79,7 @@ func Destinations(c *shell.Command, view shell.View) (all []Destination) {
 			continue
 		}
 		var shown []string
-		var settings strings.Builder
+		var d Destination
 		for name := range strings.FieldsSeq(s.variables) {
 			if value := c.Getenv(name); value != "" {
 				shown = append(shown, name+"="+c.Show(value))
@@ -84,13 +89,16 @@ func Destinations(c *shell.Command, view shell.View) (all []Destination) {
 			files, _ := filepath.Glob(expandSelector(c, pattern)) // a bad pattern matches nothing, both times
 			for _, file := range files {
 				data, _ := view.ReadFile(file, 16*shell.MaxSource)
-				settings.WriteString(file + "\x00" + string(data) + "\x00")
+				part := &d.Settings
+				if slices.Contains(strings.Fields(payloadFiles), pattern) {
+					part = &d.Payload
+				}
+				*part += file + "\x00" + string(data) + "\x00"
 				if among(filepath.Base(file), "environment active_config project-ref") {
 					shown = append(shown, strings.TrimSpace(string(data)))
 				}
 			}
 		}
-		d := Destination{Settings: settings.String()}
 		if len(shown) > 0 {
 			d.Label = s.what + " " + strings.Join(shown, " ")
 		}
@@ -145,9 +153,10 @@ func kubeContext(c *shell.Command, view shell.View) Destination {
 	return Destination{Settings: merged.Current}
 }
 
-// gitRemotes covers where a push would go, and which branch and commit a bare one would send.
+// gitRemotes covers where a push would go, and which commit a bare one would send.
 func gitRemotes(c *shell.Command, view shell.View) Destination {
-	for _, dir := range (grammar{valued: "-C -c", leading: true}).parse(c.Args[1:]).values("-C") {
+	a := (grammar{valued: "-C -c", leading: true}).parse(c.Args[1:])
+	for _, dir := range a.values("-C") {
 		c = c.In(dir)
 	}
 	if !shell.Known(c.Dir()) {
@@ -155,7 +164,11 @@ func gitRemotes(c *shell.Command, view shell.View) Destination {
 	}
 	remotes, _ := view.Git(c.Dir(), "remote", "-v") // outside a repository there are none
 	head, _ := view.Git(c.Dir(), "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
-	return Destination{Settings: remotes + head}
+	if c.Name() == "git" && a.operand(0) != "push" {
+		return Destination{Payload: remotes + head}
+	}
+	commit, branch, _ := strings.Cut(head, "\n")
+	return Destination{Settings: remotes + branch, Payload: commit}
 }
 
 // Lists reports whether the catalog has an entry for a program.

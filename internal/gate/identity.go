@@ -26,7 +26,9 @@ type Identity struct {
 	Programs string `json:"programs"` // where each program that it names was found
 	Code     string `json:"code"`     // the scripts, recipes and SQL behind it
 	Remote   string `json:"remote"`   // the settings that choose its destinations
-	Targets  string `json:"targets"`  // the files that it would destroy, or is handed
+	// Targets covers the files that it would destroy, is handed, sends or executes.
+	// A rollback is not held to it: the change that it undoes may well have touched those.
+	Targets string `json:"targets"`
 }
 
 // Identify works out the identity of the request that got this verdict. It is costly, so only a hold or an envelope asks.
@@ -44,9 +46,14 @@ func (v Verdict) Identify() Identity {
 			continue
 		}
 		seen[key] = true
-		fmt.Fprintln(programs, evidence.Canonical(lookPath(c.Args[0], c.Getenv("PATH"), c.Dir())))
+		if program := lookPath(c.Args[0], c.Getenv("PATH"), c.Dir()); program != "" {
+			program = evidence.Canonical(program)
+			fmt.Fprintln(programs, program)
+			evidence.Describe(targets, program)
+		}
 		for _, d := range catalog.Destinations(c, t.View) {
 			fmt.Fprintf(remote, "%q %q\n", d.Label, d.Settings)
+			fmt.Fprintf(targets, "%q\n", d.Payload)
 			if label := secret.Mask(d.Label); label != "" && !slices.Contains(id.Destinations, label) {
 				id.Destinations = append(id.Destinations, label)
 			}
