@@ -1,0 +1,33 @@
+package policy
+
+import (
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"backstay/internal/effect"
+	"backstay/internal/testbed"
+)
+
+func TestARollbackLowersOnlyWhatIsRecoverable(t *testing.T) {
+	testbed.Seed(t)
+	rapid.Check(t, func(t *rapid.T) {
+		part := func(label string) *Part { return &Part{Findings: rapid.SliceOfN(anyFinding, 0, 2).Draw(t, label)} }
+		c := Case{Broker: rapid.Bool().Draw(t, "broker"), Command: *part("command"), Revert: part("rollback"), Check: part("check")}
+		least := Provisional
+		for _, p := range []*Part{&c.Command, c.Revert, c.Check} {
+			alone := Decide(Case{Broker: c.Broker, Command: *p})
+			if alone.Ruling().Irreversible() {
+				least = max(least, alone.Route())
+			}
+			if slices.ContainsFunc(p.Findings, func(f effect.Finding) bool { return f.Kind == effect.RemoteDestroy }) {
+				least = max(least, Hold)
+			}
+		}
+		d := Decide(c)
+		if approval, _ := Authorize(d); d.Route() != least || approval.Valid() != (least == Provisional) {
+			t.Fatalf("the route is %v with approval %v, want %v: %v", d.Route(), approval.Valid(), least, d.Reasons())
+		}
+	})
+}
