@@ -165,7 +165,7 @@ func isBlank(node ast.Node) bool { return node.GetToken().Type == token.Implicit
 // placeholder recognises a {name} with no quotes, which YAML takes for a mapping.
 func placeholder(node ast.Node) (string, bool) {
 	if m, ok := node.(*ast.MappingNode); ok && m.IsFlowStyle && len(m.Values) == 1 {
-		if key := m.Values[0].Key.GetToken(); key.Type == token.StringType && key.NextType() == token.MappingEndType || isBlank(m.Values[0].Value) && key.Type == token.StringType {
+		if key := m.Values[0].Key.GetToken(); key.Type == token.StringType && isNull(m.Values[0].Value) {
 			return "{" + key.Value + "}", true
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/goccy/go-yaml/ast"
 	"mvdan.cc/sh/v3/expand"
@@ -92,13 +93,13 @@ func (f ruleFile) rule(node ast.Node) (policy.Rule, error) {
 	if problem := problemWith(rule); problem != "" {
 		return rule, mistake(node, "%s", problem)
 	}
-	if rule.Words[0] == anyCommand {
+	if isAny(rule.Words[0]) {
 		rule.Words = nil
 	}
 	return rule, nil
 }
 
-const anyCommand = "any"
+func isAny(program string) bool { return strings.EqualFold(program, "any") }
 
 func problemWith(rule policy.Rule) string {
 	if rule.Action == 0 {
@@ -106,9 +107,11 @@ func problemWith(rule policy.Rule) string {
 	}
 	allow, program := rule.Action == policy.Run, rule.Words[0]
 	switch further := slices.Index(rule.Words, policy.AnyFurther); {
-	case allow && (program == anyCommand || strings.Contains(program, "*")):
+	case slices.ContainsFunc(slices.Concat(rule.Words, rule.Paths, rule.Cwd), looksPasted):
+		return "this rule has a no-break space, a curly quote, a long dash or a full-width letter, and so would not match; type it again"
+	case allow && (isAny(program) || strings.Contains(program, "*")):
 		return "an allow rule must name its program"
-	case program == anyCommand && (len(rule.Words) > 1 || len(rule.Paths) == 0):
+	case isAny(program) && (len(rule.Words) > 1 || len(rule.Paths) == 0):
 		return "any stands alone, and needs paths"
 	case strings.Contains(program, " ") && !filepath.IsAbs(program):
 		return fmt.Sprintf("%q is taken as one program's name; a list has one word in each item, and one rule has one command", program)
@@ -120,6 +123,13 @@ func problemWith(rule policy.Rule) string {
 		return "only an allow rule has a consequence"
 	}
 	return ""
+}
+
+// looksPasted finds what a word processor or a web page puts in place of ASCII. In the middle of a name, a dash or an apostrophe may be meant.
+func looksPasted(word string) bool {
+	return strings.IndexAny(word, "‐‑–—−‘’“”") == 0 || strings.ContainsFunc(word, func(r rune) bool {
+		return r > unicode.MaxASCII && unicode.IsSpace(r) || r == '\u200b' || 'Ａ' <= r && r <= 'ｚ'
+	})
 }
 
 func parseClass(text string) (policy.Class, error) {
@@ -221,7 +231,7 @@ func (f ruleFile) place(text string) ([]string, error) {
 		}
 		pattern = filepath.ToSlash(f.folder) + "/" + pattern
 	}
-	pattern = strings.TrimSuffix(path.Clean(pattern)+"/", "**/")
+	pattern = strings.TrimSuffix(path.Clean(pattern), "/**") + "/"
 	if n := strings.Count(pattern, "**"); n > 1 || n != strings.Count(pattern, "/**/") {
 		return nil, fmt.Errorf("in %q, ** must stand alone between slashes, and only once in a pattern that starts with / or ~/", text)
 	}

@@ -123,31 +123,29 @@ func opensNoFile(program string) bool {
 	return program == "echo" || program == "printf" || program == "test" || program == "["
 }
 
-// An argumentBag is a command's arguments in no order, with the parts into which options split.
-type argumentBag map[string]struct{}
+// An argumentBag is a command's arguments and the parts into which its options split, sorted.
+type argumentBag []string
 
-func bagOf(args []string) argumentBag {
-	bag := argumentBag{}
-	add := func(part string) { bag[part] = struct{}{} }
+func bagOf(args []string) (bag argumentBag) {
 	for _, arg := range args {
 		if hasHole(arg) {
 			continue
 		}
-		add(arg)
+		bag = append(bag, arg)
 		if name, value, ok := strings.Cut(arg, "="); ok && isOption(arg) {
-			add(name)
-			add(value)
+			bag = append(bag, name, value)
 		}
 		if letters := shortOptions(arg); letters != "" {
 			for _, letter := range letters {
-				add("-" + string(letter))
+				bag = append(bag, "-"+string(letter))
 			}
 			if len(arg) > 2 {
-				add(arg[2:]) // the value in -nprod
+				bag = append(bag, arg[2:]) // the value in -nprod
 			}
 		}
 	}
-	return bag
+	slices.Sort(bag)
+	return slices.Compact(bag)
 }
 
 // shortOptions returns the letters after a single dash. Only the program knows which of them are options.
@@ -172,7 +170,7 @@ func (b argumentBag) has(word string) bool {
 	letters := shortOptions(word)
 	for i, letter := range letters {
 		// A letter that comes twice marks a long option with one dash, such as find's -delete.
-		if _, ok := b["-"+string(letter)]; !ok || strings.ContainsRune(letters[:i], letter) {
+		if !b.hasWhole("-"+string(letter)) || strings.ContainsRune(letters[:i], letter) {
 			return false
 		}
 	}
@@ -180,11 +178,13 @@ func (b argumentBag) has(word string) bool {
 }
 
 func (b argumentBag) hasWhole(word string) bool {
-	if _, ok := b[word]; ok || !strings.Contains(word, "*") {
-		return ok
+	prefix, _, wild := strings.Cut(word, "*")
+	i, found := slices.BinarySearch(b, prefix)
+	if !wild {
+		return found
 	}
-	for part := range b {
-		if fitsWildcard(word, part) {
+	for ; i < len(b) && strings.HasPrefix(b[i], prefix); i++ {
+		if fitsWildcard(word, b[i]) {
 			return true
 		}
 	}

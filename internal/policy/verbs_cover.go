@@ -10,7 +10,7 @@ func (v *Verbs) Covering(argv []string, dir string) (Use, bool) {
 	if v == nil || len(argv) == 0 || slices.ContainsFunc(argv, hasHole) {
 		return Use{}, false
 	}
-	program, search := lastElement(argv[0]), &recovery{}
+	program, search := lastElement(argv[0]), &recovery{line: strings.Join(argv[1:], " ")}
 	for _, verb := range v.byProgram[program] {
 		if argv[0] != verb.Binary && argv[0] != program || verb.Cwd != "" && verb.Cwd != dir {
 			continue
@@ -30,6 +30,7 @@ const maxEffort = 4 << 20
 
 // A recovery searches for the values with which a verb gives some arguments.
 type recovery struct {
+	line   string
 	bound  []boundParam
 	effort int
 	use    Use
@@ -38,6 +39,10 @@ type recovery struct {
 type boundParam struct {
 	param *typedParam
 	value string
+}
+
+func (r *recovery) sees(clues []string) bool {
+	return !slices.ContainsFunc(clues, func(clue string) bool { return !strings.Contains(r.line, clue) })
 }
 
 func (r *recovery) values() map[string]string {
@@ -64,7 +69,7 @@ func (r *recovery) bind(p *typedParam, value string) bool {
 // byTemplate leaves the last word to fill, so that it covers only what the verb could be asked to run.
 func (r *recovery) byTemplate(v *Verb, args []string) bool {
 	r.bound, r.effort = r.bound[:0], maxEffort
-	return !v.onlyMatches() && r.arguments(v.form.args, args, func() bool {
+	return !v.onlyMatches() && r.sees(v.form.clues) && r.arguments(v.form.args, args, func() bool {
 		use, err := v.fill(r.values())
 		r.use, r.effort = use, r.effort-1<<10
 		return err == nil && slices.Equal(use.Argv[1:], args)
@@ -82,8 +87,7 @@ func (r *recovery) arguments(templates []argTemplate, args []string, then func()
 	if len(args) > 0 && r.argument(templates[0], args[0], func() bool { return r.arguments(templates[1:], args[1:], then) }) {
 		return true
 	}
-	droppable := templates[0].uses(func(p *typedParam) bool { return !p.Required && p.Default == "" })
-	return droppable && r.arguments(templates[1:], args, then)
+	return templates[0].droppable() && r.arguments(templates[1:], args, then)
 }
 
 // argument tries each way in which t gives arg, until then accepts one.
@@ -111,7 +115,7 @@ func (r *recovery) argument(t argTemplate, arg string, then func() bool) bool {
 
 func (r *recovery) byMatch(v *Verb, args []string) bool {
 	m := v.form.match
-	if m == nil {
+	if m == nil || !r.sees(m.clues) {
 		return false
 	}
 	r.bound = r.bound[:0]
@@ -160,19 +164,21 @@ func (r *recovery) options(m *matchForm, args, operands []string) ([]string, boo
 			value = args[i]
 		}
 		switch {
-		case !listed && slices.Contains(m.demanded, arg):
-		case !listed || !r.optionTakes(option, value, joined):
+		case slices.Contains(m.demanded, arg) && (joined || !listed):
+		case !listed || m.pins(name) || !r.optionTakes(option, value, joined):
 			return nil, false
 		}
 		given = append(given, name, arg)
-		// The last of a repeated option usually wins, which would undo a required --dry-run=server.
-		if slices.ContainsFunc(m.demanded, func(d string) bool {
-			return d != arg && len(d) > len(name)+1 && d[len(name)] == '=' && d[:len(name)] == name
-		}) {
-			return nil, false
-		}
 	}
 	return operands, !slices.ContainsFunc(m.demanded, func(d string) bool { return !slices.Contains(given, strings.TrimSuffix(d, "=")) })
+}
+
+// pins reports whether an option is required with one value, as in --dry-run=server. A second value would usually win over that.
+func (m *matchForm) pins(option string) bool {
+	return slices.ContainsFunc(m.demanded, func(demanded string) bool {
+		name, value, _ := strings.Cut(demanded, "=")
+		return name == option && value != ""
+	})
 }
 
 func (r *recovery) optionTakes(option optionValue, value string, joined bool) bool {

@@ -30,6 +30,8 @@ type verbForm struct {
 	params              map[string]*typedParam
 	args, revert, check []argTemplate
 	match               *matchForm
+	// clues are in any command that args give.
+	clues []string
 }
 
 type typedParam struct {
@@ -53,6 +55,8 @@ type matchForm struct {
 	demanded []string
 	options  map[string]optionValue
 	operands *regexp.Regexp
+	// clues are in any command that it covers.
+	clues []string
 }
 
 // An optionValue has a pattern or a parameter, or neither if the option takes no value.
@@ -94,7 +98,34 @@ func compileVerb(v *Verb, patterns patternCache) (*verbForm, *VerbError) {
 	if v.Match != nil {
 		form.match = c.match(v.Match)
 	}
-	return form, c.flaw
+	if c.flaw != nil {
+		return nil, c.flaw
+	}
+	if form.clues = cluesIn(form.args); form.match != nil {
+		form.match.clues = cluesIn(form.match.leading)
+	}
+	return form, nil
+}
+
+// cluesIn returns text that templates always give. Looking for it rules most verbs out before any pattern is run.
+func cluesIn(templates []argTemplate) (clues []string) {
+	for _, t := range slices.Backward(templates) { // the last words differ most
+		if t.droppable() {
+			continue
+		}
+		for _, piece := range t {
+			clue := piece.text
+			if piece.param != nil {
+				clue, _ = piece.param.pattern.LiteralPrefix()
+			}
+			clues = append(clues, clue)
+		}
+	}
+	return clues
+}
+
+func (t argTemplate) droppable() bool {
+	return t.uses(func(p *typedParam) bool { return !p.Required && p.Default == "" })
 }
 
 func isNameRune(r rune) bool {
