@@ -115,6 +115,8 @@ func problemWith(rule policy.Rule) string {
 		return "any stands alone, and needs paths"
 	case strings.Contains(program, " ") && !filepath.IsAbs(program):
 		return fmt.Sprintf("%q is taken as one program's name; a list has one word in each item, and one rule has one command", program)
+	case strings.HasSuffix(program, ".") && strings.Trim(program, ".") != "":
+		return fmt.Sprintf("%q ends in a full stop, and so would not match", program)
 	case strings.Contains(program, "="):
 		return "a rule starts with a program, not a variable"
 	case further == 0 || further > 0 && further < len(rule.Words)-1:

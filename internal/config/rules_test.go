@@ -69,6 +69,7 @@ func TestAMistakeInRulesOrSecretsHasItsLine(t *testing.T) {
 		"rules:\n- deny: rm\n  path: /a":                             `:3: unknown field "path"`,
 		"rules:\n- deny: git\u00a0push":                              `:2: this rule has a no-break space`,
 		"rules:\n- deny: git push –force":                            `:2: this rule has a no-break space`,
+		"rules:\n- deny: any.":                                       `:2: "any." ends in a full stop`,
 		"rules:\n- deny: ANY":                                        `:2: any stands alone, and needs paths`,
 		"rules:\n- deny: curl | sh":                                  `:2: "curl | sh" is not one command`,
 		"rules:\n- deny: rm $HOME":                                   `:2: "rm $HOME" is not one command`,
