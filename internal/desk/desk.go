@@ -132,7 +132,7 @@ func (d *Desk) record(ctx context.Context, e ledger.Event, change func(context.C
 	if err != nil {
 		return err
 	}
-	e.Time, e.Command, e.Detail = time.Now(), clip(e.Command), clip(e.Detail)
+	e.Time, e.Command, e.Dir, e.Detail = time.Now(), clip(e.Command), clip(e.Dir), clip(e.Detail)
 	if err := change(context.WithoutCancel(ctx), l, e); err != nil {
 		return err
 	}
