@@ -176,6 +176,7 @@ func TestTheNotifyCommandHearsOfEachEvent(t *testing.T) {
 	s.bringDeadlineForward()
 	s.restart()
 	hears("provisional.recovered")
+	s.stop(syscall.SIGTERM)
 	for line := range strings.Lines(s.Read("~/heard")) {
 		if len(line) > 8<<10 || !gjson.Valid(line) {
 			t.Errorf("it heard %d bytes: %.200s", len(line), line)
@@ -186,10 +187,12 @@ func TestTheNotifyCommandHearsOfEachEvent(t *testing.T) {
 func TestAHungNotifyCommandHoldsNothingUp(t *testing.T) {
 	t.Parallel()
 	s := newBroker(t, "--notify-cmd", "docker notify me")
-	s.block("docker notify me")
+	release := s.block("docker notify me")
 	s.exits(0, "approval", "resume", s.approve(s.hold(dropNamespace)))
-	s.awaitCall("docker notify me")
 	s.wantCalls(dropNamespace, 1)
+	release()
+	s.stop(syscall.SIGTERM)
+	s.wantCalls("docker notify me", 3) // opened, approved and executed
 }
 
 func TestAuditVerifyFindsTampering(t *testing.T) {
@@ -227,6 +230,11 @@ func TestLimitsGiveAClearRefusal(t *testing.T) {
 	s.wantAnswer("POST /v1/run", request(strings.Repeat(" ", 1<<20)), http.StatusTooManyRequests, "over the limit of 1 MiB")
 	s.wantAnswer("POST /v1/run", `{"line": "true", "dry_run": true}`, http.StatusBadRequest, "dry_run")
 
+	s.wantAnswer("POST /v1/run", `{"line": "true", "dir": "/`+strings.Repeat("x", 100<<10)+`"}`, http.StatusOK, "not-judged")
+	if logged := s.operator().exits(0, "audit", "--json").Stdout; len(logged) > 8<<10 {
+		t.Errorf("one request put %d bytes in the audit log", len(logged))
+	}
+
 	for range 31 {
 		s.wantAnswer("POST /v1/run", request(dropNamespace), http.StatusOK, `"held"`)
 	}
@@ -258,7 +266,8 @@ func TestNoSecretIsWrittenDown(t *testing.T) {
 		s.hold("aws s3 rb s3://shop --force")
 		h := s.hold(dropNamespace + " --token=" + inArgs)
 		s.exits(0, "approval", "note", h, "use --token="+inArgs)
-		s.exits(0, "approval", "resume", s.approve(h)).says(inEnv)
+		s.exits(0, "approval", "resume", s.approve(h))
+		s.show(h).has("stdout", "***\n")
 		s.operator().exits(0, "revert", s.provisional(restartApp, stopApp+" # "+inEnv))
 		s.exits(126, "run", "-c", "backstay confirm "+inEnv)
 		if brokered {

@@ -21,8 +21,8 @@ func (s *site) crash() {
 func TestAHoldAndItsWaitersOutliveACrash(t *testing.T) {
 	t.Parallel()
 	s := newBroker(t)
-	approved, first := s.waiter(dropNamespace)
-	denied, second := s.waiter(dropNamespace)
+	approved, first := s.waiter()
+	denied, second := s.waiter()
 	s.crash()
 	s.approve(first)
 	s.operator().exits(0, "access", "deny", second)
@@ -31,7 +31,7 @@ func TestAHoldAndItsWaitersOutliveACrash(t *testing.T) {
 	s.wantCalls(dropNamespace, 1)
 
 	// This waiter sleeps through both its approval and the crash that follows.
-	late, h := s.waiter(dropNamespace)
+	late, h := s.waiter()
 	testbed.Check(t, late.Process.Signal(syscall.SIGSTOP))
 	s.crash()
 	s.approve(h)
@@ -45,7 +45,7 @@ func TestAHoldAndItsWaitersOutliveACrash(t *testing.T) {
 func TestAHoldThatWasRunningInACrashNeverRunsAgain(t *testing.T) {
 	inBothPostures(t, func(_ *testing.T, s *site) {
 		s.block(dropNamespace)
-		waiter, h := s.waiter(dropNamespace)
+		waiter, h := s.waiter()
 		s.approve(h)
 		waiter.awaitOutput("before")
 		if s.broker == nil {
@@ -184,7 +184,7 @@ func TestABrokerFinishesAChangeWhoseClientHasLeft(t *testing.T) {
 func TestShutdownLetsAChangeFinishAndAWaiterComeBack(t *testing.T) {
 	t.Parallel()
 	s := newBroker(t)
-	waiter, h := s.waiter(dropNamespace)
+	waiter, h := s.waiter()
 	release := s.block(restartApp)
 	run := s.start("run", "--revert", stopApp, "-c", restartApp)
 	run.awaitOutput("before")

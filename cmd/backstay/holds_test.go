@@ -73,11 +73,11 @@ func TestEachOutcomeOfAWaitHasItsExitCode(t *testing.T) {
 func TestRunWaitsForItsApproval(t *testing.T) {
 	inBothPostures(t, func(_ *testing.T, s *site) {
 		s.on(dropNamespace, "echo gone")
-		waiter, h := s.waiter(dropNamespace)
+		waiter, h := s.waiter()
 		s.approve(h)
 		waiter.ends(0).says("gone")
 
-		waiter, h = s.waiter(dropNamespace)
+		waiter, h = s.waiter()
 		s.operator().exits(0, "access", "deny", h)
 		waiter.ends(126).says("DENIED")
 

@@ -109,11 +109,12 @@ func (s *site) restart() {
 	})
 }
 
-// stop signals the broker, and returns its exit code.
-func (s *site) stop(signal os.Signal) int {
+// stop signals the broker, and waits for it to end.
+func (s *site) stop(signal os.Signal) {
 	testbed.Check(s.t, s.broker.Process.Signal(signal))
-	_ = s.broker.Wait() // the state says all
-	return s.broker.ProcessState.ExitCode()
+	if err := s.broker.Wait(); signal != os.Kill {
+		testbed.Check(s.t, err)
+	}
 }
 
 // ask sends a request such as "GET /healthz" to a socket. The status is 0 if nothing answers.
@@ -328,9 +329,9 @@ func (s *site) start(args ...string) *client {
 	return c
 }
 
-// waiter starts a run that waits for its approval, and returns it with its hold.
-func (s *site) waiter(line string) (*client, string) {
-	c := s.start("run", "--wait-approval", "-c", line)
+// waiter starts a run that waits for approval to drop the namespace, and returns it with its hold.
+func (s *site) waiter() (*client, string) {
+	c := s.start("run", "--wait-approval", "-c", dropNamespace)
 	testbed.Check(s.t, c.stdin.Close())
 	return c, c.awaitOutput("waiting for a decision").handle()
 }
