@@ -26,7 +26,7 @@ func (e exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
 // Main runs the command line, and returns the exit code.
 func Main(args []string) int {
 	out := &output{stdout: os.Stdout, stderr: os.Stderr}
-	root := newRoot(out)
+	root := newRoot(out, args)
 	root.SetArgs(args)
 	err := root.ExecuteContext(context.Background())
 	if code, ok := errors.AsType[exit](err); ok || err == nil {
@@ -42,7 +42,7 @@ func Main(args []string) int {
 	return desk.ExitFailure
 }
 
-func newRoot(out *output) *cobra.Command {
+func newRoot(out *output, args []string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "backstay",
@@ -54,6 +54,11 @@ denies what is protected.`,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usage(cmd, "%w", err) })
+	// The hook runs before every command of an agent, so it doesn't pay for setting up the others.
+	if len(args) > 0 && args[0] == "hook" {
+		root.AddCommand(hookCommand())
+		return root
+	}
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
