@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"backstay/internal/api"
 	"backstay/internal/desk"
 	"backstay/internal/ledger"
 )
@@ -46,12 +47,23 @@ func (w Workstation) Provisional(ctx context.Context, handle string) (ledger.Pro
 	return w.Session.Provisional(ctx, handle)
 }
 
+// keepTime makes sure of a timer for each armed deadline. A new timer lacks the secrets that the last one was lent.
 func (w Workstation) keepTime(ctx context.Context) error {
-	rows, err := w.Open(ctx)
-	if slices.ContainsFunc(rows, func(r ledger.OpenRow) bool { return !r.IsHold && r.State == string(ledger.Ticking) }) {
-		_, err = w.timer.Wake(ctx)
+	open, err := w.Session.Provisionals(ctx, false)
+	for _, p := range open {
+		if p.State == ledger.Ticking && err == nil {
+			_, err = w.lend(ctx, p)
+		}
 	}
 	return err
+}
+
+// lend offers the timer this shell's values of a provisional's secrets.
+func (w Workstation) lend(ctx context.Context, p ledger.Provisional) (*api.Client, error) {
+	return w.timer.Lend(ctx, p.Handle, slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return p.Secrets[name] == ""
+	}))
 }
 
 // Revert leaves the rollback to the timer, which may have secrets for it that this shell lacks.
@@ -60,11 +72,7 @@ func (w Workstation) Revert(ctx context.Context, handle string) (ledger.Provisio
 	if err != nil || p.Sealed == nil {
 		return p, err
 	}
-	needed := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return p.Secrets[name] == ""
-	})
-	client, err := w.timer.Lend(ctx, p.Handle, needed)
+	client, err := w.lend(ctx, p)
 	if err != nil {
 		return p, err
 	}

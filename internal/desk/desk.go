@@ -49,6 +49,9 @@ type Desk struct {
 	// owner names this process in the rows that it is at work on.
 	owner func() (string, error)
 
+	// stuck has the handles whose last change could not be written. Their work is over, though their owner lives.
+	stuck sync.Map
+
 	mu      sync.Mutex
 	closers []func()
 	changed chan struct{}       // closed at each change, to wake waiters early
@@ -115,9 +118,12 @@ func release(lock *flock.Flock) {
 	_ = os.Remove(lock.Path())
 }
 
-// isGone reports whether the process that owns a row has ended.
-func (d *Desk) isGone(owner string) bool {
-	lock := d.ownerLock(owner)
+// isAbandoned reports whether nobody is at work on a row any more.
+func (d *Desk) isAbandoned(row ledger.OpenRow) bool {
+	if _, stuck := d.stuck.Load(row.Handle); stuck {
+		return true
+	}
+	lock := d.ownerLock(row.Owner)
 	free, err := lock.TryLock()
 	if free {
 		release(lock)
@@ -133,7 +139,11 @@ func (d *Desk) record(ctx context.Context, e ledger.Event, change func(context.C
 		return err
 	}
 	e.Time, e.Command, e.Dir, e.Detail = time.Now(), clip(e.Command), clip(e.Dir), clip(e.Detail)
+	d.stuck.Delete(e.Handle)
 	if err := change(context.WithoutCancel(ctx), l, e); err != nil {
+		if e.Handle != "" && !errors.Is(err, ledger.ErrStale) {
+			d.stuck.Store(e.Handle, true)
+		}
 		return err
 	}
 	if e.Handle != "" {

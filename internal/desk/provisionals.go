@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -106,7 +107,7 @@ func (d *Desk) moveProvisional(ctx context.Context, p *ledger.Provisional, to le
 func (d *Desk) Lend(handle string, secrets []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.lent[handle] = append(d.lent[handle], secrets...)
+	d.lent[handle] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.lent[handle], secrets))))
 }
 
 // Provisionals returns the open provisionals that the caller may see or, with all set, the closed ones too.

@@ -35,7 +35,7 @@ func (d *Desk) tidyRows(ctx context.Context) (*ledger.Ledger, []ledger.OpenRow, 
 		case err != nil:
 		case waiting && isDue(row):
 			err = d.closeHold(ctx, l, row, ledger.Expired, "hold.expired", "")
-		case waiting, !row.IsHold && interruption(row) == "", !d.isGone(row.Owner):
+		case waiting, !row.IsHold && interruption(row) == "", !d.isAbandoned(row):
 		case row.IsHold:
 			err = d.closeHold(ctx, l, row, ledger.ExecFailed, "hold.recovered", "Backstay stopped while it was resuming; whether the command ran, and how it ended, is not known")
 		default:
