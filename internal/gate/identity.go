@@ -3,7 +3,9 @@ package gate
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -69,6 +71,9 @@ func (v Verdict) Identify() Identity {
 	}
 	for _, path := range slices.Sorted(maps.Keys(t.read)) {
 		fmt.Fprintf(code, "%q %x\n", path, sha256.Sum256(t.read[path]))
+		if len(t.read[path]) == 0 {
+			describeUnread(code, path)
+		}
 	}
 	for _, f := range v.Findings {
 		// What git would discard is checkpointed again, and its folder changes at every glance.
@@ -83,6 +88,21 @@ func (v Verdict) Identify() Identity {
 		*digest = fmt.Sprintf("%.16x", hash.Sum(nil))
 	}
 	return id
+}
+
+// describeUnread writes what stands for a file that was too big to analyse, as most binaries are: its size and its start.
+func describeUnread(w io.Writer, path string) {
+	const most = 256 << 20
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return
+	}
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		_, err = io.Copy(w, io.LimitReader(file, most))
+	}
+	fmt.Fprintln(w, info.Size(), err)
 }
 
 // command returns the argv that runs the request. A line runs in bash, as which it is judged, or in sh where there is none.

@@ -24,6 +24,8 @@ type Verdict struct {
 	Findings []effect.Finding
 	// Commands is every program that it would start, if the request asked.
 	Commands []effect.Invocation
+	// ShellActs says, of a strict request, that those commands are not all that it does.
+	ShellActs bool
 	// Entry is the ledger's record of the checkpoint, if one was made.
 	Entry ledger.EntryID
 	// Background says that the request may still be at work when it returns.
@@ -105,6 +107,10 @@ func (g *Gate) examine(j *judgement) error {
 	}
 	if j.request.ListCommands {
 		j.Commands = j.trace.invocations(mask)
+		j.ShellActs = j.request.Strict && j.trace.shellActs()
+	}
+	if j.request.Strict && err == nil {
+		result.Effects = append(result.Effects, j.trace.evaluations()...)
 	}
 	if j.Background = result.Background; err != nil || len(result.Effects) == 0 {
 		return err

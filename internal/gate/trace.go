@@ -1,9 +1,7 @@
 package gate
 
 import (
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"backstay/internal/catalog"
 	"backstay/internal/effect"
@@ -19,6 +17,8 @@ type trace struct {
 	// roots has, for each command, the index of the outermost one that led to it.
 	roots []int
 	root  int
+	// shells are the commands, outside any script, that hand text to a shell.
+	shells []*shell.Command
 	// read holds the files that the analysis opened: scripts, recipes, SQL.
 	read map[string][]byte
 	// opened says, for each command being judged from the outermost in, whether it has opened a file.
@@ -51,6 +51,9 @@ func (t *trace) judge(c *shell.Command) {
 	}
 	if t.request.Strict && !scripted { // a script as a whole is already code that we can't vouch for
 		tampering(c)
+		if runsLines(c) && !inFile {
+			t.shells = append(t.shells, c)
+		}
 	}
 }
 
@@ -67,87 +70,4 @@ func (t *trace) invocations(mask func(string) string) []effect.Invocation {
 		}
 	}
 	return all
-}
-
-// doubt reports each way in which c may not be what the catalog takes it for.
-// The catalog is made to catch accidents; a broker's caller may be trying to get past it.
-func (t *trace) doubt(c *shell.Command, inFile bool) {
-	doubtful := func(format string, args ...any) { c.Would(effect.Doubtful, format, args...) }
-	name := c.Name()
-	switch {
-	case catalog.IsOpaqueCarrier(name):
-		c.Would(effect.Carrier, "")
-	case !catalog.Lists(name) && !inFile && c.Local():
-		c.Would(effect.Unlisted, "")
-	case strings.Contains(c.Args[0], "/") && !inFile && !t.isOnPath(c.Args[0]):
-		doubtful("run a program from outside the broker's PATH")
-	case name == "backstay" && !slices.Contains([]string{"undo", "redo", "log", "diff", "version"}, c.Arg(1)):
-		doubtful("pass a command to a gate that is not the broker's")
-	case slices.Contains([]string{"git", "hg", "jj"}, name):
-		doubtful("run whatever the repository's own settings say")
-	case slices.Contains([]string{"kill", "pkill", "killall"}, name):
-		c.Emit(effect.Effect{Kind: effect.Doubtful, Summary: "signal processes that may be other callers'", Lifeline: true})
-	case slices.Contains([]string{"env", "printenv"}, name) && len(c.Args) < 3 && !catalog.Lists(c.Arg(1)):
-		doubtful("show the environment that the broker gives its commands")
-	}
-	for _, arg := range c.Args[1:] {
-		if file := arg[strings.LastIndexAny(arg, "=@")+1:]; c.Exists(file) && (effect.IsCredential(c.Resolve(file)) || filepath.Base(file) == "environ") {
-			doubtful("read the credential file %s", file)
-		}
-	}
-}
-
-// tampering reports what the line has done to c that its argv doesn't show.
-func tampering(c *shell.Command) {
-	if !shell.Known(strings.Join(c.Args, "")) {
-		c.Would(effect.Tampered, "take arguments that can't be known beforehand")
-	}
-	for _, variable := range c.Exported() {
-		if variable != "OLDPWD" && !IsHarmless(variable+"="+c.Getenv(variable)) {
-			c.Would(effect.Tampered, "run with %s set by the caller", variable)
-		}
-	}
-}
-
-func (t *trace) isOnPath(program string) bool {
-	return filepath.IsAbs(program) && slices.Contains(filepath.SplitList(getenv(t.request.Env, "PATH")), filepath.Dir(program)) && filepath.Clean(program) == program
-}
-
-// IsHarmless reports whether a NAME=value pair changes only how a command's
-// output looks. A locale or a terminal that is given as a path is a file to load, and is not.
-func IsHarmless(pair string) bool {
-	name, value, _ := strings.Cut(pair, "=")
-	if strings.HasPrefix(strings.TrimPrefix(value, ":"), "/") || strings.Contains(value, "..") || name != "TZ" && strings.Contains(value, "/") {
-		return false
-	}
-	return strings.HasPrefix(name, "LC_") || slices.Contains([]string{"LANG", "TZ", "TERM", "COLUMNS", "LINES", "NO_COLOR"}, name)
-}
-
-// plantings returns a doubt for each write that could change what a later,
-// harmless command does: to a folder on PATH, or among the home folder's settings.
-func (j *judgement) plantings() (doubts []effect.Finding) {
-	path := filepath.SplitList(getenv(j.request.Env, "PATH"))
-	for i, dir := range path {
-		path[i] = evidence.Canonical(dir)
-	}
-	for _, f := range j.Findings {
-		if !f.Kind.OnFiles() || f.Kind == effect.Unknown || f.Kind == effect.Named {
-			continue
-		}
-		if strings.HasPrefix(f.Target.Path, j.places.Home+string(filepath.Separator)+".") || f.Target.Path == j.places.Home || slices.ContainsFunc(path, f.Target.Overlaps) {
-			doubts = append(doubts, effect.Finding{Effect: effect.Effect{
-				Kind: effect.Tampered, Command: f.Command, Summary: "change " + f.Target.Path + ", on which later commands depend",
-			}})
-		}
-	}
-	return doubts
-}
-
-func getenv(env []string, name string) string {
-	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }
