@@ -33,8 +33,11 @@ If you name none, it covers the verbs that your words name, or else what you wer
 		r.Intent, r.Env = strings.Join(args, " "), os.Environ()
 		return s.Request(cmd.Context(), r)
 	}, func(h desk.Hold) {
-		printHold(out, h)
-		out.say("an operator can approve it with: backstay access approve %s", h.Handle)
+		if printHold(out, h); h.Grant != nil && len(h.Grant.Coverage) == 0 {
+			out.say("an operator can read this; to be let run something, ask again with --command LINE or --verb NAME, or try the command first")
+		} else {
+			out.say("an operator can approve it with: backstay access approve %s", h.Handle)
+		}
 	})
 }
 
@@ -114,12 +117,15 @@ func issueCommand(out *output) *cobra.Command {
 
 func printGrant(out *output, g ledger.Grant, fingerprint string) {
 	out.field("intent", g.Intent)
+	if len(g.Coverage) == 0 {
+		out.field("covers", "nothing: it names no command or verb, so approving it lets nothing run")
+	}
 	for _, item := range g.Coverage {
 		if item.Verb != "" {
-			out.field("covers", "the verb "+item.Verb+", as it is now")
-			continue
+			out.field("covers", "the verb "+item.Verb+", until it is edited")
 		}
 		out.field("covers", item.Command)
+		out.field("  input", item.Stdin)
 		out.field("  in", item.Dir)
 		out.field("  target", strings.Join(item.Destinations, "\n"))
 		out.field("  effects", strings.Join(item.Effects, "\n"))

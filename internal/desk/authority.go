@@ -30,7 +30,7 @@ func UserAuthority(paths config.Paths) func(dir string) (Authority, error) {
 		settings, err := config.Load(paths)
 		a := Authority{Mode: settings.Mode, Rules: settings.Rules, Secrets: settings.Secrets}
 		places := evidence.Places{Home: paths.Home}
-		for dir = filepath.Clean(dir); err == nil && filepath.IsAbs(dir) && !places.TooWide(dir); dir = filepath.Dir(dir) {
+		for dir = evidence.Canonical(dir); err == nil && filepath.IsAbs(dir) && !places.TooWide(dir); dir = filepath.Dir(dir) {
 			var project *policy.Rules
 			if project, _, err = config.LoadProject(dir, paths.Home); project != nil {
 				a.Rules = a.Rules.Tightened(project)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -24,6 +25,11 @@ func (j *job) execute(ctx context.Context, approval policy.Approval, stdio Stdio
 	if streams.In == nil && len(j.Stdin) > 0 {
 		streams.In = bytes.NewReader(j.Stdin)
 	}
+	if j.report.Binary != "" { // a program that isn't there costs no use
+		if err := j.useGrant(ctx); err != nil {
+			return Outcome{}, gate.Exit{}, err
+		}
+	}
 	process, err := j.start(approval, j.command(), j.report.Binary, streams)
 	if err != nil {
 		return Outcome{}, gate.Exit{}, err
@@ -42,7 +48,7 @@ func (j *job) execute(ctx context.Context, approval policy.Approval, stdio Stdio
 	exit := process.Wait()
 	stop()
 	ended()
-	outcome := Outcome{Status: StatusExecuted, Ruling: j.ruling(), ExitCode: exit.Code, Messages: j.report.Notices}
+	outcome := Outcome{Status: StatusExecuted, Ruling: j.ruling(), ExitCode: exit.Code, Messages: slices.Concat(j.notices, j.report.Notices)}
 	j.settle(ctx, &j.report, &outcome)
 	return outcome, exit, nil
 }

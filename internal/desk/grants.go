@@ -50,6 +50,10 @@ func (s Session) findGrant(ctx context.Context, handle string) (ledger.Grant, er
 	return found[0], nil
 }
 
+func (s Session) findSaved(ctx context.Context, name string) (ledger.Grant, error) {
+	return s.findGrant(ctx, savedPrefix+strings.TrimPrefix(name, savedPrefix))
+}
+
 func grantEvent(name string, g ledger.Grant, actor string) ledger.Event {
 	var covers []string
 	for _, item := range g.Coverage {
@@ -164,28 +168,36 @@ func (s Session) ChangeGrant(ctx context.Context, handle string, change GrantCha
 			return err
 		})
 	case "save":
-		g, err := s.findGrant(ctx, handle)
-		if name := change.Name; err == nil && (name == "" || len(name) > 64 || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "") {
-			err = Refuse(Invalid, "a saved grant's name is 1 to 64 lower-case letters, digits, - and _")
-		}
-		if err != nil {
-			return Hold{}, err
-		}
-		g.Caller, g.Detail, g.Decided, g.DecidedBy = "", "", time.Now(), s.caller.String()
-		return s.addGrant(ctx, ledger.Grant{Handle: savedPrefix + change.Name, State: ledger.GrantSaved, Uses: ledger.AnyNumber, Terms: g.Terms}, "grant.saved")
+		return s.saveGrant(ctx, handle, change.Name)
 	case "issue":
-		g, err := s.findGrant(ctx, savedPrefix+strings.TrimPrefix(handle, savedPrefix))
-		if err != nil || change.To == nil {
-			return Hold{}, cmp.Or(err, Refuse(Invalid, "say whom it is for, with --to"))
-		}
-		holder := Account(*change.To, -1)
-		g.Handle, g.Principal, g.Caller, g.Decided, g.DecidedBy = newHandle("gr"), holder.Principal(), holder.String(), time.Now(), s.caller.String()
-		if err := change.extent(&g); err != nil {
-			return Hold{}, err
-		}
-		return s.addGrant(ctx, g, "grant.issued")
+		return s.issueGrant(ctx, handle, change)
 	}
 	return Hold{}, Refuse(Invalid, "a grant can't be changed by %q", change.Action)
+}
+
+func (s Session) saveGrant(ctx context.Context, handle, name string) (Hold, error) {
+	g, err := s.findGrant(ctx, handle)
+	if err == nil && (name == "" || len(name) > 64 || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "") {
+		err = Refuse(Invalid, "a saved grant's name is 1 to 64 lower-case letters, digits, - and _")
+	}
+	if err != nil {
+		return Hold{}, err
+	}
+	g.Caller, g.Detail, g.Decided, g.DecidedBy = "", "", time.Now(), s.caller.String()
+	return s.addGrant(ctx, ledger.Grant{Handle: savedPrefix + name, State: ledger.GrantSaved, Uses: ledger.AnyNumber, Terms: g.Terms}, "grant.saved")
+}
+
+func (s Session) issueGrant(ctx context.Context, handle string, change GrantChange) (Hold, error) {
+	g, err := s.findSaved(ctx, handle)
+	if err != nil || change.To == nil {
+		return Hold{}, cmp.Or(err, Refuse(Invalid, "say whom it is for, with --to"))
+	}
+	holder := Account(*change.To, -1)
+	g.Handle, g.Principal, g.Caller, g.Decided, g.DecidedBy = newHandle("gr"), holder.Principal(), holder.String(), time.Now(), s.caller.String()
+	if err := change.extent(&g); err != nil {
+		return Hold{}, err
+	}
+	return s.addGrant(ctx, g, "grant.issued")
 }
 
 // extend adds to a grant's time and uses. Nothing brings back one that was revoked, or approves one that never was.

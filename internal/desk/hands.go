@@ -52,7 +52,7 @@ type Report struct {
 }
 
 func (r Report) part() *policy.Part {
-	return &policy.Part{Findings: r.Findings, Commands: r.Commands, Failure: r.Failure}
+	return &policy.Part{Findings: r.Findings, Commands: r.Commands, ShellActs: r.ShellActs, Failure: r.Failure}
 }
 
 // An Ending says whether a checkpointed request ran.

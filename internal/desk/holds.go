@@ -10,7 +10,6 @@ import (
 	"backstay/internal/ledger"
 	"backstay/internal/policy"
 	"backstay/internal/secret"
-	"backstay/internal/shell"
 )
 
 const maxNote = 4096
@@ -74,20 +73,16 @@ func view(h ledger.Hold) Hold { return Hold{Hold: h, Consequence: "arm"} }
 
 // hold freezes the request, with its input, for a person to decide.
 func (j *job) hold(ctx context.Context, ttl Limit) (Outcome, error) {
-	if !j.input.peek(ctx.Done()) && len(j.input.head) > 0 {
-		return Outcome{}, Refuse(OverLimit, "this command must be held, but its input is over %d MiB or has not ended, so it can't be frozen; put the input in a file", shell.MaxSource>>20)
+	if err := j.freezeInput(ctx); err != nil {
+		return Outcome{}, err
 	}
-	// From here on it is the frozen request that is judged, for that is what will run.
-	j.Stdin, j.input = j.input.head, new(input)
-	switch err := j.judge(ctx, false, true); {
+	switch err := j.judge(ctx, look{identify: true}); {
 	case err != nil:
 		return Outcome{}, err
-	case j.decision.Route() < policy.Hold && j.report.ReadsStdin:
-		return Outcome{}, Refuse(Invalid, "what this command does depends on input that can't be read beforehand; pipe it in, or give it in a file or an argument")
 	case j.decision.Route() == policy.Deny || j.decision.Failed():
 		return j.refuse(ctx)
 	case j.decision.Route() < policy.Hold: // only the real checkpoint showed why it is held
-		if err := j.judge(ctx, true, true); err != nil {
+		if err := j.judge(ctx, look{save: true, identify: true}); err != nil {
 			return Outcome{}, err
 		}
 		j.dropCheckpoint(ctx)

@@ -28,28 +28,26 @@ func (a Authority) secret(name string) (config.Secret, bool) {
 	return a.Secrets[i], true
 }
 
-// unentitled returns the secrets that the request asks for, and that no verb,
-// grant or list of programs gives it. The envelope gets them too, so its programs count.
-func (j *job) unentitled(c policy.Case) (names []string) {
-	if !j.options.Broker || j.Basis.Verb == nil && j.Basis.Grant != nil {
+// unentitled returns the secrets that the request asks for, and that no verb, grant
+// or list of programs gives it. The envelope gets them too, so each of its steps counts.
+func (j *job) unentitled(c policy.Case) []string {
+	if !j.options.Broker {
 		return nil
 	}
-	for _, name := range j.Wanted {
+	covered := !slices.ContainsFunc(c.Parts(), func(p *policy.Part) bool { return p.Cover == nil })
+	return slices.DeleteFunc(slices.Clone(j.Wanted), func(name string) bool {
 		s, _ := j.authority.secret(name)
-		listed := j.words() != nil
-		for _, part := range []*policy.Part{&c.Command, c.Revert, c.Check} {
-			if part != nil {
-				listed = listed && len(part.Commands) == 1 && slices.Contains(s.Programs, part.Commands[0].Argv[0])
-			}
-		}
-		for _, line := range []string{j.Envelope.Revert, j.Envelope.Check} {
-			listed = listed && (line == "" || plan{Line: line}.words() != nil)
-		}
-		if !listed && !slices.Contains(j.entitled, name) {
-			names = append(names, name)
-		}
-	}
-	return names
+		// A grant for a command is for its secrets too.
+		return covered && (j.Basis.Verb == nil || slices.Contains(j.entitled, name)) || j.runsOnly(c, s.Programs)
+	})
+}
+
+// runsOnly reports whether each part of a case is one plain call of one of some programs.
+func (j *job) runsOnly(c policy.Case, programs []string) bool {
+	isPlain := func(line string) bool { return line == "" || plan{Line: line}.words() != nil }
+	return j.words() != nil && isPlain(j.Envelope.Revert) && isPlain(j.Envelope.Check) && !slices.ContainsFunc(c.Parts(), func(p *policy.Part) bool {
+		return len(p.Commands) != 1 || !slices.Contains(programs, p.Commands[0].Argv[0])
+	})
 }
 
 // readSecrets fetches the values of the request's secrets.

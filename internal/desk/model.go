@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -21,8 +22,7 @@ const (
 )
 
 // consult gets the model's opinion, if there is a model and it has a say.
-// Advice is remembered for one principal and one revision of the policy. A failure never is.
-func (j *job) consult(ctx context.Context, reevaluate bool) error {
+func (j *job) consult(ctx context.Context) error {
 	if j.authority.Model == nil || !j.evidence.WantsOpinion() {
 		return nil
 	}
@@ -30,55 +30,63 @@ func (j *job) consult(ctx context.Context, reevaluate bool) error {
 	if model == nil {
 		return err
 	}
-	l, err := j.ledger()
-	if err != nil {
+	if err := j.identify(ctx); err != nil { // advice about a script is good only while the script is the same
 		return err
 	}
-	verbs, err := j.authority.verbs()
-	if err == nil && j.report.Programs == "" { // advice about a script is good only while the script is the same
-		err = j.judge(ctx, false, true)
+	if j.Basis.Opinion, err = j.opinion(ctx, model); err == nil {
+		j.decide()
 	}
-	if err != nil {
-		return err
+	return err
+}
+
+// opinion recalls or asks for advice. It is remembered for one principal and one revision of the policy. A failure never is.
+func (j *job) opinion(ctx context.Context, model *llm.Client) (*policy.Opinion, error) {
+	l, ledgerErr := j.ledger()
+	verbs, verbsErr := j.authority.verbs()
+	if err := cmp.Or(ledgerErr, verbsErr); err != nil {
+		return nil, err
 	}
 	question := j.question(verbs)
 	scope := digest(j.caller().Principal(), j.authority.Mode, j.authority.Rules.Revision(), verbs.Revision(), model.Revision())
-	exact := digest(scope, question, j.command().String(), j.Envelope, j.Command.Code, j.Command.Remote, j.Revert.Code, j.Check.Code)
-	kind := digest(scope, shapeOf(j.evidence))
-	learned, err := l.Recall(ctx, kind, time.Now())
-	if err != nil {
-		return err
+	exact := digest(scope, question, j.command().String(), j.Stdin, j.Envelope, j.Command.substance(), j.Revert.substance(), j.Check.substance())
+	shape := digest(scope, shapeOf(j.evidence))
+	learned, learnedErr := l.Recall(ctx, shape, time.Now())
+	cached, cachedErr := l.Recall(ctx, exact, time.Now())
+	if err := cmp.Or(learnedErr, cachedErr); err != nil {
+		return nil, err
 	}
-	cached, err := l.Recall(ctx, exact, time.Now())
-	if err != nil {
-		return err
-	}
-	opinion := &policy.Opinion{Source: policy.Evaluator}
-	j.Basis.Opinion = opinion
+	var opinion *policy.Opinion
 	switch {
-	case !reevaluate && len(learned) > 0 && learned[0].Denials >= learnAfter:
-		opinion.Source, opinion.Advice = policy.LearnedDeny, learned[0].Advice
-		return nil
-	case !reevaluate && len(cached) > 0:
-		opinion.Source, opinion.Advice = policy.EvaluatorCache, cached[0].Advice
+	case !j.reevaluate && learned != nil && learned.Denials >= learnAfter:
+		return &policy.Opinion{Source: policy.LearnedDeny, Advice: learned.Advice}, nil
+	case !j.reevaluate && cached != nil:
+		opinion = &policy.Opinion{Source: policy.EvaluatorCache, Advice: cached.Advice}
 	default:
-		advice, failure := model.Evaluate(ctx, question)
-		if failure != nil {
-			opinion.Failure = j.scrub(failure.Error())
-			return nil
+		if opinion = j.ask(ctx, model, question); !isWhole(opinion) {
+			return opinion, nil
 		}
-		advice.Reason = j.scrub(advice.Reason)
-		if opinion.Advice = advice; advice.Allow && (advice.Risk == nil || advice.Class == "") {
-			return nil // half an answer is not worth an hour
-		}
-		if err := l.Remember(ctx, exact, advice, time.Now(), keepAdvice); err != nil {
-			return err
+		if err := l.Remember(ctx, exact, opinion.Advice, time.Now(), keepAdvice); err != nil {
+			return nil, err
 		}
 	}
-	if opinion.Advice.Allow && len(learned) == 0 {
-		return nil
+	if opinion.Advice.Allow && learned == nil { // there is no count of denials to end
+		return opinion, nil
 	}
-	return l.Remember(ctx, kind, opinion.Advice, time.Now(), keepLearned)
+	return opinion, l.Remember(ctx, shape, opinion.Advice, time.Now(), keepLearned)
+}
+
+func (j *job) ask(ctx context.Context, model *llm.Client, question llm.Question) *policy.Opinion {
+	advice, err := model.Evaluate(ctx, question)
+	if err != nil {
+		return &policy.Opinion{Source: policy.Evaluator, Failure: j.scrub(err.Error())}
+	}
+	advice.Reason = j.scrub(advice.Reason)
+	return &policy.Opinion{Source: policy.Evaluator, Advice: advice}
+}
+
+// isWhole is false for a failure, and for an allow with no risk or no class.
+func isWhole(o *policy.Opinion) bool {
+	return o.Failure == "" && (!o.Advice.Allow || o.Advice.Risk != nil && o.Advice.Class != "")
 }
 
 // question puts the whole chain before the model, with no secret that we know of in it.
@@ -87,6 +95,9 @@ func (j *job) question(verbs *policy.Verbs) llm.Question {
 	q := llm.Question{Command: j.redact(j.command().String()), Dir: j.Dir, Stdin: j.redact(string(j.Stdin)), Findings: j.effects()}
 	for _, destination := range j.Command.Destinations {
 		q.Findings = append(q.Findings, "its remote target is "+j.redact(destination))
+	}
+	for _, name := range j.Wanted {
+		q.Findings = append(q.Findings, "it is given the secret that is named "+name)
 	}
 	if j.unknownStdin() {
 		q.Findings = append(q.Findings, "it may be fed input that is not shown here")

@@ -60,6 +60,9 @@ func sight(id gate.Identity, d policy.Decision) sighting {
 	if d.Route() >= policy.Hold {
 		reasons = d.Reasons()
 	}
+	for i, r := range reasons { // a rule that has moved in its file is the same rule
+		reasons[i].Message, reasons[i].Rule = strings.ReplaceAll(r.Message, r.Rule, ""), ""
+	}
 	return sighting{id, digest(reasons)}
 }
 
@@ -77,6 +80,9 @@ func sightStep(id gate.Identity, d policy.Decision) sighting {
 	return sighting{id, digest(slices.Compact(codes))}
 }
 
+// substance is what a command's text stands for, apart from the files that it acts on.
+func (s sighting) substance() []string { return []string{s.Programs, s.Code, s.Remote} }
+
 // differs says how a command has changed since an earlier sighting, or returns "".
 func (s sighting) differs(then sighting) string {
 	switch {
@@ -92,6 +98,20 @@ func (s sighting) differs(then sighting) string {
 		return "the files that it would destroy or is given have changed"
 	case s.Reasons != then.Reasons:
 		return "it would now be held for other reasons"
+	}
+	return ""
+}
+
+// differs is [sighting.differs] for the command and its envelope.
+func (p plan) differs(then plan) string {
+	if how := p.Command.differs(then.Command); how != "" {
+		return how
+	}
+	if how := p.Revert.differs(then.Revert); how != "" {
+		return "for its rollback, " + how
+	}
+	if how := p.Check.differs(then.Check); how != "" {
+		return "for its check, " + how
 	}
 	return ""
 }

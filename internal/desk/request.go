@@ -42,94 +42,124 @@ func (s Session) Request(ctx context.Context, r AccessRequest) (Hold, error) {
 	if r.Intent = strings.TrimSpace(r.Intent); r.Intent == "" || len(r.Intent) > maxNote || len(r.Commands)+len(r.Verbs) > maxItems {
 		return Hold{}, Refuse(Invalid, "say what you need in 1 to %d bytes, and name at most %d commands and verbs", maxNote, maxItems)
 	}
-	coverage, err := s.coverage(ctx, r)
+	terms, err := s.terms(ctx, r)
 	if err != nil {
 		return Hold{}, err
 	}
-	if slices.ContainsFunc(coverage, func(item ledger.Item) bool { return item.Partial }) {
+	if slices.ContainsFunc(terms.Coverage, func(item ledger.Item) bool { return item.Partial }) {
 		return Hold{}, Refuse(Invalid, "an operator must be able to read all that a grant covers, and this is too long or has a credential in it; put it in a script, or use --secret")
 	}
 	return s.addGrant(ctx, ledger.Grant{
 		Handle: newHandle("gr"), State: ledger.GrantPending, Principal: s.caller.Principal(), Expires: time.Now().Add(requestTime), Uses: ledger.AnyNumber,
-		Terms: ledger.Terms{Caller: s.caller.String(), Intent: secret.Mask(r.Intent), Coverage: coverage, Class: policy.Reversible},
+		Terms: terms,
 	}, "grant.requested")
 }
 
-func (s Session) coverage(ctx context.Context, r AccessRequest) (items []ledger.Item, err error) {
+func (s Session) terms(ctx context.Context, r AccessRequest) (t ledger.Terms, err error) {
+	t = ledger.Terms{Caller: s.caller.String(), Intent: secret.Mask(r.Intent), Coverage: []ledger.Item{}, Class: policy.Reversible}
 	a, err := s.authority(r.Dir)
 	if err != nil {
-		return nil, err
+		return t, err
 	}
 	if len(r.Commands)+len(r.Verbs)+len(r.Saved) == 0 {
-		if items, err = s.infer(ctx, &r, a); err != nil {
-			return nil, err
-		}
+		inferred, err := s.infer(ctx, r, a)
+		t.Coverage = append(t.Coverage, inferred...)
+		return t, err
 	}
 	if r.Saved != "" {
-		saved, err := s.findGrant(ctx, savedPrefix+strings.TrimPrefix(r.Saved, savedPrefix))
-		if items = saved.Coverage; err != nil {
-			return nil, err
+		saved, err := s.findSaved(ctx, r.Saved)
+		if err != nil {
+			return t, err
 		}
+		t.Coverage, t.Class = saved.Coverage, saved.Class
 	}
 	for _, name := range r.Verbs {
 		v, err := findVerb(a, name)
 		if err != nil {
-			return nil, err
+			return t, err
 		}
-		items = append(items, verbItem(v.Name, v.Revision()))
+		t.Coverage = append(t.Coverage, verbItem(v))
 	}
 	for _, line := range r.Commands {
-		item, err := s.itemOf(ctx, Submission{Line: line, Dir: r.Dir, Env: r.Env, Secrets: r.Secrets})
-		if items = append(items, item); err != nil {
-			return nil, err
+		item, err := s.itemOf(ctx, r.submission(line))
+		if err != nil {
+			return t, err
 		}
+		t.Coverage = append(t.Coverage, item)
 	}
-	return items, nil
+	return t, nil
 }
 
-// infer takes an intent to be about the verbs that it names, or else to be a
-// command, or else to be about what the caller was last denied. It may set r's verbs or commands.
-func (s Session) infer(ctx context.Context, r *AccessRequest, a Authority) ([]ledger.Item, error) {
+func (r AccessRequest) submission(line string) Submission {
+	return Submission{Line: line, Dir: r.Dir, Env: r.Env, Secrets: r.Secrets}
+}
+
+// infer returns what an intent is most likely about, which may be nothing. A word such as "make" or
+// "restart" can be a name and plain English too, so a fresh denial outweighs all but a name that can't.
+func (s Session) infer(ctx context.Context, r AccessRequest, a Authority) ([]ledger.Item, error) {
 	verbs, err := a.verbs()
 	if err != nil {
 		return nil, err
+	}
+	words := strings.FieldsFunc(strings.TrimRight(r.Intent, ".!?"), func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(",;`'\"", c) })
+	named := verbItems(verbs, func(name string) bool {
+		return name == r.Intent || strings.ContainsAny(name, nameSeparators) && slices.Contains(words, name)
+	})
+	if len(named) > 0 {
+		return named, nil
 	}
 	l, err := s.ledger()
 	if err != nil {
 		return nil, err
 	}
-	denied, err := l.LastDenial(ctx, s.caller.Principal(), time.Now().Add(-appealTime))
-	// A word such as "make" or "restart" may be a name and plain English too, so a fresh denial outweighs all but a name in full.
-	for _, word := range strings.FieldsFunc(r.Intent, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(",;`'\"", c) }) {
-		if verbs.Find(word) != nil && !slices.Contains(r.Verbs, word) && (len(denied) == 0 || word == r.Intent || strings.ContainsAny(word, "-_.")) {
-			r.Verbs = append(r.Verbs, word)
-		}
+	if denied, err := l.LastDenial(ctx, s.caller.Principal(), time.Now().Add(-appealTime)); err != nil || len(denied) > 0 {
+		return denied, err
 	}
-	argv, plain := shell.Words(r.Intent)
-	switch {
-	case err != nil || len(r.Verbs) > 0:
-		return nil, err
-	case len(denied) > 0:
-		return denied, nil
-	case plain && (catalog.Lists(argv[0]) || s.hasProgram(ctx, r, argv)):
-		r.Commands = []string{r.Intent}
-		return nil, nil
+	if spoken := verbItems(verbs, func(name string) bool { return speaksOf(words, name) }); len(spoken) > 0 || !s.isCommand(ctx, r) {
+		return spoken, nil
 	}
-	return nil, Refuse(Invalid, "a grant covers exact commands or verbs, and this names none; add --command LINE or --verb NAME, or try the command first")
+	item, err := s.itemOf(ctx, r.submission(r.Intent))
+	return []ledger.Item{item}, err
 }
 
-func (s Session) hasProgram(ctx context.Context, r *AccessRequest, argv []string) bool {
+const nameSeparators = "-_."
+
+// speaksOf reports whether words have every part of a name, as "restart the app" has of restart-app.
+func speaksOf(words []string, name string) bool {
+	for part := range strings.FieldsFuncSeq(name, func(c rune) bool { return strings.ContainsRune(nameSeparators, c) }) {
+		if !slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, part) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func verbItems(verbs *policy.Verbs, meant func(name string) bool) (items []ledger.Item) {
+	for _, v := range verbs.All() {
+		if meant(v.Name) && len(items) < maxItems {
+			items = append(items, verbItem(v))
+		}
+	}
+	return items
+}
+
+// isCommand reports whether an intent is one plain call of a program that is known or installed.
+func (s Session) isCommand(ctx context.Context, r AccessRequest) bool {
+	argv, plain := shell.Words(r.Intent)
+	if !plain || catalog.Lists(argv[0]) {
+		return plain
+	}
 	j, err := s.newJob(Submission{Argv: argv, Dir: r.Dir, Env: r.Env}, Stdio{})
-	return err == nil && j.judge(ctx, false, false) == nil && j.report.Binary != ""
+	return err == nil && j.judge(ctx, look{}) == nil && j.report.Binary != ""
 }
 
 func (s Session) itemOf(ctx context.Context, sub Submission) (ledger.Item, error) {
 	j, err := s.newJob(sub, Stdio{})
 	if err == nil {
-		err = j.judge(ctx, false, true)
+		err = j.identify(ctx)
 	}
 	if err == nil {
-		_, err = j.matchVerb(false)
+		_, err = j.matchVerb()
 	}
 	switch {
 	case err != nil:

@@ -91,7 +91,7 @@ func (d *Desk) thaw(ctx context.Context, sealed []byte, handle string, offered [
 	if err != nil {
 		return nil, err
 	}
-	// It was entitled to its secrets when it was frozen.
+	// A verb that gave it its secrets is checked by its revision.
 	j := &job{Desk: d, hands: hands, plan: p, input: new(input), entitled: p.Wanted}
 	if j.env, err = d.environ(p, hands.Environ(offered)); err != nil {
 		return nil, err
@@ -135,19 +135,14 @@ func (j *job) revalidate(ctx context.Context, consent policy.Consent) (policy.Ap
 	if err := j.checkBasis(ctx); err != nil {
 		return policy.Approval{}, err
 	}
-	if err := j.judge(ctx, true, true); err != nil {
+	if err := j.judge(ctx, look{save: true, identify: true}); err != nil {
 		return policy.Approval{}, err
 	}
 	approval, err := policy.AuthorizeWith(j.decision, j.fingerprint(), consent)
 	if errors.Is(err, policy.ErrNotApproved) {
 		return approval, errors.New("it did not run: " + j.ruling().Reasons[0].Message)
 	}
-	change := j.Command.differs(reviewed.Command)
-	for name, now := range map[string][2]sighting{"its rollback": {j.Revert, reviewed.Revert}, "its check": {j.Check, reviewed.Check}} {
-		if how := now[0].differs(now[1]); change == "" && how != "" {
-			change = "for " + name + ", " + how
-		}
-	}
+	change := j.plan.differs(reviewed)
 	if change == "" && err != nil {
 		change = "its working directory now leads elsewhere"
 	}

@@ -116,7 +116,7 @@ func (s Session) Run(ctx context.Context, sub Submission, stdio Stdio) (Outcome,
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer j.dropCheckpoint(ctx)
-	if err := j.admit(ctx, sub); err != nil {
+	if err := j.admit(ctx); err != nil {
 		return Outcome{}, err
 	}
 	approval, err := policy.Authorize(j.decision)
@@ -173,9 +173,6 @@ func (j *job) noteDenial(ctx context.Context) error {
 
 // act runs an approved request, inside its envelope if it has one.
 func (j *job) act(ctx context.Context, approval policy.Approval, stdio Stdio) (Outcome, error) {
-	if err := j.useGrant(ctx); err != nil {
-		return Outcome{}, err
-	}
 	if j.Envelope.Revert != "" {
 		return j.contain(ctx, approval, stdio)
 	}

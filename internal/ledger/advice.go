@@ -15,12 +15,16 @@ type Recollection struct {
 	Denials int
 }
 
-// Recall returns what is remembered under a key: one recollection, or none.
-func (l *Ledger) Recall(ctx context.Context, key string, now time.Time) ([]Recollection, error) {
-	return collect(ctx, l, func(rows *sql.Rows) (r Recollection, err error) {
+// Recall returns what is remembered under a key, or nil.
+func (l *Ledger) Recall(ctx context.Context, key string, now time.Time) (*Recollection, error) {
+	found, err := collect(ctx, l, func(rows *sql.Rows) (r Recollection, err error) {
 		err = rows.Scan(document{&r.Advice}, &r.Denials)
 		return r, err
 	}, "SELECT advice, denials FROM advice WHERE key = ? AND expires > ?", key, instant{&now})
+	if len(found) == 0 {
+		return nil, err
+	}
+	return &found[0], err
 }
 
 // Remember keeps advice under a key for a while, and forgets what has expired.

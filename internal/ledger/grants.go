@@ -60,6 +60,7 @@ type Terms struct {
 type Item struct {
 	Verb    string `json:"verb,omitempty"`
 	Command string `json:"command,omitempty"`
+	Stdin   string `json:"stdin,omitempty"`
 	Dir     string `json:"dir,omitempty"`
 	Envelope
 	Secrets      []string `json:"secrets,omitempty"`
@@ -68,8 +69,13 @@ type Item struct {
 	Effects []string `json:"effects,omitempty"`
 	// Partial is set if some of its text had to be masked or cut.
 	Partial bool `json:"partial,omitempty"`
-	// Digest is that of the verb, or of the command with its script and its targets. Only that is matched.
+	// Digest is that of the verb, or of the command with its input, its script and its remote target. Only that is matched.
 	Digest string `json:"digest"`
+}
+
+// Covers reports whether an item is among the terms' own.
+func (t Terms) Covers(wanted Item) bool {
+	return slices.ContainsFunc(t.Coverage, func(item Item) bool { return item.Digest == wanted.Digest })
 }
 
 // AddGrant records a new grant or request. Saved coverage replaces any of the same name.

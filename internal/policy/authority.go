@@ -10,9 +10,9 @@ import (
 )
 
 func denyAndHoldRules(c Case) (reasons []Reason) {
-	for _, part := range c.parts() {
+	for _, part := range c.Parts() {
 		for _, hit := range c.Rules.Against(part.Commands, part.Findings) {
-			r := Reason{Route: hit.Rule.Action, Code: "rule", Detail: hit.Rule.Reason, source: StaticPolicy}
+			r := Reason{Route: hit.Rule.Action, Code: "rule", Detail: hit.Rule.Reason, Rule: hit.Rule.Name, source: StaticPolicy}
 			if r.Message = hit.Command + " matches the rule at " + hit.Rule.Name; !hit.Certain {
 				r.Route, r.Message = Hold, hit.Command+" can't be worked out in full, and may match the rule at "+hit.Rule.Name
 				if c.Broker && hit.Rule.Action == Deny { // or an approval could get round a deny
@@ -26,7 +26,7 @@ func denyAndHoldRules(c Case) (reasons []Reason) {
 }
 
 func readOnlyMode(c Case) []Reason {
-	for _, part := range c.parts() {
+	for _, part := range c.Parts() {
 		if c.mode() == ReadOnlyMode && len(part.Findings) > 0 {
 			return []Reason{{Route: Deny, Code: "readonly", Message: part.Findings[0].Command + " may do more than read, and the mode is readonly", source: StaticPolicy}}
 		}
@@ -54,7 +54,7 @@ func missingCover(c Case) (reasons []Reason) {
 		message := "nothing entitles this command to the secret " + strings.Join(c.Unentitled, ", ")
 		reasons = append(reasons, Reason{Route: Deny, Code: "secret", Message: message, source: DefaultDeny})
 	}
-	if c.mode() == ParanoidMode && slices.ContainsFunc(c.parts(), func(p *Part) bool { return !c.vouchedFor(*p, false) }) {
+	if c.mode() == ParanoidMode && slices.ContainsFunc(c.Parts(), func(p *Part) bool { return !c.vouchedFor(*p, false) }) {
 		reasons = append(reasons, Reason{Route: Deny, Code: "uncovered", Message: "no verb, grant or allow rule covers it, and the mode is paranoid", source: DefaultDeny})
 	}
 	return reasons
@@ -81,10 +81,24 @@ func coverClass(c Case) (reasons []Reason) {
 	}
 	for _, rule := range c.allowing(c.Command) {
 		if rule != nil {
-			reasons = append(reasons, classReason(cmp.Or(rule.Class, Reversible), StaticPolicy, "the rule at "+rule.Name))
+			r := classReason(cmp.Or(rule.Class, Reversible), StaticPolicy, "the rule at "+rule.Name)
+			r.Rule = rule.Name
+			reasons = append(reasons, r)
 		}
 	}
 	return slices.Compact(reasons)
+}
+
+// strayInput holds a brokered verb that is fed what its operator never saw: input is a parameter with no pattern.
+func strayInput(c Case) []Reason {
+	cover := c.Command.Cover
+	if cover == nil || cover.TakesInput || !c.HasInput || !c.Broker {
+		return nil
+	}
+	return []Reason{{
+		Route: Hold, Code: "stray-input", source: cover.Source,
+		Message: "it is fed input, which the " + string(cover.Source) + " " + cover.Name + " doesn't cover", Detail: "if it needs none, run it with </dev/null",
+	}}
 }
 
 // The model's risk, from 0 to 10.
@@ -147,7 +161,7 @@ func (c Case) vouchedFor(part Part, trustedOnly bool) bool {
 		return true
 	}
 	allowed := c.allowed(part)
-	return len(part.Commands) > 0 &&
+	return len(part.Commands) > 0 && !part.ShellActs &&
 		!slices.ContainsFunc(part.Commands, func(command effect.Invocation) bool { return !allowed[command.Command] }) &&
 		!slices.ContainsFunc(part.Findings, func(f effect.Finding) bool { return !allowed[f.Command] })
 }

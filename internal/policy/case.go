@@ -13,6 +13,8 @@ type Part struct {
 	Findings []effect.Finding
 	// Commands is every program that it would start. It is needed only where there are rules or a model.
 	Commands []effect.Invocation
+	// ShellActs says that the shell itself does more than start those, which no allow rule can cover.
+	ShellActs bool
 	// Failure says why the command could not be looked at, if it could not.
 	Failure string
 	// Cover is the verb or the grant that covers all of it, if one does.
@@ -26,6 +28,8 @@ type Cover struct {
 	Class  Class  `json:"class"`
 	// Trusted says that the model need not be asked.
 	Trusted bool `json:"trusted"`
+	// TakesInput says that the word was given for the command's input too.
+	TakesInput bool `json:"takes_input,omitempty"`
 }
 
 // An Opinion is what came of turning to the model.
@@ -46,6 +50,8 @@ type Case struct {
 	Rules *Rules
 
 	Command Part
+	// HasInput says that the command is known to be fed something.
+	HasInput bool
 	// Revert and Check are the containment envelope, if one is offered.
 	Revert, Check *Part
 	// Unentitled names the secrets that are asked for, and that nothing entitles the request to.
@@ -67,6 +73,7 @@ func authorities() []authority {
 		modelDenial, // fresh, cached or learned; a model that fails has denied
 		missingCover,
 		coverClass, // what a verb, a grant or an allow rule says that it is
+		strayInput,
 		modelClass,
 		catalogClass, // what it is known to do, protected paths and the floor for carriers included
 		lifelines,
@@ -112,14 +119,15 @@ func (c Case) mode() Mode {
 // Strict reports whether the case withdraws the workstation's good faith, and so needs the evidence for that.
 func (c Case) Strict() bool { return c.mode() != WorkstationMode }
 
-func (c Case) parts() []*Part {
+// Parts returns the command, and then those of its rollback and its check that there are.
+func (c Case) Parts() []*Part {
 	return slices.DeleteFunc([]*Part{&c.Command, c.Revert, c.Check}, func(p *Part) bool { return p == nil })
 }
 
 // WantsOpinion reports whether a model, if there is one, has a say: an
 // operator has not vouched for all of the request, and nothing denies it outright.
 func (c Case) WantsOpinion() bool {
-	if c.mode() != SafeMode || !slices.ContainsFunc(c.parts(), func(p *Part) bool { return !c.vouchedFor(*p, true) }) {
+	if c.mode() != SafeMode || !slices.ContainsFunc(c.Parts(), func(p *Part) bool { return !c.vouchedFor(*p, true) }) {
 		return false
 	}
 	best := 0

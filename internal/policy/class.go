@@ -13,6 +13,14 @@ const (
 // Valid reports whether c is one of the classes.
 func (c Class) Valid() bool { return c == Reversible || c == Recoverable || c == Irreversible }
 
+// AtLeast returns the graver of two valid classes.
+func (c Class) AtLeast(other Class) Class {
+	if c == Reversible || other == Irreversible {
+		return other
+	}
+	return c
+}
+
 // A Mode is how much is taken on trust.
 type Mode string
 

@@ -57,6 +57,8 @@ type Reason struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
 	Detail  string `json:"detail,omitempty"`
+	// Rule is the file and line of the operator's rule that gave it, if one did.
+	Rule string `json:"rule,omitempty"`
 	// Recoverable says that a rollback would have been enough, in place of a hold.
 	Recoverable bool `json:"recoverable,omitempty"`
 

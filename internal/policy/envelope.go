@@ -18,7 +18,7 @@ func rolledBack(reasons []Reason) []Reason {
 
 // lifelines holds a chain that could cut the way by which it would be checked or taken back.
 func lifelines(c Case) (reasons []Reason) {
-	for _, part := range c.parts() {
+	for _, part := range c.Parts() {
 		for _, f := range part.Findings {
 			if c.Revert != nil && (f.Lifeline || f.Kind.OnFiles() && writes(f) && isLifelineFile(f.Target.Path)) {
 				reasons = append(reasons, Reason{Route: Hold, Code: "lifeline", Message: f.Command + " could cut the way back, so no rollback can be counted on"})
@@ -34,7 +34,7 @@ func envelope(c Case) (reasons []Reason) {
 	if c.Revert == nil {
 		return nil
 	}
-	for i, part := range c.parts()[1:] {
+	for i, part := range c.Parts()[1:] {
 		name := []string{"the rollback", "the check"}[i]
 		if part.Failure != "" {
 			reasons = append(reasons, Reason{Route: Deny, Code: "malformed-envelope", Message: name + " can't be used: " + part.Failure})

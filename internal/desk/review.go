@@ -1,0 +1,66 @@
+package desk
+
+import (
+	"maps"
+
+	"backstay/internal/ledger"
+	"backstay/internal/policy"
+	"backstay/internal/secret"
+)
+
+// redact removes the secret values that we know of, and scrub also what only looks like one.
+func (j *job) redact(text string) string { return secret.Scrub(secret.Redact(text, j.values()), j.env) }
+func (j *job) scrub(text string) string  { return secret.Mask(j.redact(text)) }
+
+// ruling returns the decision with the environment's secrets taken out of its words.
+func (j *job) ruling() policy.Ruling {
+	const most = 50
+	ruling := j.decision.Ruling()
+	ruling.Reasons = ruling.Reasons[:min(len(ruling.Reasons), most)]
+	for i, r := range ruling.Reasons {
+		ruling.Reasons[i].Message, ruling.Reasons[i].Detail = j.scrub(r.Message), j.scrub(r.Detail)
+	}
+	return ruling
+}
+
+func (j *job) review() ledger.Review {
+	r := ledger.Review{
+		Command: j.scrub(j.command().String()), Caller: j.caller().String(), Dir: j.Dir, Binary: j.Command.Binary, Stdin: clip(j.scrub(string(j.Stdin))),
+		Destinations: j.Command.Destinations, Secrets: j.Secrets, Fingerprint: j.fingerprint(), Ruling: j.ruling(),
+	}
+	if len(j.Injected) > 0 {
+		r.Secrets = maps.Clone(j.Injected)
+		maps.Copy(r.Secrets, j.Secrets)
+	}
+	if cover := j.Basis.Verb; cover != nil {
+		r.Verb = cover.Name
+	}
+	if cover := j.Basis.Grant; cover != nil {
+		r.GrantHandle, r.GrantRevision = cover.Name, j.Basis.GrantRevision
+	}
+	if j.Envelope.Revert != "" {
+		r.Envelope = j.Envelope
+		r.Revert, r.Check, r.ControlPath = j.scrub(r.Revert), j.scrub(r.Check), clip(j.scrub(r.ControlPath))
+	}
+	r.Partial = j.exact() != Exact{r.Command, r.Stdin, r.Revert, r.Check}
+	return r
+}
+
+func (j *job) event(name, handle string) ledger.Event {
+	ruling := j.ruling()
+	return ledger.Event{
+		Name: name, Handle: handle, Principal: j.caller().Principal(), Command: j.scrub(j.command().String()), Dir: j.Dir,
+		Route: ruling.Route, Source: ruling.Source, Detail: ruling.Reasons[0].Message,
+	}
+}
+
+// effects says in sentences what the catalog found, for a person or a model.
+func (j *job) effects() (sentences []string) {
+	const most = 20
+	for _, r := range policy.Describe(j.report.Findings) {
+		if len(sentences) < most {
+			sentences = append(sentences, clip(j.scrub(r)))
+		}
+	}
+	return sentences
+}
