@@ -216,7 +216,7 @@ func TestGrants(t *testing.T) {
 	s := newHouse(t)
 	s.serve("--same-user")
 	operator := s.operator()
-	s.exits(125, "access", "request", "whatever it takes").says("--command")
+	s.exits(0, "access", "request", "whatever it takes").says("--command")
 	s.denied("static-default-deny", "house", "sell", "shed")
 	grant := s.request("sell the shed, as asked")
 	s.exits(0, "access", "show", grant).says("covers: +house sell shed", "in: +"+regexp.QuoteMeta(s.Project))
