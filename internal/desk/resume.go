@@ -142,7 +142,7 @@ func (j *job) revalidate(ctx context.Context, consent policy.Consent) (policy.Ap
 	if errors.Is(err, policy.ErrNotApproved) {
 		return approval, errors.New("it did not run: " + j.ruling().Reasons[0].Message)
 	}
-	change := j.plan.differs(reviewed)
+	change := j.differs(reviewed)
 	if change == "" && err != nil {
 		change = "its working directory now leads elsewhere"
 	}

@@ -61,7 +61,7 @@ func tampering(c *shell.Command) {
 }
 
 func (t *trace) isOnPath(program string) bool {
-	return filepath.IsAbs(program) && slices.Contains(filepath.SplitList(getenv(t.request.Env, "PATH")), filepath.Dir(program)) && filepath.Clean(program) == program
+	return filepath.IsAbs(program) && slices.Contains(filepath.SplitList(searchPath(t.request.Env)), filepath.Dir(program)) && filepath.Clean(program) == program
 }
 
 // IsHarmless reports whether a NAME=value pair changes only how a command's
@@ -77,7 +77,7 @@ func IsHarmless(pair string) bool {
 // plantings returns a doubt for each write that could change what a later,
 // harmless command does: to a folder on PATH, or among the home folder's settings.
 func (j *judgement) plantings() (doubts []effect.Finding) {
-	path := filepath.SplitList(getenv(j.request.Env, "PATH"))
+	path := filepath.SplitList(searchPath(j.request.Env))
 	for i, dir := range path {
 		path[i] = evidence.Canonical(dir)
 	}
@@ -94,9 +94,9 @@ func (j *judgement) plantings() (doubts []effect.Finding) {
 	return doubts
 }
 
-func getenv(env []string, name string) string {
+func searchPath(env []string) string {
 	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
 			return value
 		}
 	}

@@ -110,14 +110,14 @@ func (r Request) command() []string {
 	switch {
 	case r.Argv != nil:
 		return r.Argv
-	case lookPath("bash", getenv(r.Env, "PATH"), r.Dir) != "":
+	case lookPath("bash", searchPath(r.Env), r.Dir) != "":
 		return []string{"bash", "-c", r.Line}
 	}
 	return []string{"sh", "-c", r.Line}
 }
 
 // Program returns the path of the program that the request starts, or "" if there is none.
-func (r Request) Program() string { return lookPath(r.command()[0], getenv(r.Env, "PATH"), r.Dir) }
+func (r Request) Program() string { return lookPath(r.command()[0], searchPath(r.Env), r.Dir) }
 
 // lookPath is exec.LookPath for a PATH and a directory that are not ours.
 func lookPath(name, path, dir string) string {
