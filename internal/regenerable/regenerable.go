@@ -5,104 +5,97 @@ package regenerable
 import (
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
 // A Kind is one kind of build output or cache.
 type Kind struct {
 	Name string
-	// Rebuild is the command that makes it again.
+	// Rebuild is the usual command that makes it again. [Proof.Recipe] has the one for an instance.
 	Rebuild string
 	// Clean is the command that empties it, where deleting its path would be wrong.
 	Clean []string
 	// Markers are the names, relative to the folder and with slashes, that make it look
 	// like the tool's finished work. Some are folders. One must exist, unless there are none.
 	Markers []string
+	// Tools are the names of the programs that write it.
+	Tools []string
 
-	folders []string // the names that it goes by
-	// manifests are files beside the folder, one of which must exist. None means none is needed.
-	manifests []string
-	// own reports whether a file in the folder is the tool's work.
-	own func(p *Proof, rel string, info fs.FileInfo) bool
-}
+	// A project's kind has folders, the patterns of its name, and manifests, the
+	// patterns of which one must match beside it. A global cache has places: see [Locate].
+	folders, manifests, places []string
+	// confirm is further proof, for a name or a marker that people use too.
+	confirm func(dir string) bool
 
-var kinds = []Kind{
-	{
-		Name: "node_modules", Rebuild: "npm install", folders: []string{"node_modules"}, manifests: []string{"package.json"},
-		Markers: []string{".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity", ".bun", ".bin"}, own: installedByNode,
-	},
-	{
-		Name: "cargo-target", Rebuild: "cargo build", folders: []string{"target"}, manifests: []string{"Cargo.toml"},
-		Markers: []string{".rustc_info.json", "CACHEDIR.TAG"}, own: builtByCargo,
-	},
-	{
-		Name: "python-venv", Rebuild: "python3 -m venv and pip install", folders: []string{".venv", "venv", "env"},
-		manifests: []string{"pyproject.toml", "requirements.txt", "Pipfile", "setup.py"}, Markers: []string{"pyvenv.cfg"}, own: installedByPip,
-	},
-	{Name: "python-bytecode", Rebuild: "python3", folders: []string{"__pycache__"}, own: compiledByPython},
-	{
-		Name: "python-tool-cache", Rebuild: "the tool's next run", folders: []string{".pytest_cache", ".mypy_cache", ".ruff_cache"},
-		Markers: []string{"CACHEDIR.TAG"}, own: everything,
-	},
-	{
-		Name: "next-build", Rebuild: "next build", folders: []string{".next"}, manifests: []string{"package.json"},
-		Markers: []string{"build-manifest.json", "BUILD_ID"}, own: everything,
-	},
-	{
-		Name: "gradle-cache", Rebuild: "gradle build", folders: []string{".gradle"},
-		manifests: []string{"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"},
-		Markers:   []string{"buildOutputCleanup"}, own: everything,
-	},
-	{Name: "homebrew-cache", Rebuild: "brew fetch", Clean: []string{"brew", "cleanup", "--prune=all"}},
-	{Name: "docker-build-cache", Rebuild: "docker build", Clean: []string{"docker", "builder", "prune", "--all", "--force"}},
-	{Name: "docker-images", Rebuild: "docker pull"},
+	// makes has a pattern for each file or folder that the tool writes. The rest is foreign.
+	makes []string
+	// origin judges a file more closely than makes can.
+	origin func(*Proof, File) Origin
+	// downloads is set if it holds only fetched packages, whose keys and fixtures are nobody's secrets.
+	downloads bool
+	// clones has patterns for where the tool keeps repositories that no person works in.
+	clones []string
+	// linkers are names inside it that show that its files are hard links shared with other folders.
+	linkers []string
+
+	// locks are the files beside it that pin what it holds. If there are any, one must exist.
+	locks []string
+	// recipe replaces locks and Rebuild where the command depends on the project.
+	recipe func(*Proof) Recipe
 }
 
 // Kinds returns every kind.
-func Kinds() []*Kind {
-	all := make([]*Kind, len(kinds))
-	for i := range kinds {
-		all[i] = &kinds[i]
-	}
-	return all
-}
+func Kinds() []*Kind { return slices.Concat(projectKinds, cacheKinds, dockerKinds) }
 
 // Find returns the kind of that name, or nil.
 func Find(name string) *Kind {
-	if i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == name }); i >= 0 {
-		return &kinds[i]
+	for _, kind := range Kinds() {
+		if kind.Name == name {
+			return kind
+		}
 	}
 	return nil
 }
 
-// A Proof says that a folder is of a kind.
+// A Proof says that a folder is of a kind. It is safe for concurrent use.
 type Proof struct {
 	Kind *Kind
 	Dir  string
-	// finished is when the tool last wrote its marker.
+	// marker is the first of the kind's markers that exists, and finished is when the tool wrote it.
+	marker   string
 	finished time.Time
-	// installed caches when the packages in a folder were installed.
-	installed map[string]time.Time
+
+	// What has been looked up about the folder, so that its files can share the answers.
+	times sync.Map // by name
+	once  sync.Once
+	index any
 }
 
-// Prove returns the proof that dir is regenerable, or nil. It is cheap, and
-// does not look inside for files that someone added: see [Proof.Foreign].
+// Prove returns the proof that dir is a project's regenerable folder, or nil. It is
+// cheap, and does not look inside for files that someone added: see [Proof.Foreign].
 func Prove(dir string) *Proof {
 	name := filepath.Base(dir)
-	for i := range kinds {
-		kind := &kinds[i]
-		if !slices.Contains(kind.folders, name) {
-			continue
-		}
-		_, hasManifest := first(filepath.Dir(dir), kind.manifests)
-		if finished, marked := first(dir, kind.Markers); hasManifest && marked {
-			return &Proof{Kind: kind, Dir: dir, finished: finished, installed: map[string]time.Time{}}
+	for _, kind := range projectKinds {
+		if matches(kind.folders, name) {
+			if proof := kind.prove(dir); proof != nil {
+				return proof
+			}
 		}
 	}
 	return nil
+}
+
+func (k *Kind) prove(dir string) *Proof {
+	marker, finished := first(dir, k.Markers...)
+	if marker == "" && k.Markers != nil || k.manifests != nil && !has(filepath.Dir(dir), k.manifests...) || k.confirm != nil && !k.confirm(dir) {
+		return nil
+	}
+	return &Proof{Kind: k, Dir: dir, marker: marker, finished: finished}
 }
 
 // Enclosing returns the proof for the outermost regenerable folder at or above path, or nil.
@@ -117,120 +110,110 @@ func Enclosing(path string) (proof *Proof) {
 	return proof
 }
 
-// first returns the time of the first of names that exists in dir.
-func first(dir string, names []string) (time.Time, bool) {
+// SharesFiles reports whether the tool links the same files into other folders, as pnpm and uv do.
+func (p *Proof) SharesFiles() bool { return has(p.Dir, p.Kind.linkers...) }
+
+// A Recipe says how to make one folder again.
+type Recipe struct {
+	// Command is for a shell in Project. A global cache has no project.
+	Command, Project string
+	// Lacks says why the command might not bring back the same thing, or is "".
+	Lacks string
+}
+
+// Recipe works out how to make the proved folder again.
+func (p *Proof) Recipe() Recipe {
+	switch kind := p.Kind; {
+	case kind.recipe != nil:
+		return kind.recipe(p)
+	case kind.places != nil:
+		return Recipe{Command: kind.Rebuild}
+	case kind.locks != nil && !has(p.project(), kind.locks...):
+		return Recipe{kind.Rebuild, p.project(), "there is no " + kind.locks[0]}
+	}
+	return Recipe{Command: p.Kind.Rebuild, Project: p.project()}
+}
+
+func (p *Proof) project() string { return filepath.Dir(p.Dir) }
+
+// written returns when a file in the folder was written, or the zero time if it is missing.
+func (p *Proof) written(name string) time.Time {
+	if at, ok := p.times.Load(name); ok {
+		return at.(time.Time)
+	}
+	_, at := first(p.Dir, name)
+	p.times.Store(name, at)
+	return at
+}
+
+func (p *Proof) holds(name string) bool { return !p.written(name).IsZero() }
+
+// indexed returns what read makes of the tool's own records. A kind has one such index, which is read once.
+func indexed[T any](p *Proof, read func(*Proof) T) T {
+	p.once.Do(func() { p.index = read(p) })
+	return p.index.(T)
+}
+
+// first returns the first of names that exists in dir, and its time.
+func first(dir string, names ...string) (string, time.Time) {
 	for _, name := range names {
 		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return info.ModTime(), true
+			return name, info.ModTime()
 		}
 	}
-	return time.Time{}, len(names) == 0
+	return "", time.Time{}
 }
 
-// Foreign returns what lies at or below start, within the proved folder, and
-// is not the tool's work: files added or edited since, and nested repositories.
-func (p *Proof) Foreign(start string) (paths []string, err error) {
-	err = filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.Name() == ".git":
-			paths = append(paths, filepath.Dir(path))
-			return fs.SkipDir
-		case !entry.Type().IsRegular():
-			return nil
+// has reports whether one of patterns matches something in dir.
+func has(dir string, patterns ...string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		if strings.Contains(pattern, "*") {
+			return len(glob(dir, pattern)) > 0
 		}
-		info, err := entry.Info()
-		if err == nil && !p.Kind.own(p, filepath.ToSlash(path[len(p.Dir)+1:]), info) {
-			paths = append(paths, path)
-		}
-		return err
+		name, _ := first(dir, pattern)
+		return name != ""
 	})
-	return paths, err
 }
 
-func everything(*Proof, string, fs.FileInfo) bool { return true }
-
-func compiledByPython(_ *Proof, rel string, _ fs.FileInfo) bool {
-	return strings.Contains(filepath.Base(rel), ".pyc")
+func glob(dir, pattern string) []string {
+	names, _ := fs.Glob(os.DirFS(dir), pattern) // our patterns are valid
+	return names
 }
 
-// installedByNode relies on package managers writing their marker last. Tools
-// keep their caches in the dot folders at the top, but pnpm and Bun keep packages there.
-func installedByNode(p *Proof, rel string, info fs.FileInfo) bool {
-	top, _, nested := strings.Cut(rel, "/")
-	if strings.HasPrefix(top, ".") && top != ".pnpm" && top != ".bun" {
-		return true
-	}
-	if !nested || info.ModTime().After(p.finished) {
-		return false
-	}
-	// A later install renews the marker, but not the packages that it leaves alone.
-	// The files of pnpm and Bun come from a shared store, each with a time of its own.
-	return strings.HasPrefix(top, ".") || !info.ModTime().After(p.unpacked(rel).Add(unpackTime))
-}
-
-// unpackTime is how long after its manifest the last file of a package may be written.
-const unpackTime = time.Minute
-
-// unpacked returns when the innermost Node package that holds rel was installed.
-func (p *Proof) unpacked(rel string) time.Time {
-	const folder = "/node_modules/"
-	path := folder + rel
-	start := strings.LastIndex(path, folder) + len(folder)
-	name, rest, _ := strings.Cut(path[start:], "/")
-	if strings.HasPrefix(name, "@") {
-		inScope, _, _ := strings.Cut(rest, "/")
-		name += "/" + inScope
-	}
-	dir := path[len(folder):start] + name
-	if _, ok := p.installed[dir]; !ok {
-		at, found := first(filepath.Join(p.Dir, dir), []string{"package.json"})
-		// Old versions of npm keep the times in the package's archive, which say nothing.
-		if p.installed[dir] = at; !found || at.Year() < 2010 {
-			p.installed[dir] = p.finished
-		}
-	}
-	return p.installed[dir]
-}
-
-func builtByCargo(p *Proof, rel string, _ fs.FileInfo) bool {
-	if slices.Contains([]string{".rustc_info.json", ".rustdoc_fingerprint.json", ".future-incompat-report.json", "CACHEDIR.TAG"}, rel) {
-		return true
-	}
-	if top, _, _ := strings.Cut(rel, "/"); top == "doc" || top == "tmp" || top == "package" {
-		return true
-	}
-	// Cargo locks each profile's folder, which lies one level down, or two below a target's name.
-	parts := strings.Split(rel, "/")
-	for depth := 1; depth < len(parts) && depth <= 2; depth++ {
-		if _, locked := first(filepath.Join(p.Dir, filepath.Join(parts[:depth]...)), []string{".cargo-lock"}); locked {
-			return !strings.HasSuffix(rel, "-keypair.json")
+// matches reports whether name fits one of patterns, in which a star may come first or last.
+// It runs for every folder of a checkpoint, where [path.Match] would be felt.
+func matches(patterns []string, name string) bool {
+	for _, pattern := range patterns {
+		last := len(pattern) - 1
+		if pattern == name || pattern[0] == '*' && strings.HasSuffix(name, pattern[1:]) || pattern[last] == '*' && strings.HasPrefix(name, pattern[:last]) {
+			return true
 		}
 	}
 	return false
 }
 
-// installedByPip takes a package's file for pip's if it is no newer than the last install.
-func installedByPip(p *Proof, rel string, info fs.FileInfo) bool {
-	top, _, _ := strings.Cut(rel, "/")
-	site, _, inPackage := strings.Cut(rel, "/site-packages/")
-	switch {
-	case strings.Contains(rel, "/__pycache__/"):
-		return true
-	case !inPackage:
-		return slices.Contains([]string{"pyvenv.cfg", ".gitignore", ".lock", "CACHEDIR.TAG", "bin", "Scripts", "include", "Include", "share"}, top)
-	}
-	last, ok := p.installed[site]
-	if !ok {
-		last = p.finished
-		records, _ := fs.Glob(os.DirFS(filepath.Join(p.Dir, site, "site-packages")), "*.dist-info/*") // the pattern is valid
-		for _, record := range records {
-			if at, _ := first(filepath.Join(p.Dir, site, "site-packages"), []string{record}); at.After(last) {
-				last = at
+// under reports whether file, or a folder above it, fits one of patterns, which are those of [path.Match].
+func under(patterns []string, file string) bool {
+	for end := range len(file) + 1 {
+		if end < len(file) && file[end] != '/' {
+			continue
+		}
+		for _, pattern := range patterns {
+			if ok, _ := path.Match(pattern, file[:end]); ok { // our patterns are valid
+				return true
 			}
 		}
-		p.installed[site] = last
 	}
-	return !info.ModTime().After(last)
+	return false
+}
+
+// read returns the text of a tool's record, or "". It opens no pipe, which could block.
+func read(dir, name string) string {
+	const limit = 32 << 20
+	file := filepath.Join(dir, name)
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+		return ""
+	}
+	data, _ := os.ReadFile(file) // a record that can't be read vouches for nothing
+	return string(data)
 }

@@ -2,13 +2,13 @@
 package scan
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
+	"slices"
+	"sync"
 	"time"
 
 	"backstay/internal/effect"
@@ -25,6 +25,13 @@ type Options struct {
 	Progress func(files, bytes int64)
 }
 
+func (o Options) env(name string) string {
+	if o.Env == nil {
+		return ""
+	}
+	return o.Env(name)
+}
+
 // A Result is what a scan found.
 type Result struct {
 	// Resources has the largest first.
@@ -34,58 +41,99 @@ type Result struct {
 }
 
 // Find returns the resources at or below roots.
-func Find(ctx context.Context, roots []string, options Options) (result Result, err error) {
+func Find(ctx context.Context, roots []string, options Options) (Result, error) {
+	roots, err := canonicalRoots(roots)
+	if err != nil {
+		return Result{}, err
+	}
+	var docker []effect.Resource
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	if reachesDocker(roots, options) {
+		asking.Go(func() { docker, _ = askDocker(ctx) }) // with no engine there is nothing to find
+	}
+
+	w := newWalk(ctx, options)
 	for _, root := range roots {
-		err := filepath.WalkDir(evidence.Canonical(root), func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.IsDir() || regenerable.Prove(path) == nil {
-				return err
-			}
-			r, err := Inspect(ctx, path, options)
-			if err != nil {
-				return err
-			}
-			result.Resources = append(result.Resources, r)
-			return fs.SkipDir
-		})
-		if err != nil {
-			return result, err
+		if err := w.searchRoot(root); err != nil {
+			return Result{}, err
 		}
 	}
-	return result, nil
+	// Roots may overlap. They are all walked, as one may be a mount that another stops at.
+	slices.SortFunc(w.found, func(a, b *finding) int { return cmp.Compare(a.Path, b.Path) })
+	found := slices.CompactFunc(w.found, func(a, b *finding) bool { return a.Path == b.Path })
+	asking.Wait()
+
+	resources := append(probe(ctx, found, options), docker...)
+	slices.SortStableFunc(resources, func(a, b effect.Resource) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	return Result{Resources: resources, Unread: w.unread}, ctx.Err()
+}
+
+func canonicalRoots(roots []string) ([]string, error) {
+	canonical := make([]string, len(roots))
+	for i, root := range roots {
+		root, err := filepath.Abs(root)
+		if err != nil {
+			return nil, err
+		}
+		canonical[i] = evidence.Canonical(root)
+	}
+	slices.Sort(canonical)
+	return slices.Compact(canonical), nil
 }
 
 // Inspect collects afresh what Find would about one path or locator. The Kind
 // is "" if that is no proved resource, as a symlink never is. A missing path is an error.
-func Inspect(_ context.Context, path string, _ Options) (effect.Resource, error) {
-	r := effect.Resource{Path: path, Collected: time.Now()}
-	top, err := os.Lstat(path)
-	proof := regenerable.Prove(path)
-	if err != nil || !top.IsDir() || proof == nil {
-		return r, err
+func Inspect(ctx context.Context, path string, options Options) (effect.Resource, error) {
+	if path == effect.DockerBuildCache || path == effect.DockerImages {
+		return inspectDocker(ctx, path)
 	}
-	r.Kind, r.Rebuild, r.RebuildIn, r.Regenerable = proof.Kind.Name, proof.Kind.Rebuild, filepath.Dir(path), true
-	if stat := reflect.ValueOf(top.Sys()).Elem(); stat.FieldByName("Ino").IsValid() {
-		r.Device, r.Inode = stat.FieldByName("Dev").Convert(reflect.TypeFor[uint64]()).Uint(), stat.FieldByName("Ino").Uint()
-	}
-	digest := sha256.New()
-	err = filepath.Walk(path, func(path string, info fs.FileInfo, err error) error {
-		if err == nil && !info.IsDir() {
-			r.Files, r.Bytes = r.Files+1, r.Bytes+info.Size()
-			if info.ModTime().After(r.LastUsed) {
-				r.LastUsed = info.ModTime()
-			}
-			fmt.Fprintln(digest, path, r.Inode, info.Size(), info.ModTime())
-		}
-		return err
-	})
+	path, err := filepath.Abs(path)
 	if err != nil {
-		return r, err
+		return effect.Resource{}, err
 	}
-	foreign, err := proof.Foreign(path)
-	for _, name := range foreign {
-		r.Precious.Foreign.Add(name[len(path):], 0)
+	path = filepath.Join(evidence.Canonical(filepath.Dir(path)), filepath.Base(path))
+	unknown := effect.Resource{Path: path, Collected: time.Now()}
+	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+		return unknown, err
 	}
-	r.Fingerprint = fmt.Sprintf("%x", digest.Sum(nil)[:16])
-	r.Probes = []effect.ProbeReport{{Name: "contents", Result: effect.Observed}}
-	return r, err
+	w := newWalk(ctx, options)
+	if w.places.Prove(path) == nil {
+		return unknown, nil
+	}
+	if err := w.searchRoot(path); err != nil {
+		return unknown, err
+	}
+	if len(w.found) != 1 || w.found[0].Path != path {
+		return unknown, cmp.Or(ctx.Err(), fmt.Errorf("%s changed while it was inspected", path))
+	}
+	return probe(ctx, w.found, options)[0], ctx.Err()
+}
+
+// A finding is a resource while its evidence is being collected.
+type finding struct {
+	effect.Resource
+	kind *regenerable.Kind
+	// mine is set if the caller owns its top folder.
+	mine bool
+	// repo is the root of the work tree that holds it, or "".
+	repo string
+}
+
+func (f *finding) report(probe string, result effect.Probe, detail string) {
+	f.Probes = append(f.Probes, effect.ProbeReport{Name: probe, Result: result, Detail: detail})
+}
+
+// probe adds the evidence that lies outside the resources. Processes come
+// last: they change fastest, and by then no git of ours works in a project.
+func probe(ctx context.Context, found []*finding, options Options) []effect.Resource {
+	resources := make([]effect.Resource, len(found))
+	if len(found) > 0 {
+		probeGit(ctx, found, evidence.Canonical(options.Home))
+		probeProcesses(ctx, found)
+	}
+	for i, f := range found {
+		resources[i] = f.Resource
+	}
+	return resources
 }

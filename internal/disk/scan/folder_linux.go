@@ -1,0 +1,58 @@
+package scan
+
+import (
+	"encoding/binary"
+	"os"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+type listBuffer [32 << 10]byte
+
+var listBuffers = sync.Pool{New: func() any { return new(listBuffer) }}
+
+// list calls visit for each entry. It reads the kernel's records itself, as
+// [os.File] would add system calls to every folder and allocations to every entry.
+func (f folder) list(visit func(name string, isFolder bool)) error {
+	const (
+		lengthAt = unsafe.Offsetof(unix.Dirent{}.Reclen)
+		typeAt   = unsafe.Offsetof(unix.Dirent{}.Type)
+		nameAt   = unsafe.Offsetof(unix.Dirent{}.Name)
+	)
+	buffer := listBuffers.Get().(*listBuffer)
+	defer listBuffers.Put(buffer)
+	for {
+		n, err := unix.Getdents(int(f), buffer[:])
+		if n <= 0 {
+			return err
+		}
+		for rest := buffer[:n]; len(rest) > 0; {
+			length := binary.NativeEndian.Uint16(rest[lengthAt:])
+			name, kind := unix.ByteSliceToString(rest[nameAt:length]), rest[typeAt]
+			switch rest = rest[length:]; {
+			case name == "." || name == "..":
+			case kind == unix.DT_UNKNOWN: // some filesystems don't say
+				info, err := f.stat(name)
+				visit(name, err == nil && info.mode.IsDir())
+			default:
+				visit(name, kind == unix.DT_DIR)
+			}
+		}
+	}
+}
+
+// mountPoints returns where filesystems are mounted. Without /proc, only devices tell them apart.
+func mountPoints() map[string]bool {
+	table, _ := os.ReadFile("/proc/self/mountinfo")
+	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+	mounts := map[string]bool{}
+	for line := range strings.Lines(string(table)) {
+		if fields := strings.Split(line, " "); len(fields) > 4 {
+			mounts[unescape.Replace(fields[4])] = true
+		}
+	}
+	return mounts
+}

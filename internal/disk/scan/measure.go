@@ -1,0 +1,183 @@
+package scan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"backstay/internal/effect"
+	"backstay/internal/regenerable"
+)
+
+// A measurement is the walk's look inside one resource, shared by the workers that are in it.
+type measurement struct {
+	*walk
+	proof *regenerable.Proof
+	top   stat
+	// shared is set if other folders have names for its files, whose change times then move when those go.
+	shared bool
+	// unfinished counts the folders that have been opened and not yet added.
+	unfinished atomic.Int64
+
+	mu       sync.Mutex
+	resource effect.Resource
+	total    subtotal
+	// namesSeen counts, by inode, the names met so far of files that have more.
+	namesSeen map[uint64]uint64
+	problem   error
+}
+
+// A subtotal is what a worker adds up in one folder, without a lock.
+type subtotal struct {
+	files, bytes, written int64
+	digest                digest
+}
+
+var errMount = errors.New("another filesystem is mounted there")
+
+func (w *walk) measureResource(dir folder, top stat, proof *regenerable.Proof) {
+	m := &measurement{walk: w, proof: proof, top: top, shared: proof.SharesFiles(), namesSeen: map[uint64]uint64{}}
+	m.resource = effect.Resource{Kind: proof.Kind.Name, Path: proof.Dir, Collected: time.Now(), Device: top.device, Inode: top.inode}
+	// A bind mount can have the same device as what is around it.
+	for mount := range w.mounts {
+		if effect.Inside(mount, proof.Dir) {
+			m.noteProblem("."+mount[len(proof.Dir):], errMount)
+		}
+	}
+	m.unfinished.Add(1)
+	m.measure(dir, "", top, true)
+}
+
+// measure adds dir and all below it, and closes it. The prefix is "" or ends with a slash.
+// Judging stops inside what is precious as a whole, such as a .git.
+func (m *measurement) measure(dir folder, prefix string, self stat, judging bool) {
+	sum := subtotal{bytes: self.allocated}
+	var folders []string
+	m.noteProblem(prefix+".", dir.list(func(name string, isFolder bool) {
+		if isFolder {
+			folders = append(folders, name)
+		} else if info, err := dir.stat(name); err != nil {
+			m.noteProblem(prefix+name, err)
+		} else {
+			m.addFile(&sum, prefix+name, info, judging)
+		}
+	}))
+	for _, name := range folders {
+		rel := prefix + name
+		if m.ctx.Err() != nil || m.mounts[m.proof.Dir+"/"+rel] {
+			continue
+		}
+		child, info, err := dir.open(name)
+		if err == nil && info.device != m.top.device {
+			child.close()
+			err = errMount
+		}
+		if err != nil {
+			m.noteProblem(rel, err)
+			continue
+		}
+		// A folder's times and size say nothing that its entries don't.
+		sum.digest.add(rel, stat{inode: info.inode, mode: info.mode})
+		judging := judging && m.judge(rel, info)
+		m.unfinished.Add(1)
+		m.spread(func() { m.measure(child, rel+"/", info, judging) })
+	}
+	dir.close()
+	m.add(sum)
+	if m.unfinished.Add(-1) == 0 {
+		m.finish()
+	}
+}
+
+func (m *measurement) addFile(sum *subtotal, rel string, info stat, judging bool) {
+	if m.shared {
+		info.changed = 0
+	}
+	sum.digest.add(rel, info)
+	sum.files++
+	sum.written = max(sum.written, info.written)
+	if info.links <= 1 || m.isLastName(info) {
+		sum.bytes += info.allocated
+	}
+	if judging {
+		m.judge(rel, info)
+	}
+}
+
+// isLastName reports whether all the names of a hard-linked file have now been met inside the resource.
+func (m *measurement) isLastName(info stat) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.namesSeen[info.inode]++; m.namesSeen[info.inode] < info.links {
+		return false
+	}
+	delete(m.namesSeen, info.inode)
+	return true
+}
+
+// judge reports whether a file is the tool's work, and records it as precious if not.
+func (m *measurement) judge(rel string, info stat) bool {
+	precious := &m.resource.Precious
+	tally := &precious.Foreign
+	switch m.proof.Judge(regenerable.File{Path: rel, Mode: info.mode, Written: time.Unix(0, info.written)}) {
+	case regenerable.Made:
+		return true
+	case regenerable.Edited:
+		tally = &precious.Edited
+	case regenerable.Credential:
+		tally = &precious.Credentials
+	case regenerable.InfraState:
+		tally = &precious.InfraState
+	case regenerable.Repository:
+		tally, rel = &precious.Repositories, path.Dir(rel)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// The examples are the first by name, so that they don't depend on which worker came first.
+	names := append(slices.Clone(tally.Names), rel)
+	slices.Sort(names)
+	tally.Add(rel, info.size)
+	copy(tally.Names, names)
+	return false
+}
+
+func (m *measurement) noteProblem(rel string, err error) {
+	if err != nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.problem = cmp.Or(m.problem, fmt.Errorf("%s: %w", path.Clean(rel), err))
+	}
+}
+
+func (m *measurement) add(sum subtotal) {
+	m.files.Add(sum.files)
+	m.bytes.Add(sum.bytes)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.total.files += sum.files
+	m.total.bytes += sum.bytes
+	m.total.written = max(m.total.written, sum.written)
+	m.total.digest.merge(sum.digest)
+}
+
+// finish hands the resource to the walk, and so lets go of all that was remembered about its files.
+func (m *measurement) finish() {
+	f := &finding{Resource: m.resource, kind: m.proof.Kind, mine: m.top.mine}
+	recipe := m.proof.Recipe()
+	f.Rebuild, f.RebuildIn, f.Lacks, f.Regenerable = recipe.Command, recipe.Project, recipe.Lacks, recipe.Lacks == ""
+	f.Files, f.Bytes, f.LastUsed = m.total.files, m.total.bytes, time.Unix(0, cmp.Or(m.total.written, m.top.written))
+	f.Fingerprint = fingerprint(f.Kind, f.Path, f.Device, f.Inode, m.total.digest)
+	if err := cmp.Or(m.problem, m.ctx.Err()); err != nil {
+		f.report("contents", effect.Partial, err.Error())
+	} else {
+		f.report("contents", effect.Observed, "")
+	}
+	m.walk.mu.Lock()
+	defer m.walk.mu.Unlock()
+	m.found = append(m.found, f)
+}

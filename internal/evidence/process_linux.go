@@ -1,0 +1,102 @@
+package evidence
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// TakeCensus looks at every process that this account may inspect.
+func TakeCensus(ctx context.Context) (census Census, err error) {
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return census, err
+	}
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		p, err := inspect(pid)
+		switch {
+		case errors.Is(err, fs.ErrPermission):
+			census.Hidden = true
+		case err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ESRCH): // those two have ended
+			return census, err
+		}
+		census.Processes = append(census.Processes, p)
+	}
+	census.markOurs()
+	if !slices.ContainsFunc(census.Processes, func(p Process) bool { return p.Ours }) {
+		return census, errors.New("/proc does not list this process")
+	}
+	return census, ctx.Err()
+}
+
+func procFile(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// inspect returns as much as it saw before any error.
+func inspect(pid int) (Process, error) {
+	p := Process{PID: pid}
+	stat, err := os.ReadFile(procFile(pid, "stat"))
+	if err != nil {
+		return p, err
+	}
+	// The line is "pid (name) state parent ...", and a name may hold anything.
+	if start, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')'); 0 <= start && start < end {
+		var state string
+		p.Name = string(stat[start+1 : end])
+		if _, err := fmt.Sscan(string(stat[end+1:]), &state, &p.parent); err != nil {
+			return p, err
+		}
+	}
+	if p.Program, err = os.Readlink(procFile(pid, "exe")); err != nil {
+		return p, err
+	}
+	if p.Dir, err = os.Readlink(procFile(pid, "cwd")); err != nil {
+		return p, err
+	}
+	args, argsErr := os.ReadFile(procFile(pid, "cmdline"))
+	p.Args = strings.Split(strings.TrimRight(string(args), "\x00"), "\x00")
+	maps, mapsErr := os.ReadFile(procFile(pid, "maps"))
+	for line := range bytes.Lines(maps) {
+		if i := bytes.IndexByte(line, '/'); i >= 0 {
+			p.holds(string(bytes.TrimSuffix(line[i:], []byte("\n"))))
+		}
+	}
+	descriptors, err := os.ReadDir(procFile(pid, "fd"))
+	for _, fd := range descriptors {
+		target, _ := os.Readlink(procFile(pid, "fd/"+fd.Name())) // it may be closed by now
+		p.holds(target)
+	}
+	return p, cmp.Or(argsErr, mapsErr, err)
+}
+
+// holds notes a file, but no socket or pipe, nor the same mapping's next segment.
+func (p *Process) holds(file string) {
+	if strings.HasPrefix(file, "/") && file != p.Program && (len(p.Files) == 0 || p.Files[len(p.Files)-1] != file) {
+		p.Files = append(p.Files, file)
+	}
+}
+
+// Env looks up the variables that the process started with. It is nil if they can't be seen.
+func (p Process) Env() func(name string) string {
+	data, err := os.ReadFile(procFile(p.PID, "environ"))
+	if err != nil {
+		return nil
+	}
+	all := "\x00" + string(data)
+	return func(name string) string {
+		_, rest, _ := strings.Cut(all, "\x00"+name+"=")
+		value, _, _ := strings.Cut(rest, "\x00")
+		return value
+	}
+}
