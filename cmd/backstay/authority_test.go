@@ -282,3 +282,14 @@ func TestOperatorSeesWhatIsMasked(t *testing.T) {
 	s.exits(126, "access", "reveal", handle)
 	s.operator().exits(0, "access", "reveal", handle).says("planted-in-argv")
 }
+
+func TestBrokerDoubtsWhatItCannotSee(t *testing.T) {
+	t.Parallel()
+	s := newBroker(t)
+	s.hold("ssh db.example.com uptime")
+	s.hold("backstay run -- house sell")
+
+	// Input that has yet to begin is not frozen as none.
+	waiting := s.start("run", "kubectl", "delete", "-f", "-")
+	waiting.ends(125).says("had not begun")
+}

@@ -55,7 +55,7 @@ func TestAHoldThatWasRunningInACrashNeverRunsAgain(t *testing.T) {
 			waiter.ends(125).says("approval show " + h)
 		}
 		s.exits(125, "approval", "show", h, "--wait=300").says("exec_failed", "is not known")
-		s.exits(126, "approval", "resume", h)
+		s.exits(125, "approval", "resume", h)
 		s.wantCalls(dropNamespace, 1)
 	})
 }

@@ -126,7 +126,7 @@ func TestResumeAbortsIfWhatWasReviewedHasChanged(t *testing.T) {
 			h := s.approve(s.hold(c.line))
 			c.change()
 			s.exits(125, "approval", "resume", h).says(c.why)
-			s.exits(126, "approval", "resume", h)
+			s.exits(125, "approval", "resume", h)
 		}
 		s.wantCalls(dropNamespace, 0)
 		if !s.Exists("data/old") {

@@ -3,6 +3,7 @@ package desk
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"backstay/internal/effect"
 	"backstay/internal/policy"
@@ -69,6 +70,10 @@ func (j *job) freezeInput(ctx context.Context) error {
 		return Refuse(OverLimit, "this command's input must be reviewed with it, but is over %d MiB or has not ended, so it can't be frozen; put the input in a file", shell.MaxSource>>20)
 	}
 	if !whole && !j.input.interactive {
+		// Frozen with no input, such a command could replace something with nothing.
+		if words := strings.Fields(j.command().String()); j.report.ReadsStdin || slices.Contains(words, "-") || slices.Contains(words, "/dev/stdin") {
+			return Refuse(Invalid, "this command reads its input, which had not begun after %v and so can't be frozen; put the input in a file, or add </dev/null", inputPatience)
+		}
 		j.notices = append(j.notices, "its input had not begun when it was judged, so it was given none")
 	}
 	if len(j.input.head) > 0 {

@@ -34,7 +34,7 @@ func (j *job) deriveRollback(ctx context.Context) string {
 		if err != nil || len(report.Findings) > 0 {
 			return ""
 		}
-		approval, err := policy.Authorize(policy.DecideStep(true, *report.part()))
+		approval, err := policy.Authorize(j.blank().Step(*report.part()))
 		if err != nil {
 			return ""
 		}

@@ -78,18 +78,18 @@ func New(options Options) *Desk {
 	return d
 }
 
-func (d *Desk) onClose(close func()) {
+func (d *Desk) onClose(closer func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.closers = append(d.closers, close)
+	d.closers = append(d.closers, closer)
 }
 
 // Close releases the ledger.
 func (d *Desk) Close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, close := range d.closers {
-		close()
+	for _, closer := range d.closers {
+		closer()
 	}
 	d.closers = nil
 }

@@ -75,7 +75,8 @@ type chunkReader struct {
 }
 
 func (r *chunkReader) Read(p []byte) (int, error) {
-	for open := true; len(r.rest) == 0; {
+	for len(r.rest) == 0 {
+		var open bool
 		if r.rest, open = <-r.chunks; !open {
 			return 0, io.EOF
 		}

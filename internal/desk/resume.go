@@ -75,6 +75,8 @@ func notResumed(h ledger.Hold, wait Limit) (Outcome, error) {
 		if outcome.Detail = h.DecidedBy + " denied it"; h.Detail != "" {
 			outcome.Detail += ": " + h.Detail
 		}
+	case ledger.ExecFailed:
+		outcome.Status, outcome.ExitCode = StatusExecFailed, ExitFailure
 	default:
 		return Outcome{}, Refuse(Conflict, "%s has already been resumed, and a hold runs only once; `backstay approval show %[1]s` has what came of it", h.Handle)
 	}

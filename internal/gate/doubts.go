@@ -23,6 +23,8 @@ func (t *trace) doubt(c *shell.Command, inFile bool) {
 		c.Would(effect.Unlisted, "")
 	case strings.Contains(c.Args[0], "/") && !inFile && !t.isOnPath(c.Args[0]):
 		doubtful("run a program from outside the broker's PATH")
+	case name == "ssh" || !c.Local():
+		doubtful("run where its shell and its programs can't be seen")
 	case name == "backstay" && !slices.Contains([]string{"undo", "redo", "log", "diff", "version"}, c.Arg(1)):
 		doubtful("pass a command to a gate that is not the broker's")
 	case slices.Contains([]string{"git", "hg", "jj"}, name):

@@ -106,9 +106,6 @@ func (c Case) Step(step Part) Decision {
 	return decide(rolledBack(slices.Concat(denyAndHoldRules(c), readOnlyMode(c), catalogClass(c)))...)
 }
 
-// DecideStep is [Case.Step] where nothing but the catalog has a say.
-func DecideStep(broker bool, step Part) Decision { return Case{Broker: broker}.Step(step) }
-
 func (c Case) mode() Mode {
 	if c.Broker {
 		return cmp.Or(c.Mode, SafeMode)

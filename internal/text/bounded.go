@@ -30,10 +30,16 @@ func (b *Bounded) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	kept := strings.ToValidUTF8(string(b.kept), "\uFFFD")
-	if b.dropped > 0 {
-		kept += fmt.Sprintf("\n[backstay: truncated, %d more bytes]\n", b.dropped)
+	if b.dropped == 0 {
+		return kept
 	}
-	return kept
+	// The word that was cut goes too: half of a secret would no longer be recognised.
+	const longestWord = 512
+	whole := strings.LastIndexAny(kept, " \t\n") + 1
+	if whole == 0 || len(kept)-whole > longestWord {
+		whole = len(kept)
+	}
+	return kept[:whole] + fmt.Sprintf("\n[backstay: truncated, %d more bytes]\n", b.dropped+len(kept)-whole)
 }
 
 // Whole reports whether String is exactly what was written.
