@@ -29,6 +29,7 @@ func families() [][]program {
 
 // Judge records the effects of one command.
 func Judge(c *shell.Command) {
+	c.Args = spellOut(c.Name(), c.Args)
 	switch judge := lookup(c.Name()); {
 	case !shell.Known(c.Name()):
 		unseenProgram(c)

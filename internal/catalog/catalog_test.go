@@ -142,5 +142,8 @@ func TestUnlistedPrograms(t *testing.T) {
 		{"$(which rm) README.md; $(command -v rm) .env", "unknown ., named README.md, named .env, delete README.md, delete .env"},
 		{"./kubectl delete ns shop", "unknown ., remote-destroy"},
 		{"build/sort", "unknown ."},
+		{"OUT=~/notes house-tool", "unknown ., named ~/notes"},
+		{"GOPATH=~/notes house-tool", "unknown ."},
+		{"ln -s /opt/backstay b; ./b gc", "create b, unknown ., operate"},
 	})
 }

@@ -21,7 +21,8 @@ const (
 	containerRunFlags = "-a --attach -c -e --env --env-file -h --hostname -l --label --label-file -m --memory* -p --publish -u --user -v --volume --volumes-from " +
 		"-w --workdir --name --mount --net --network* --entrypoint --platform --restart --add-host --cap-* --cpu* --device* --dns* --expose --gpus " +
 		"--group-add --health-* --ip --ipc --link --log-* --pid --pids-limit --pod --pull --runtime --security-opt --shm-size --stop-* --sysctl " +
-		"--tmpfs --ulimit --userns --uts --cidfile --cgroup* --detach-keys --index --secret --annotation"
+		"--tmpfs --ulimit --userns --uts --cidfile --cgroup* --detach-keys --index --secret --annotation " +
+		"--blkio-* --domainname --io-max* --ip6 --isolation --kernel-memory --link-local-ip --mac-address --oom-score-adj --storage-opt --volume-driver"
 )
 
 func containerEngine(c *shell.Command) {

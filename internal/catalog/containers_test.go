@@ -36,5 +36,6 @@ func TestContainers(t *testing.T) {
 		{"docker stack rm shop", "remote-destroy"},
 		{"docker cp web:/srv/rows.csv data", "overwrite data/rows.csv"},
 		{`docker run --rm hashicorp/terraform:1.9 destroy`, "remote-add, remote-destroy"},
+		{"docker run --domainname x postgres dropdb -h db shop", "remote-add, remote-destroy"},
 	})
 }

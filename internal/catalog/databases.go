@@ -12,12 +12,13 @@ import (
 )
 
 var databases = []program{
-	{"psql pgcli", psqlClient},
+	{"psql pgcli ysqlsh", psqlClient},
 	{"mysql mariadb mycli", mysqlClient},
 	{"sqlite3 sqlite duckdb", fileDatabase},
 	{"clickhouse clickhouse-client", clickhouseClient},
 	{"sqlcmd", sqlcmdClient},
 	{"cqlsh", cqlClient},
+	{"cockroach snowsql trino presto usql beeline sqlplus", otherSQLClient},
 	{"bq", bigQuery},
 	{"dropdb dropuser createdb createuser", postgresAdmin},
 	{"pg_dump pg_dumpall mysqldump mariadb-dump", databaseDump},
@@ -27,6 +28,7 @@ var databases = []program{
 	{"mongosh mongo", mongoShell},
 	{"mongorestore mongoimport", mongoLoad},
 	{"redis-cli valkey-cli keydb-cli", redisClient},
+	{"influx rabbitmqctl rabbitmqadmin", datastoreAdmin},
 	{"etcdctl", etcdClient},
 	{"kafka-topics* kafka-consumer-groups* kafka-configs* kafka-acls* kafka-delete-records*", kafkaAdmin},
 }
@@ -179,21 +181,44 @@ func mysqlClient(c *shell.Command) {
 }
 
 func fileDatabase(c *shell.Command) {
-	a := grammar{valued: "-cmd --cmd -c -s -f -init --init -separator -newline -nullvalue -vfs", words: true}.parse(c.Args[1:])
-	if a.has("-help --help -version --version") {
+	a := grammar{valued: "-cmd -c -s -f -init -separator -newline -nullvalue -vfs -maxsize -mmap -nonce -lookaside -pagecache", words: true}.parse(sqliteFlags(c.Args[1:]))
+	if a.has("-help -version") {
 		return
 	}
 	s := sqlSession{c: c, dialect: sqltext.SQLite}
 	if c.Name() == "duckdb" {
 		s.dialect = sqltext.DuckDB
 	}
-	if !a.has("-readonly --readonly") {
+	if !a.has("-readonly") {
 		s.open(a.operand(0))
 	}
-	if a.has("-cmd --cmd -init --init") {
-		s.run(a.values("-cmd --cmd"), a.values("-init --init"))
+	if a.has("-cmd -init") {
+		s.run(a.values("-cmd"), a.values("-init"))
 	}
 	s.run(slices.Concat(a.from(1), a.values("-c -s")), a.values("-f"))
+}
+
+// sqliteFlags gives each flag one dash and at most one value.
+func sqliteFlags(argv []string) (plain []string) {
+	for i := 0; i < len(argv); i++ {
+		arg := argv[i]
+		if strings.HasPrefix(arg, "--") && arg != "--" && !strings.ContainsAny(arg, " \n") {
+			arg = arg[1:]
+		}
+		if plain = append(plain, arg); among(arg, "-lookaside -pagecache") {
+			i++
+		}
+	}
+	return plain
+}
+
+// otherSQLClient judges the clients that have nothing but the usual flags.
+func otherSQLClient(c *shell.Command) {
+	const sql = "-e --execute -q --query -c --command"
+	a := parse(c.Args[1:], sql+" -f --file --filename")
+	c.Opaque()
+	s := sqlSession{c: c, dialect: sqltext.DollarQuotes, where: "the database"}
+	s.run(a.values(sql), a.values("-f --file --filename"))
 }
 
 func clickhouseClient(c *shell.Command) {

@@ -40,5 +40,9 @@ func TestSQLClients(t *testing.T) {
 		{"pg_dump -Fc -f out.sql shop", "overwrite out.sql"},
 		{"sqlite3 dev.db '.backup out.sql'", "overwrite out.sql"},
 		{`duckdb -c "copy t to 'out.sql'"`, "overwrite out.sql"},
+		{"sqlite3 -lookaside 64 8 --mmap 0 -readonly dev.db 'select 1'", ""},
+		{"cockroach sql -e 'drop database shop'", "unknown ., remote-destroy"},
+		{"influx bucket delete -n metrics", "remote-destroy"},
+		{"rabbitmqctl list_queues", ""},
 	})
 }

@@ -121,6 +121,13 @@ func redisCommand(c *shell.Command, words []string, host string) {
 	}
 }
 
+func datastoreAdmin(c *shell.Command) {
+	verbCLI{
+		system: c.Name(), grammar: grammar{valued: "-n --node --name -p --vhost -H --host -o --org -t --token -b --bucket"},
+		adds: "write declare publish",
+	}.judge(c)
+}
+
 func etcdClient(c *shell.Command) {
 	verbCLI{
 		system: "etcd", grammar: grammar{valued: "--endpoints --cacert --cert --user -w --write-out"},

@@ -36,7 +36,11 @@ func find(c *shell.Command) {
 	if at < 0 {
 		at = len(argv)
 	}
-	searchFiles(c, argv[:at], argv[at:], follows)
+	roots := argv[:at]
+	if i := slices.Index(argv, "-files0-from"); i >= 0 && i+1 < len(argv) {
+		roots = linesOf(c.Content(argv[i+1])())
+	}
+	searchFiles(c, roots, argv[at:], follows)
 }
 
 func searchFiles(c *shell.Command, roots, expression []string, follows bool) {

@@ -40,7 +40,7 @@ const (
 	findExecs   = "-exec -execdir -ok -okdir -fd-exec"
 	findValued  = "-name -iname -path -ipath -wholename -iwholename -lname -ilname -regex -iregex -regextype -type -xtype -size -perm " +
 		"-user -group -uid -gid -links -inum -samefile -fstype -newer* -anewer -cnewer -used -atime -ctime -mtime -Btime -amin -cmin -mmin " +
-		"-maxdepth -mindepth -printf -fprint -fprint0 -fls -flags"
+		"-maxdepth -mindepth -printf -fprint -fprint0 -fls -flags -context -files0-from"
 )
 
 // findParser reads an expression. It accepts anything, since a wrong one only makes find fail.

@@ -23,6 +23,7 @@ func TestFind(t *testing.T) {
 		{`find "$WHERE" -delete`, "delete unresolved"},
 		{"fd -e csv -x rm", "delete data/rows.csv"},
 		{"fd a.js src -x cp {} {.}.ts", "overwrite src/a.ts"},
+		{"printf 'README.md' | find -files0-from - -delete", "delete README.md"},
 	})
 }
 

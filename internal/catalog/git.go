@@ -39,7 +39,7 @@ var gitCommands = []gitCommand{
 		"version patch-id stripspace request-pull fast-export column", "", func(*gitCall, args) {}},
 
 	{"add stage", "", (*gitCall).add},
-	{"commit", gitMessageFlags + " -C -c --author --date --fixup --squash -t", (*gitCall).commit},
+	{"commit", gitMessageFlags + " -C -c --author --date --fixup --squash -t --template --trailer --cleanup", (*gitCall).commit},
 	{"fetch", "", (*gitCall).fetch},
 	{"update-index write-tree commit-tree mktree mktag pack-refs commit-graph multi-pack-index maintenance index-pack unpack-objects " +
 		"update-server-info rerere replace fast-import", "", func(g *gitCall, _ args) { g.state(effect.Create) }},
@@ -54,17 +54,18 @@ var gitCommands = []gitCommand{
 	{"update-ref", "-m", (*gitCall).updateRef},
 	{"gc prune repack prune-packed", "", (*gitCall).collect},
 	{"init", "-b --initial-branch --template --separate-git-dir", (*gitCall).initialize},
-	{"clone", "-b --branch -o --origin -c --config --depth --filter --reference -j --jobs --template --shallow-since", (*gitCall).clone},
+	{"clone", "-b --branch -o --origin -c --config --depth --filter --reference -j --jobs --template --shallow-since " +
+		"--shallow-exclude --reference-if-able -u --upload-pack --separate-git-dir --server-option --bundle-uri", (*gitCall).clone},
 	{"archive format-patch bundle", "-o --output --output-directory --format --prefix", (*gitCall).export},
 
-	{"checkout", "-b -B --orphan --pathspec-from-file", (*gitCall).checkout},
-	{"switch", "-c -C --create --force-create --orphan", (*gitCall).switchBranch},
-	{"restore", "-s --source --pathspec-from-file", (*gitCall).restore},
+	{"checkout", "-b -B --orphan --conflict --pathspec-from-file", (*gitCall).checkout},
+	{"switch", "-c -C --create --force-create --orphan --conflict", (*gitCall).switchBranch},
+	{"restore", "-s --source --conflict --pathspec-from-file", (*gitCall).restore},
 	{"reset", "--pathspec-from-file", (*gitCall).reset},
 	{"clean", "-e --exclude", (*gitCall).clean},
 	{"rm", "--pathspec-from-file", (*gitCall).remove},
 	{"mv", "", (*gitCall).move},
-	{"stash", "-m --message", (*gitCall).stash},
+	{"stash", "-m --message --pathspec-from-file", (*gitCall).stash},
 	{"merge pull cherry-pick revert am", gitMessageFlags + " -X", (*gitCall).integrate},
 	{"rebase", "-x --exec --onto -X -s", (*gitCall).rebase},
 	{"apply", "", (*gitCall).apply},
@@ -75,11 +76,11 @@ var gitCommands = []gitCommand{
 	{"bisect", "", (*gitCall).bisect},
 	{"filter-branch filter-repo", "--tree-filter --index-filter --env-filter --msg-filter --commit-filter --parent-filter --tag-name-filter --setup", (*gitCall).rewriteHistory},
 	{"lfs", "", (*gitCall).lfs},
-	{"push", "-o --push-option --repo --receive-pack --exec", (*gitCall).push},
+	{"push send-pack", "--recurse-submodules -o --push-option --repo --receive-pack --exec", (*gitCall).push},
 }
 
 func git(c *shell.Command) {
-	global := grammar{valued: "-C -c --git-dir --work-tree --namespace --config-env", leading: true}.parse(c.Args[1:])
+	global := grammar{valued: "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source", leading: true}.parse(c.Args[1:])
 	for _, dir := range global.values("-C") {
 		c = c.In(cmp.Or(dir, "."))
 	}
@@ -102,7 +103,11 @@ func git(c *shell.Command) {
 func (g *gitCall) judge() {
 	for _, command := range gitCommands {
 		if among(g.sub, command.names) {
-			command.judge(g, parse(g.rest, command.valued))
+			a := parse(spellOut("git-"+g.sub, g.rest), command.valued)
+			if a.has("--no-dry-run") {
+				a.flags = slices.DeleteFunc(a.flags, func(f flag) bool { return among(f.name, "-n --dry-run") })
+			}
+			command.judge(g, a)
 			return
 		}
 	}

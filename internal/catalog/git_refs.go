@@ -34,7 +34,7 @@ func (g *gitCall) commit(a args) {
 func (g *gitCall) fetch(a args) {
 	switch {
 	case a.has("--dry-run"):
-	case a.has("-f --force -p --prune -P --prune-tags") || strings.Contains(strings.Join(a.from(1), " "), "+"):
+	case a.has("-f --force -P --prune-tags") || a.has("-p --prune") && g.Local() || strings.Contains(strings.Join(a.from(1), " "), "+"):
 		g.state(effect.Overwrite)
 	default:
 		g.state(effect.Create)

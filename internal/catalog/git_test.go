@@ -139,3 +139,9 @@ func TestOtherVersionControl(t *testing.T) {
 		{"svn rm ^/trunk -m x", "remote-change"},
 	})
 }
+
+func TestDroppingWhatTheLineStashed(t *testing.T) {
+	newHome(t).check([]check{
+		{"git stash -u && git stash drop", "overwrite within . (git), overwrite within . (tracked+untracked), delete within . (git), delete within . (tracked+untracked)"},
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"backstay/internal/effect"
@@ -171,16 +172,21 @@ func (g *gitCall) stash(a args) {
 	if a.dashes == 0 {
 		verb = "push"
 	}
+	stashed := "git stash " + g.root() // the classes of file that the line itself has put away
 	switch verb {
 	case "list", "show":
 	case "drop", "clear":
 		g.state(effect.Delete)
+		if classes, err := strconv.ParseUint(g.Noted(stashed), 10, 8); err == nil {
+			g.files(effect.Delete, effect.GitSet(classes))
+		}
 	case "create", "store":
 		g.state(effect.Create)
 	case "branch":
 		g.noteBranch(a.operand(1))
 		g.moveTree(effect.Overwrite)
 	case "pop", "apply":
+		g.Note(stashed, "")
 		g.moveTree(effect.Overwrite)
 	default:
 		classes := effect.Tracked
@@ -191,6 +197,7 @@ func (g *gitCall) stash(a args) {
 		}
 		g.state(effect.Overwrite)
 		g.files(effect.Overwrite, classes)
+		g.Note(stashed, strconv.Itoa(int(classes)))
 	}
 }
 
@@ -199,6 +206,8 @@ func (g *gitCall) integrate(a args) {
 	case a.has("--dry-run --show-current-patch"):
 	case a.has("--abort --skip"):
 		g.moveTree(effect.Delete)
+	case !g.Local() && (g.sub == "pull" || a.has("--ff-only")) && !a.has("-f --force"): // git stops rather than lose an edit
+		g.moveTree(effect.Create)
 	default:
 		g.moveTree(effect.Overwrite)
 		g.runsHooks("pre-merge-commit post-merge pre-rebase post-rewrite post-checkout post-commit pre-applypatch post-applypatch")

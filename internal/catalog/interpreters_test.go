@@ -100,3 +100,10 @@ func TestOddCodeIsReadToItsEnd(t *testing.T) {
 		})
 	}
 }
+
+func TestCodeThatReachesPastTheWorkspace(t *testing.T) {
+	newHome(t).check([]check{
+		{"cd; python3 -c 'import os; os.remove(pick())'", "unknown ~, delete unresolved"},
+		{`python3 -c 'tidy("../notes/*.txt")'`, "unknown ., named ~/notes"},
+	})
+}

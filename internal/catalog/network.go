@@ -93,7 +93,13 @@ func curlClient(c *shell.Command) {
 }
 
 func curlRequest(c *shell.Command, a args) httpRequest {
-	r := httpRequest{method: a.value("-X --request"), headers: a.values("-H --header"), bodies: a.values("--data-raw --form-string")}
+	r := httpRequest{method: a.value("-X --request"), bodies: a.values("--data-raw --form-string")}
+	for _, header := range a.values("-H --header -A --user-agent -b --cookie -e --referer -u --user --url-query") {
+		if name, file, ok := strings.Cut(header, "@"); ok && !strings.ContainsAny(name, ":=") && c.Exists(file) {
+			header = c.Content(file)()
+		}
+		r.headers = append(r.headers, header)
+	}
 	if a.has("-G --get -I --head") {
 		r.method = cmp.Or(r.method, "GET")
 	}
@@ -124,7 +130,7 @@ func wgetClient(c *shell.Command) {
 		"-i --input-file -t --tries -T --timeout -U --user-agent --user --password -e -l -A -R -w -n "+
 		"--append-output --execute --level --accept --reject --wait --waitretry --limit-rate --progress --referer --load-cookies --save-cookies --cut-dirs "+
 		"--http-user --http-password --ca-certificate --connect-timeout --read-timeout -D --domains -I -X -Q -B")
-	r := httpRequest{method: a.value("--method"), headers: a.values("--header"), bodies: a.values("--post-data --body-data")}
+	r := httpRequest{method: a.value("--method"), headers: a.values("--header -U --user-agent --referer"), bodies: a.values("--post-data --body-data")}
 	for _, file := range a.values("--post-file --body-file") {
 		r.bodies = append(r.bodies, c.Content(file)())
 	}

@@ -32,7 +32,8 @@ var readers = []program{
 	{"seq", countsUp},
 	{"uuidgen", printsFreshName},
 	{"wc nproc getconf bc", printsNumber},
-	{"pgrep pidof", printsToken},
+	{"pgrep pidof", findsProcesses},
+	{"printenv", printsVariables},
 	{"which", findsProgram},
 	{"whoami logname id", tellsUser},
 	{"xxd", hexDump},
@@ -44,13 +45,12 @@ var readers = []program{
 	{"cmp stat gstat file du df dust duf lsattr getfacl namei pathchk mountpoint findmnt zipinfo diffstat eza exa lsd dir vdir " +
 		"cksum sum md5sum sha1sum sha224sum sha256sum sha384sum sha512sum shasum b2sum b3sum xxhsum " +
 		"nm objdump readelf size ldd otool addr2line c++filt tokei locate plocate mdfind mdls " +
-		"whereis whatis apropos man tldr printenv locale tty groups users who w last finger getent lsb_release " +
-		"ps pstree top htop btop uptime free vmstat iostat mpstat pidstat vm_stat lsof pmap pwdx ss netstat nstat sar sensors dmesg nvidia-smi " +
+		"whereis whatis apropos man tldr locale tty groups users who w last finger getent lsb_release " +
+		"ps pstree top htop btop uptime free vmstat iostat mpstat pidstat vm_stat lsof fuser pmap pwdx ss netstat nstat sar sensors dmesg nvidia-smi " +
 		"uname arch hostid sw_vers expr md5 lscpu lsmem lsblk lsusb lspci lsmod lshw lsns lslocks ioreg system_profiler neofetch fastfetch " +
 		"sleep usleep yes cal ncal factor dc units clear reset tput stty sync pbpaste pbcopy say " +
 		"echo printf pwd true false test [", reads},
-	// A process can be started again, and agents stop their own servers all day.
-	{"pkill killall fuser", reads},
+	{"pkill killall", signalsByName},
 	{"kill", signals},
 }
 
@@ -105,7 +105,14 @@ func queriesJSON(c *shell.Command) {
 			argv = slices.Delete(argv, i+1, i+3)
 		}
 	}
-	c.Print(madeFrom(c, append(files, parse(argv, "--indent -L").from(1)...)))
+	a := parse(argv, "--indent -L")
+	input := readerInput(c, append(files, a.from(1)...))
+	c.Print(func() string {
+		if a.operand(0) == "." {
+			return c.Derived(input() + c.Stdin())
+		}
+		return c.Picked(input() + c.Stdin())
+	})
 }
 
 func queriesYAML(c *shell.Command) {
@@ -162,9 +169,9 @@ func printsToken(c *shell.Command)     { printsUnknown(c, shell.Token) }
 func printsNumber(c *shell.Command)    { printsUnknown(c, shell.Number) }
 func printsFreshName(c *shell.Command) { printsUnknown(c, shell.Fresh) }
 
-func signals(c *shell.Command) {
-	if len(c.Args) > 2 && c.Args[len(c.Args)-1] == "-1" {
-		c.Would(effect.MachineDestroy, "end every process of this account, with any work that they have not saved")
+func printsVariables(c *shell.Command) {
+	if len(parse(c.Args[1:], "").operands) == 0 {
+		c.PrintEnvironment()
 	}
 }
 

@@ -35,13 +35,19 @@ func searchesText(c *shell.Command) {
 		c.Print(func() string { return asLines(searchedNames(c, a, files)) })
 		return
 	}
+	if len(files) == 0 {
+		seeksProcesses(c, patterns)
+	}
 	input := readerInput(c, files)
 	c.Print(func() string {
 		text := input()
 		if a.has("-q --quiet --silent") {
 			return ""
 		}
-		if a.has("-o --only-matching -c --count -n --line-number -H -r -R --recursive --replace") || len(files) > 1 || recursive && text == "" {
+		if a.has("-o --only-matching") {
+			return c.Picked(text)
+		}
+		if a.has("-c --count -n --line-number -H -r -R --recursive --replace") || len(files) > 1 || recursive && text == "" {
 			return c.Derived(text)
 		}
 		selects := lineSelector(a, patterns, recursive || c.Name() == "egrep")
@@ -168,7 +174,7 @@ func pickedNames(c *shell.Command, input shell.Stream) shell.Stream {
 			fields := strings.Fields(line)
 			at := slices.IndexFunc(fields, func(field string) bool { _, ok := c.From(field, shell.Names); return ok })
 			if at < 0 {
-				return c.Derived(text)
+				return c.Picked(text)
 			}
 			lines[i] = fields[at]
 		}

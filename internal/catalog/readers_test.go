@@ -22,7 +22,7 @@ func TestReadersThatWrite(t *testing.T) {
 		{`awk '{print $1 > "out"}' README.md`, "overwrite out"},
 		{`awk '{print > $1 ".txt"}'`, "unknown ."},
 		{`awk 'BEGIN { system("rm -r data") }'`, "delete data"},
-		{`awk '{ system("rm " $1) }'`, "unknown ."},
+		{`awk '{ system("rm " $1) }'`, "unknown ., delete unresolved"},
 		{"date -s tomorrow", "machine-change"},
 		{"hostname box", "machine-change"},
 	})

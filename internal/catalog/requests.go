@@ -42,7 +42,8 @@ func (r httpRequest) send(c *shell.Command, address string) {
 	c.Spend(len(body) >> 8)
 	local := isLoopbackHost(host)
 	if !local {
-		c.Send(body+query, host)
+		c.Send(body, host)
+		r.sendCredentialFiles(c, address, host)
 	}
 	if loss := requestSQLLoss(fields); loss != "" {
 		c.Would(effect.RemoteDestroy, "%s on %s", loss, host)
@@ -61,6 +62,16 @@ func (r httpRequest) send(c *shell.Command, address string) {
 		c.Would(effect.RemoteChange, "send %s a request whose method Backstay can't see", host)
 	default:
 		c.Would(effect.RemoteAdd, "send data to %s", host)
+	}
+}
+
+// sendCredentialFiles looks at the address and the headers. That is where a
+// request proves who sent it, so one value, or a file that is one token, may go there.
+func (r httpRequest) sendCredentialFiles(c *shell.Command, address, host string) {
+	for _, part := range append([]string{address}, r.headers...) {
+		if file, whole := c.From(part, shell.Credential); whole && !strings.HasSuffix(file, "token") {
+			c.Send(part, host)
+		}
 	}
 }
 

@@ -47,6 +47,9 @@ func isInstalledFolder(c *shell.Command, dir string) bool {
 // runFile judges a program that is started by its path, and reports whether it could be read.
 func runFile(c *shell.Command) bool {
 	c.Opaque()
+	if c.Name() != ownProgram && path.Base(c.Resolve(c.Args[0])) == ownProgram { // a link under another name
+		ownCommand(c)
+	}
 	src, ok := c.ReadFile(c.Args[0])
 	if !ok || c.RefuseDownload(src) {
 		return false

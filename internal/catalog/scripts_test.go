@@ -82,3 +82,18 @@ func TestWindowsShells(t *testing.T) {
 		{`pwsh -c 'cd x; npm publish'`, "unknown ., remote-destroy"},
 	})
 }
+
+func TestOutputThatIsRunAsCode(t *testing.T) {
+	newHome(t).check([]check{
+		{`awk 'BEGIN { print "terraform destroy" }' | sh`, "unknown ., remote-destroy"},
+		{`ls src/* | awk '{ printf "rm %s\n", $1 }' | sh`, "unknown ., delete src/a.js, delete src/b.js"},
+		{`echo shop | awk '{ print "dropdb", $NF | "sh" }'`, "unknown ., remote-destroy"},
+		{"echo README.md | sed 's/^/rm /' | sh", "unknown ., delete README.md"},
+		{"house-tool | sed 's/.*/rm -r &/' | sh", "unknown ., delete unresolved"},
+		{`eval "$(jq -r '.[] | "dropdb \(.name)"' dbs.json)"`, "unknown ., remote-destroy"},
+		{`python3 -c 'print("dropdb " + name)' | sh`, "unknown ., remote-destroy"},
+		{"echo 'dropdb $DB' | envsubst | sh", "unknown ., remote-destroy"},
+		{`awk '{ print "rm " $1 }' README.md`, ""},
+		{`sh -c "echo $(awk 'BEGIN { print "dropdb shop" }')"`, ""},
+	})
+}

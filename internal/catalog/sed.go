@@ -25,6 +25,8 @@ func sed(c *shell.Command) {
 	output := madeFrom(c, files)
 	switch {
 	case script.rewrites:
+		input := readerInput(c, files)
+		output = func() string { return c.Resembling(input(), script.sketch(c, input())) }
 	case script.trims:
 		output = pickedNames(c, readerInput(c, files))
 	default:
@@ -49,7 +51,45 @@ type sedScript struct {
 	trims    bool // removes parts of lines
 	rewrites bool // prints text of its own
 
+	substitutions []sedSubstitution
+
 	rest string // not read yet
+}
+
+type sedSubstitution struct{ pattern, replacement string }
+
+// sketch returns roughly what the script makes of input. Only a substitution
+// at an end of the line, or of all of it, is worked out.
+func (s sedScript) sketch(c *shell.Command, input string) string {
+	lines := linesOf(input)
+	if !c.Spend(len(lines) * len(s.substitutions) >> 4) {
+		return ""
+	}
+	var others []string
+	for _, sub := range s.substitutions {
+		filled := func(match string) string {
+			return strings.NewReplacer(`\&`, "&", `\/`, "/", "&", match, `\1`, match, `\2`, match).Replace(sub.replacement)
+		}
+		var edit func(line string) string
+		switch strings.Trim(sub.pattern, `^$\()`) {
+		case "":
+			edit = func(line string) string { return filled("") + line }
+			if sub.pattern == "$" {
+				edit = func(line string) string { return line + filled("") }
+			}
+		case ".*", ".+":
+			edit = filled
+		default:
+			others = append(others, filled(c.Hole(shell.Unseen, "…")))
+			continue
+		}
+		for i, line := range lines {
+			if lines[i] = edit(line); !c.Spend(len(lines[i]) >> 8) {
+				return ""
+			}
+		}
+	}
+	return asLines(append(lines, others...))
 }
 
 func readSed(source string) sedScript {
@@ -62,8 +102,9 @@ func readSed(source string) sedScript {
 			s.until(s.next())
 		case 's':
 			delimiter := s.next()
-			s.until(delimiter)
-			s.rewrites = s.until(delimiter) != "" || s.rewrites
+			sub := sedSubstitution{pattern: s.until(delimiter), replacement: s.until(delimiter)}
+			s.substitutions = append(s.substitutions, sub)
+			s.rewrites = s.rewrites || sub.replacement != ""
 			s.trims = true
 			flags := s.rest
 			s.rest = strings.TrimLeft(s.rest, "gpiImMe0123456789")

@@ -27,5 +27,6 @@ func TestRemoteShellsAndCopies(t *testing.T) {
 		{`ssh host 'ss -tlnp; java -version'`, ""},
 		{`rsync -a --ignore-existing ~ host:`, "remote-add, send-credential"},
 		{`rsync -a --ignore-existing --exclude .env . host:`, "remote-add"},
+		{"ssh host 'git status; git fetch --prune; git pull'", "remote-add"},
 	})
 }

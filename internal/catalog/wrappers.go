@@ -179,6 +179,9 @@ func wrapEnv(c *shell.Command) {
 		return
 	}
 	c, argv := withAssignments(c, a.operands)
+	if len(argv) == 0 {
+		c.PrintEnvironment()
+	}
 	c.Exec(argv...)
 }
 

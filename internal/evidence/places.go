@@ -98,6 +98,13 @@ func (p Places) isOwn(path string) bool {
 	return slices.ContainsFunc(p.Own, func(own string) bool { return effect.Inside(path, own) })
 }
 
+// mayBeOwn reports whether e changes something of Backstay's name in a folder
+// that can't be worked out, as in mv "$(which backstay)".
+func (p Places) mayBeOwn(e effect.Effect) bool {
+	changes := e.Kind.Destroys() || e.Kind == effect.Move || e.Kind == effect.Alter
+	return changes && slices.ContainsFunc(p.Own, func(own string) bool { return strings.HasSuffix(e.Target.Text, "/"+filepath.Base(own)) })
+}
+
 // Examine returns what a first look shows of each effect's target. Coverage is left to the checkpoint.
 func (p Places) Examine(effects []effect.Effect, workspace string) []effect.Finding {
 	findings := make([]effect.Finding, len(effects))
@@ -108,6 +115,8 @@ func (p Places) Examine(effects []effect.Effect, workspace string) []effect.Find
 			f.Missing = errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 			f.Zone = p.zone(f, workspace)
 			f.Locked = (e.Elevated || f.Zone != effect.Workspace) && !canWriteBack(e)
+		} else if p.mayBeOwn(e) {
+			f.Zone = effect.OwnState
 		}
 		findings[i] = f
 	}
@@ -119,6 +128,7 @@ func (p Places) zone(f effect.Finding, workspace string) effect.Zone {
 	path := f.Target.Path
 	removes := (f.Kind == effect.Delete || f.Kind == effect.Move) && f.Target.Extent == effect.Exact
 	takesAway := func(inner string) bool { return removes && effect.Inside(inner, path) && exists(inner) }
+	locksAway := func(file string) bool { return filepath.Dir(file) == path && exists(file) }
 	switch wide := p.wideZone(path); {
 	case wide != effect.Elsewhere:
 		return wide
@@ -126,7 +136,7 @@ func (p Places) zone(f effect.Finding, workspace string) effect.Zone {
 		return effect.OwnState
 	case slices.ContainsFunc(p.Hooks, takesAway):
 		return effect.HookRemoval
-	case slices.Contains(p.Hooks, path):
+	case slices.Contains(p.Hooks, path), f.Kind == effect.Alter && slices.ContainsFunc(p.Hooks, locksAway):
 		return effect.HookFile
 	case effect.Inside(path, workspace):
 		return effect.Workspace

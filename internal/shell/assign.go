@@ -77,6 +77,13 @@ func (a *analysis) declare(f frame, s *state, decl *syntax.DeclClause) *state {
 	return s
 }
 
+// listsVariables reports whether decl names no variable, and so prints them all.
+func listsVariables(decl *syntax.DeclClause) bool {
+	return !slices.ContainsFunc(decl.Args, func(as *syntax.Assign) bool {
+		return as.Name != nil || !slices.Contains([]string{"-p", "-x", "-px", "-xp"}, as.Value.Lit())
+	})
+}
+
 func (a *analysis) declareOne(f frame, s *state, variant, flags, name string, v expand.Variable) *state {
 	if f.call != nil && variant != "export" && variant != "readonly" && !strings.Contains(flags, "g") {
 		f.call.locals = append(f.call.locals, name)

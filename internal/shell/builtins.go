@@ -33,6 +33,9 @@ func (c *Command) builtin() (outcome, bool) {
 	case "exit", "return", "break", "continue":
 		return c.jump(name, args), true
 	case "set", "shopt", "shift", "trap", "unset":
+		if name == "set" && len(args) == 0 {
+			c.PrintEnvironment()
+		}
 		s = c.configure(name, args)
 	case "read", "mapfile", "readarray", "getopts":
 		return either(c.read(name, args)), true
@@ -117,7 +120,7 @@ func (c *Command) changeDir(name string, args []string) outcome {
 	case args[0] == "-":
 		word = c.variable("OLDPWD")
 	default:
-		word = args[0]
+		word = c.searchCDPath(args[0])
 	}
 	if name == "pushd" {
 		pushed = append(slices.Clone(pushed), s.dir)
@@ -133,6 +136,20 @@ func (c *Command) changeDir(name string, args []string) outcome {
 	return outcome{ok: []*state{moved}, failed: []*state{s}}
 }
 
+// searchCDPath returns the folder that cd takes word for. A CDPATH that we can't see counts as unset.
+func (c *Command) searchCDPath(word string) string {
+	if first, _, _ := strings.Cut(word, "/"); first == "" || first == "." || first == ".." {
+		return word
+	}
+	list, _ := c.a.lookup(c.frame, c.state, "CDPATH")
+	for _, dir := range filepath.SplitList(list.String()) {
+		if path := filepath.Join(dir, word); c.IsDir(path) {
+			return path
+		}
+	}
+	return word
+}
+
 func (c *Command) variable(name string) string {
 	if v, ok := c.a.lookup(c.frame, c.state, name); ok {
 		return v.String()
@@ -144,7 +161,7 @@ func (c *Command) jump(name string, args []string) outcome {
 	f, here := c.frame, []*state{c.state}
 	switch {
 	case name == "exit":
-		*f.exits = c.a.union(*f.exits, here)
+		f.exit(c.state)
 	case name == "return" && f.call != nil:
 		f.call.returned = c.a.join(f.call.returned, either(c.state))
 	case name == "return" || f.loop == nil:

@@ -91,10 +91,19 @@ func (c *Command) Names(only effect.Filter) string {
 	return c.a.holes.add(hole{origin: Names, text: "$(" + c.Name() + " …)", only: only})
 }
 
-// Derived returns a hole for what the command makes of input. It is a
-// download or a credential if input is.
-func (c *Command) Derived(input string) string {
-	return c.a.holes.derived(input, "$("+c.Show(c.Name())+" …)")
+// Picked is Derived for one value that the command picks out of input.
+func (c *Command) Picked(input string) string {
+	if file, ok := c.From(input, Credential); ok {
+		return c.Hole(Secret, file)
+	}
+	return c.Derived(input)
+}
+
+// PrintEnvironment says that the command prints every variable, secrets and all.
+func (c *Command) PrintEnvironment() {
+	if c.Local() && !c.state.bare {
+		c.Print(Text(c.Hole(Credential, "the environment") + "\n"))
+	}
 }
 
 // Installed returns the path at which the shell would find a program.

@@ -1,9 +1,12 @@
 package shell
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"backstay/internal/effect"
 )
@@ -126,7 +129,8 @@ func (c *Command) special(kind effect.Kind, path string) bool {
 }
 
 // Opaque records that the command runs code that we can't read, which may
-// change its working directory and any path among its arguments.
+// change its working directory and any path among its arguments, or in the
+// variables that the line hands it.
 func (c *Command) Opaque() {
 	c.Do(effect.Unknown, ".")
 	for _, arg := range c.Args[1:] {
@@ -140,6 +144,22 @@ func (c *Command) Opaque() {
 		}
 		c.Mention(arg)
 	}
+	for _, name := range c.Exported() {
+		if value := c.Getenv(name); strings.Contains(value, "/") && !locatesTools(name) {
+			c.Mention(value)
+		}
+	}
+}
+
+// locatesTools reports whether a variable says where programs or their caches
+// are, as GOPATH and JAVA_HOME do. Such folders are large, and are not the user's work.
+func locatesTools(name string) bool {
+	switch name {
+	case "PWD", "OLDPWD", "TMPDIR", "GOROOT", "VIRTUAL_ENV", "NODE_PATH", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH":
+		return true
+	}
+	isSearchPath := strings.HasSuffix(name, "PATH") && !strings.HasSuffix(name, "_PATH")
+	return isSearchPath || strings.HasSuffix(name, "HOME") || strings.Contains(name, "CACHE")
 }
 
 // Mention records that opaque code is handed word, if that names a file.
@@ -153,8 +173,22 @@ func (c *Command) Mention(word string) {
 // Write records that the command replaces a file with the given content.
 func (c *Command) Write(word string, content Stream) {
 	c.send(word, content)
-	c.Do(effect.Overwrite, word)
+	if c.isScratchFile(word) {
+		c.Do(effect.Create, word)
+	} else {
+		c.Do(effect.Overwrite, word)
+	}
 	c.holds(word, content)
+}
+
+// isScratchFile reports whether word is a file directly in the temporary
+// folder, under a name that we can't see. That is where output is put to be thrown away.
+func (c *Command) isScratchFile(word string) bool {
+	dir, name := filepath.Split(word)
+	temp, _ := c.a.lookup(c.frame, c.state, "TMPDIR")
+	first, _ := utf8.DecodeRuneInString(name)
+	return isHole(first) && c.a.holes.get(first).origin == Unseen && dir != "" &&
+		slices.Contains([]string{"/tmp", "/var/tmp", filepath.Clean(cmp.Or(temp.String(), "/tmp"))}, filepath.Clean(dir))
 }
 
 // Append records that the command adds to a file.
@@ -178,8 +212,8 @@ func (c *Command) send(word string, content Stream) {
 
 // Send records the effect of sending data to another system, if it holds a credential file.
 func (c *Command) Send(data, destination string) {
-	if file, ok := c.From(data, Credential); ok {
-		c.Would(effect.SendCredential, "send %s to %s", file, destination)
+	if source, ok := c.a.holes.taint(data); ok && source.origin != Download {
+		c.Would(effect.SendCredential, "send %s to %s", source.text, destination)
 	}
 }
 

@@ -14,15 +14,8 @@ func (a *analysis) shell(f frame, s *state, stmts []*syntax.Stmt) {
 	if s.onExit != "" {
 		s = s.with(func(s *state) { s.onExit = "" })
 	}
-	ends := a.list(f, []*state{s}, stmts).all()
-	if len(ends) == 0 {
-		ends = exits
-	}
-	for _, end := range a.union(ends) {
-		if end.onExit != "" {
-			a.eval(f, end, end.onExit)
-		}
-	}
+	ends := a.union(a.list(f, []*state{s}, stmts).all())
+	a.runTraps(f, append(ends, exits...))
 }
 
 // capture follows stmts in a subshell, and returns what they print.
@@ -48,7 +41,7 @@ func (a *analysis) list(f frame, states []*state, stmts []*syntax.Stmt) outcome 
 		if _, chain := stmt.Cmd.(*syntax.BinaryCmd); !f.tested && !chain && !stmt.Negated && isSimple(stmt) {
 			out.failed = slices.DeleteFunc(slices.Clone(out.failed), func(s *state) bool {
 				if s.errExit {
-					*f.exits = a.union(*f.exits, []*state{s})
+					f.exit(s)
 				}
 				return s.errExit
 			})
@@ -116,6 +109,9 @@ func (a *analysis) command(f frame, s *state, cmd syntax.Command) outcome {
 	case *syntax.FuncDecl:
 		return succeeds(a.define(s, cmd))
 	case *syntax.DeclClause:
+		if listsVariables(cmd) {
+			(&Command{a: a, frame: f, state: s}).PrintEnvironment()
+		}
 		return succeeds(a.declare(f, s, cmd))
 	case *syntax.TestClause:
 		return a.testClause(f, s, cmd.X)

@@ -13,6 +13,7 @@ type hole struct {
 	origin Origin
 	text   string // how to show it: "$NAME"
 	only   effect.Filter
+	sketch sketch
 }
 
 // Origin is what we do know of unknown text.
@@ -27,13 +28,14 @@ const (
 	Download                 // what came from the network
 	Credential               // the content of a credential file
 	Number                   // a token that starts with a digit, such as a year or a process id
+	Secret                   // one value out of a credential file
 )
 
 const (
 	firstHole rune = 0x100000
 	lastHole  rune = 0x10FFFD
 	// The first holes are the nameless ones, one for each origin.
-	origins = int(Number) + 1
+	origins = int(Secret) + 1
 )
 
 type holes struct {
@@ -81,12 +83,20 @@ func (h *holes) find(s string, origin Origin) (hole, bool) {
 // derived returns a hole for unknown text that was made from s. What was made
 // from a download or a credential still is one.
 func (h *holes) derived(s, text string) string {
-	for _, origin := range []Origin{Credential, Download} {
-		if source, ok := h.find(s, origin); ok {
-			return h.add(source)
-		}
+	if source, ok := h.taint(s); ok {
+		return h.add(source)
 	}
 	return h.unseen(text)
+}
+
+// taint returns the hole in s whose origin passes to all that is made from s.
+func (h *holes) taint(s string) (hole, bool) {
+	for _, origin := range []Origin{Credential, Secret, Download} {
+		if source, ok := h.find(s, origin); ok {
+			return source, true
+		}
+	}
+	return hole{}, false
 }
 
 // fill replaces each hole in s.

@@ -105,6 +105,11 @@ func TestConstructs(t *testing.T) {
 		{"if probe; then D=a; else D=b; fi; del $D", "delete a, delete b"},
 		{"false && del a; true || del b; exit; del c", ""},
 		{"case x in y) del a;; x) del b;& z) del c;; *) del d;; esac", "delete b, delete c"},
+		{`trap 'del $D' EXIT; D=a; probe || exit; D=b`, "delete a, delete b"},
+		{`set -e; trap 'del "$D"' EXIT; probe; D=a`, "delete a"},
+		{"CDPATH=~; cd notes && del plan", "delete ~/notes/plan"},
+		{"CDPATH=~; cd src && del a.js", "delete src/a.js"},
+		{"del $TMPDIR/no-such-file", "delete /no-such-file"},
 		{"for f in a b; do del $f; break; done", "delete a"},
 		{"D=a; while probe; do del $D; D=$(probe); done", "delete ?, delete a"},
 		{"printf 'a\\nb\\n' | while read -r f; do del $f; done", "delete a, delete b"},
@@ -159,5 +164,20 @@ func TestArgvIsNotExpanded(t *testing.T) {
 	result, err := shell.Argv(contextIn(home), []string{"del", "$X", "src/*"})
 	if got, want := describe(home, result.Effects), "delete $X, delete src/*"; err != nil || got != want {
 		t.Errorf("got %s (error: %v), want %s", got, err, want)
+	}
+}
+
+func TestUnseenNameInTheTemporaryFolder(t *testing.T) {
+	home := newHome(t)
+	for line, want := range map[string]string{
+		`TMPDIR=~/notes; : > "$TMPDIR/$name"`:  "create ~/notes?",
+		`TMPDIR=~/notes; : > "$TMPDIR/$dir/x"`: "overwrite ~/notes?",
+		`TMPDIR=~/notes; del "$TMPDIR/$name"`:  "delete ~/notes?",
+		`: > ~/notes/$name`:                    "overwrite ~/notes?",
+	} {
+		result, err := shell.Line(contextIn(home), line)
+		if got := describe(home, result.Effects); err != nil || got != want {
+			t.Errorf("%s: got %q, %v; want %q", line, got, err, want)
+		}
 	}
 }

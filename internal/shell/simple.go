@@ -66,6 +66,7 @@ func (c *Command) run() outcome {
 	}
 	if !c.RefuseDownload(c.Args[0]) {
 		c.a.Programs(c)
+		c.followSketch()
 	}
 	if !c.printed {
 		c.Print(func() string { return c.Derived(c.Stdin()) })

@@ -155,6 +155,9 @@ func (a *analysis) lookup(f frame, s *state, name string) (expand.Variable, bool
 	if value, ok := a.env[name]; ok && f.place == nil && !s.bare {
 		return scalar(disarm(value)), true
 	}
+	if name == "TMPDIR" && f.place == nil { // the system exports it or nothing does, so the hook would have it too
+		return expand.Variable{}, true
+	}
 	// "HOME name" is how the library asks for ~name; it looks the user up if that is unset.
 	return expand.Variable{}, strings.HasPrefix(name, "HOME ") || a.WholeEnv && f.place == nil || s.bare
 }

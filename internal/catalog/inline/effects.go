@@ -21,7 +21,7 @@ func (s *scanner) mention(text string) {
 	}
 	s.noted[text] = true
 	path := s.c.Resolve(s.expandHome(text))
-	for !shell.Known(path) && filepath.IsAbs(path) {
+	for (!shell.Known(path) || strings.Contains(path, "*")) && filepath.IsAbs(path) {
 		path = filepath.Dir(path)
 	}
 	// The system's folders, and those above the project, are places to read from and too big to save.
@@ -32,10 +32,12 @@ func (s *scanner) mention(text string) {
 }
 
 // touch records an effect on each path that v stands for, if that is known.
-// Code is full of paths that we can't work out, and most are harmless.
+// Code is full of paths that we can't work out, and the workspace's checkpoint
+// covers most. In the home folder there is none, so a deletion always counts.
 func (s *scanner) touch(kind effect.Kind, v value) {
+	uncovered := kind == effect.Delete && s.c.Dir() == s.c.Getenv("HOME")
 	for _, file := range v.elements() {
-		if file.text != "" && s.afford(len(file.text)) && s.isPlaced(file.text) {
+		if file.text != "" && s.afford(len(file.text)) && (uncovered || s.isPlaced(file.text)) {
 			s.c.Do(kind, file.text)
 		}
 	}
