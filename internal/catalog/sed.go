@@ -22,15 +22,15 @@ func sed(c *shell.Command) {
 	}
 
 	script := readSed(source)
-	output := madeFrom(c, files)
+	input := readerInput(c, files)
+	output := input
 	switch {
+	case len(script.substitutions) == 1 && script.substitutions[0].replacement == `\1`:
+		output = func() string { return c.Picked(input()) }
 	case script.rewrites:
-		input := readerInput(c, files)
 		output = func() string { return c.Resembling(input(), script.sketch(c, input())) }
 	case script.trims:
-		output = pickedNames(c, readerInput(c, files))
-	default:
-		output = readerInput(c, files)
+		output = pickedNames(c, input)
 	}
 	c.Print(output)
 	for _, file := range script.writes {

@@ -77,6 +77,28 @@ func (a *analysis) declare(f frame, s *state, decl *syntax.DeclClause) *state {
 	return s
 }
 
+// printDeclared prints what decl lists: every variable, or the functions that -f names.
+func (c *Command) printDeclared(decl *syntax.DeclClause) {
+	if listsVariables(decl) {
+		c.PrintEnvironment()
+		return
+	}
+	if first := decl.Args[0]; decl.Variant.Value == "export" || first.Name != nil || first.Value.Lit() != "-f" {
+		return
+	}
+	for _, as := range decl.Args[1:] {
+		if as.Name == nil || c.state.funcs[as.Name.Value] == nil {
+			c.Print(Text(c.a.holes.unseen("$(declare -f …)") + "\n"))
+			continue
+		}
+		c.Print(func() string {
+			var b strings.Builder
+			_ = syntax.NewPrinter().Print(&b, c.state.funcs[as.Name.Value]) // a Builder can't fail
+			return as.Name.Value + "() " + b.String() + "\n"
+		})
+	}
+}
+
 // listsVariables reports whether decl names no variable, and so prints them all.
 func listsVariables(decl *syntax.DeclClause) bool {
 	return !slices.ContainsFunc(decl.Args, func(as *syntax.Assign) bool {

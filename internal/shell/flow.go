@@ -109,9 +109,7 @@ func (a *analysis) command(f frame, s *state, cmd syntax.Command) outcome {
 	case *syntax.FuncDecl:
 		return succeeds(a.define(s, cmd))
 	case *syntax.DeclClause:
-		if listsVariables(cmd) {
-			(&Command{a: a, frame: f, state: s}).PrintEnvironment()
-		}
+		(&Command{a: a, frame: f, state: s}).printDeclared(cmd)
 		return succeeds(a.declare(f, s, cmd))
 	case *syntax.TestClause:
 		return a.testClause(f, s, cmd.X)

@@ -98,6 +98,7 @@ func TestConstructs(t *testing.T) {
 		{"[[ -n $(del a) ]]; x[$(del b)]=1; case $(del c) in esac", "delete a, delete b, delete c"},
 		{"time del a | del b & ! del c; coproc del d", "delete a, delete b, delete c, delete d"},
 		{`eval 'del a'; command del b; trap 'del $D' EXIT; D=c`, "delete a, delete b, delete c"},
+		{`f() { del a; }; sh "$(declare -f f); f"`, "delete a"},
 		{"alias d=del\nd a", "delete a"},
 		{". ./settings; del $D", "delete set-there"},
 
