@@ -157,6 +157,9 @@ func notCovered(f effect.Finding) Reason {
 		return would(f, Hold, "not-covered", "%s, which can't be saved first: %s", act(f), cmp.Or(f.Why, "no checkpoint covers it"))
 	}
 	reason := would(f, Hold, "not-covered", "destroy %s, and %s can't be saved first: %s", f.Loss, f.Unsaved, f.Why)
+	if f.Loss.Files <= f.Unsaved.Files {
+		reason = would(f, Hold, "not-covered", "destroy %s that can't be saved first: %s", f.Unsaved, f.Why)
+	}
 	reason.Detail = f.Unsaved.List()
 	return reason
 }
