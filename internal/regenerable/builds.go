@@ -21,14 +21,14 @@ func builtByCargo(p *Proof, f File) Origin {
 		return f.named(".rustc_info.json", ".rustdoc_fingerprint.json", ".future-incompat-report.json", "CACHEDIR.TAG")
 	case rest == "CACHEDIR.TAG":
 		return Made
-	case top == "doc" && p.holds(".rustdoc_fingerprint.json"):
+	case top == "doc" && p.holds(".", ".rustdoc_fingerprint.json"):
 		return f.named("*.html", "*.js", "*.css", "*.woff2", "*.svg", "*.png", ".lock", "LICENSE-*", "COPYRIGHT-*", "FiraSans-*", "NanumBarunGothic-*", "Source*")
-	case top == "package" && (strings.HasSuffix(rest, ".crate") || p.holds(leading(f.Path, 2)+".crate")), strings.HasPrefix(top, "flycheck"):
+	case top == "package" && (strings.HasSuffix(rest, ".crate") || p.holds(top, leading(rest, 1)+".crate")), strings.HasPrefix(top, "flycheck"):
 		return plausible
 	}
 	// Cargo locks each profile's folder, which lies one level down, or two below a target's name.
 	for depth := 1; depth <= 2; depth++ {
-		if profile := leading(f.Path, depth); profile != f.Path && p.holds(profile+"/.cargo-lock") {
+		if profile := leading(f.Path, depth); profile != f.Path && p.holds(profile, ".cargo-lock") {
 			return inCargoProfile(p, f, profile)
 		}
 	}
@@ -46,7 +46,7 @@ func inCargoProfile(p *Proof, f File, profile string) Origin {
 		return Made
 	case strings.Contains(name, "."):
 		return Foreign
-	case top == "deps" || !p.holds(profile+"/.fingerprint"):
+	case top == "deps" || !p.holds(profile, ".fingerprint"):
 		return plausible
 	case has(p.Dir, f.Path+".d"): // Cargo lists the sources of each program beside it
 		return Made
@@ -105,12 +105,12 @@ func hasHexPackage(dir string) bool  { return has(dir, "*/.hex") }
 func fetchedByHex(p *Proof, f File) Origin {
 	pkg := leading(f.Path, 1)
 	switch {
-	case !p.holds(pkg + "/.hex"):
+	case !p.holds(pkg, ".hex"):
 		return Foreign
 	case under([]string{"*/ebin", "*/_build", "*/.rebar3"}, f.Path): // Erlang's packages are compiled in place
 		return plausible
 	}
-	return f.madeBy(p.written(pkg + "/.hex").Add(unpackTime))
+	return f.madeBy(p.written(pkg, ".hex").Add(unpackTime))
 }
 
 // installedByComposer relies on Composer listing the packages once they are all unpacked.

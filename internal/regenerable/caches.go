@@ -90,7 +90,7 @@ func fetchedByGo(p *Proof, f File) Origin {
 	case strings.HasPrefix(f.Path, "cache/") || versioned && f.Mode&0o200 == 0:
 		return Made
 	case versioned:
-		return f.madeBy(p.written("cache/download/" + module + "/@v/" + version + ".ziphash"))
+		return f.madeBy(p.written("cache/download/"+module+"/@v", version+".ziphash"))
 	}
 	return Foreign
 }
@@ -100,7 +100,7 @@ func fetchedByCargo(p *Proof, f File) Origin {
 	if !strings.HasPrefix(f.Path, "src/") {
 		return Made
 	}
-	return f.madeBy(p.written(leading(f.Path, 3) + "/.cargo-ok"))
+	return f.madeBy(p.written(leading(f.Path, 3), ".cargo-ok"))
 }
 
 // leading returns the first n names of a path, or all if it has fewer.

@@ -42,7 +42,7 @@ func installedByNode(p *Proof, f File) Origin {
 	}
 	// A later install renews the marker, but not the packages that it leaves alone.
 	pkg := innermostPackage(f.Path)
-	unpacked := p.written(pkg + "/package.json")
+	unpacked := p.written(pkg, "package.json")
 	switch gap := f.Written.Sub(unpacked); {
 	case gap.Abs() <= unpackTime || isArchiveTime(unpacked) || hasInstallScript(p, pkg):
 		return Made

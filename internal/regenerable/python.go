@@ -70,13 +70,17 @@ func readRecords(p *Proof) pipRecords {
 		if list == "" && installed.After(records.unlisted) {
 			records.unlisted = installed
 		}
-		site := path.Dir(info)
+		site := path.Dir(info) + "/"
 		for line := range strings.Lines(list) {
 			name, _, _ := strings.Cut(line, ",")
 			if quoted, ok := strings.CutPrefix(line, `"`); ok {
 				name, _, _ = strings.Cut(quoted, `",`)
 			}
-			key := maphash.String(records.seed, path.Join(site, name))
+			file := site + name
+			if strings.HasPrefix(name, ".") { // a script, in ../../../bin
+				file = path.Clean(file)
+			}
+			key := maphash.String(records.seed, file)
 			records.listed[key] = max(records.listed[key], installed.UnixNano())
 		}
 	}

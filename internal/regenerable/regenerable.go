@@ -71,7 +71,8 @@ type Proof struct {
 	finished time.Time
 
 	// What has been looked up about the folder, so that its files can share the answers.
-	times sync.Map // by name
+	mu    sync.Mutex
+	times map[[2]string]time.Time
 	once  sync.Once
 	index any
 }
@@ -95,7 +96,7 @@ func (k *Kind) prove(dir string) *Proof {
 	if marker == "" && k.Markers != nil || k.manifests != nil && !has(filepath.Dir(dir), k.manifests...) || k.confirm != nil && !k.confirm(dir) {
 		return nil
 	}
-	return &Proof{Kind: k, Dir: dir, marker: marker, finished: finished}
+	return &Proof{Kind: k, Dir: dir, marker: marker, finished: finished, times: map[[2]string]time.Time{}}
 }
 
 // Enclosing returns the proof for the outermost regenerable folder at or above path, or nil.
@@ -136,17 +137,22 @@ func (p *Proof) Recipe() Recipe {
 
 func (p *Proof) project() string { return filepath.Dir(p.Dir) }
 
-// written returns when a file in the folder was written, or the zero time if it is missing.
-func (p *Proof) written(name string) time.Time {
-	if at, ok := p.times.Load(name); ok {
-		return at.(time.Time)
+// written returns when a file in one of the folder's folders was written, or the zero time if it is missing.
+func (p *Proof) written(dir, name string) time.Time {
+	key := [2]string{dir, name}
+	p.mu.Lock()
+	at, ok := p.times[key]
+	p.mu.Unlock()
+	if !ok {
+		_, at = first(p.Dir, dir+"/"+name)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.times[key] = at
 	}
-	_, at := first(p.Dir, name)
-	p.times.Store(name, at)
 	return at
 }
 
-func (p *Proof) holds(name string) bool { return !p.written(name).IsZero() }
+func (p *Proof) holds(dir, name string) bool { return !p.written(dir, name).IsZero() }
 
 // indexed returns what read makes of the tool's own records. A kind has one such index, which is read once.
 func indexed[T any](p *Proof, read func(*Proof) T) T {

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"encoding/binary"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -18,13 +19,16 @@ var listBuffers = sync.Pool{New: func() any { return new(listBuffer) }}
 // [os.File] would add system calls to every folder and allocations to every entry.
 func (f folder) list(visit func(name string, isFolder bool)) error {
 	const (
+		nextAt   = unsafe.Offsetof(unix.Dirent{}.Off)
 		lengthAt = unsafe.Offsetof(unix.Dirent{}.Reclen)
 		typeAt   = unsafe.Offsetof(unix.Dirent{}.Type)
 		nameAt   = unsafe.Offsetof(unix.Dirent{}.Name)
 	)
 	buffer := listBuffers.Get().(*listBuffer)
 	defer listBuffers.Put(buffer)
-	for {
+	// The last entry on ext4 gives this as the next position, which saves the call that would return nothing.
+	const end = math.MaxInt64
+	for next := uint64(0); next != end; {
 		n, err := unix.Getdents(int(f), buffer[:])
 		if n <= 0 {
 			return err
@@ -32,6 +36,7 @@ func (f folder) list(visit func(name string, isFolder bool)) error {
 		for rest := buffer[:n]; len(rest) > 0; {
 			length := binary.NativeEndian.Uint16(rest[lengthAt:])
 			name, kind := unix.ByteSliceToString(rest[nameAt:length]), rest[typeAt]
+			next = binary.NativeEndian.Uint64(rest[nextAt:])
 			switch rest = rest[length:]; {
 			case name == "." || name == "..":
 			case kind == unix.DT_UNKNOWN: // some filesystems don't say
@@ -42,6 +47,7 @@ func (f folder) list(visit func(name string, isFolder bool)) error {
 			}
 		}
 	}
+	return nil
 }
 
 // mountPoints returns where filesystems are mounted. Without /proc, only devices tell them apart.

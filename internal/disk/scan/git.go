@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -29,11 +28,11 @@ func probeGit(ctx context.Context, found []*finding, home string) {
 		}
 	}
 	userFilters := sync.OnceValues(func() ([]string, error) { return filtersOff(evidence.Git{Dir: string(filepath.Separator)}) })
-	busy := make(chan struct{}, 2*runtime.GOMAXPROCS(0))
-	var workers sync.WaitGroup
+	busy := make(chan struct{}, workers())
+	var asking sync.WaitGroup
 	for root, held := range byRepo {
 		busy <- struct{}{}
-		workers.Go(func() {
+		asking.Go(func() {
 			defer func() { <-busy }()
 			tree := newWorkTree(root, userFilters)
 			for _, f := range held {
@@ -45,7 +44,7 @@ func probeGit(ctx context.Context, found []*finding, home string) {
 			}
 		})
 	}
-	workers.Wait()
+	asking.Wait()
 }
 
 func workTreeAbove(path string) string {

@@ -17,11 +17,12 @@ import (
 // A measurement is the walk's look inside one resource, shared by the workers that are in it.
 type measurement struct {
 	*walk
-	proof *regenerable.Proof
-	top   stat
+	proof        *regenerable.Proof
+	top          stat
+	mountsInside []string
 	// shared is set if other folders have names for its files, whose change times then move when those go.
 	shared bool
-	// unfinished counts the folders that have been opened and not yet added.
+	// unfinished counts the folders that have been opened and not yet closed.
 	unfinished atomic.Int64
 
 	mu       sync.Mutex
@@ -46,17 +47,20 @@ func (w *walk) measureResource(dir folder, top stat, proof *regenerable.Proof) {
 	// A bind mount can have the same device as what is around it.
 	for mount := range w.mounts {
 		if effect.Inside(mount, proof.Dir) {
-			m.noteProblem("."+mount[len(proof.Dir):], errMount)
+			rel := path.Clean("." + mount[len(proof.Dir):])
+			m.mountsInside = append(m.mountsInside, rel)
+			m.noteProblem(rel, errMount)
 		}
 	}
-	m.unfinished.Add(1)
 	m.measure(dir, "", top, true)
 }
 
 // measure adds dir and all below it, and closes it. The prefix is "" or ends with a slash.
 // Judging stops inside what is precious as a whole, such as a .git.
 func (m *measurement) measure(dir folder, prefix string, self stat, judging bool) {
+	m.unfinished.Add(1)
 	sum := subtotal{bytes: self.allocated}
+	sum.digest.add(prefix, stat{inode: self.inode, mode: self.mode}) // a folder's times say nothing that its entries don't
 	var folders []string
 	m.noteProblem(prefix+".", dir.list(func(name string, isFolder bool) {
 		if isFolder {
@@ -67,30 +71,28 @@ func (m *measurement) measure(dir folder, prefix string, self stat, judging bool
 			m.addFile(&sum, prefix+name, info, judging)
 		}
 	}))
-	for _, name := range folders {
-		rel := prefix + name
-		if m.ctx.Err() != nil || m.mounts[m.proof.Dir+"/"+rel] {
-			continue
-		}
-		child, info, err := dir.open(name)
-		if err == nil && info.device != m.top.device {
-			child.close()
-			err = errMount
-		}
-		if err != nil {
-			m.noteProblem(rel, err)
-			continue
-		}
-		// A folder's times and size say nothing that its entries don't.
-		sum.digest.add(rel, stat{inode: info.inode, mode: info.mode})
-		judging := judging && m.judge(rel, info)
-		m.unfinished.Add(1)
-		m.spread(func() { m.measure(child, rel+"/", info, judging) })
-	}
-	dir.close()
 	m.add(sum)
-	if m.unfinished.Add(-1) == 0 {
-		m.finish()
+	m.crew.share(folders, func(name string) { m.enter(dir, name, prefix+name, judging) }, func() {
+		dir.close()
+		if m.unfinished.Add(-1) == 0 {
+			m.finish()
+		}
+	})
+}
+
+func (m *measurement) enter(parent folder, name, rel string, judging bool) {
+	if m.ctx.Err() != nil || slices.Contains(m.mountsInside, rel) {
+		return
+	}
+	dir, info, err := parent.open(name)
+	switch {
+	case err != nil:
+		m.noteProblem(rel, err)
+	case info.device != m.top.device:
+		dir.close()
+		m.noteProblem(rel, errMount)
+	default:
+		m.measure(dir, rel+"/", info, judging && m.judge(rel, info))
 	}
 }
 

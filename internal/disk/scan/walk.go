@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,8 +24,7 @@ type walk struct {
 	mounts   map[string]bool
 	progress func(files, bytes int64)
 
-	busy         chan struct{} // has a token for each worker
-	workers      sync.WaitGroup
+	crew         crew
 	files, bytes atomic.Int64
 
 	mu     sync.Mutex
@@ -41,21 +39,6 @@ func newWalk(ctx context.Context, options Options) *walk {
 		places:   regenerable.Locate(options.Home, options.env),
 		mounts:   mountPoints(),
 		progress: options.Progress,
-		// More workers than cores keep a cold disk busy.
-		busy: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
-	}
-}
-
-// spread hands a task to a new worker if there is room for one, and otherwise does it now.
-func (w *walk) spread(task func()) {
-	select {
-	case w.busy <- struct{}{}:
-		w.workers.Go(func() {
-			task()
-			<-w.busy
-		})
-	default:
-		task()
 	}
 }
 
@@ -67,8 +50,7 @@ func (w *walk) searchRoot(root string) error {
 	}
 	done := make(chan struct{})
 	go func() {
-		w.spread(func() { w.search(dir, root, top, w.places.Installed(root)) })
-		w.workers.Wait()
+		w.crew.run(func() { w.search(dir, root, top, w.places.Installed(root)) })
 		close(done)
 	}()
 	tick := time.NewTicker(100 * time.Millisecond)
@@ -92,9 +74,9 @@ func (w *walk) search(dir folder, path string, self stat, installed bool) {
 		w.measureResource(dir, self, proof)
 		return
 	}
-	defer dir.close()
 	installed = path != w.home && (installed || w.places.StartsInstalled(path))
 	if installed && !w.leadsOut(path) {
+		dir.close()
 		return
 	}
 	var folders []string
@@ -107,10 +89,10 @@ func (w *walk) search(dir folder, path string, self stat, installed bool) {
 		}
 	}))
 	w.files.Add(files)
-	for _, name := range folders {
+	w.crew.share(folders, func(name string) {
 		path := strings.TrimSuffix(path, string(filepath.Separator)) + string(filepath.Separator) + name
 		if installed && !w.leadsOut(path) || w.mounts[path] || w.ctx.Err() != nil {
-			continue
+			return
 		}
 		child, info, err := dir.open(name)
 		switch {
@@ -119,9 +101,9 @@ func (w *walk) search(dir folder, path string, self stat, installed bool) {
 		case info.device != self.device:
 			child.close()
 		default:
-			w.spread(func() { w.search(child, path, info, installed) })
+			w.search(child, path, info, installed)
 		}
-	}
+	}, dir.close)
 }
 
 // leadsOut reports whether a folder of installed software is on the way to a cache or to the home.
