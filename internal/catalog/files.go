@@ -29,6 +29,7 @@ var fileTools = []program{
 	{"truncate gtruncate fallocate", resizes},
 	{"dd gdd", copiesBlocks},
 	{"patch", patches},
+	{"apply_patch applypatch", appliesAgentPatch},
 	{"rename prename file-rename perl-rename", renamesByPattern},
 	{"split csplit", splitsFile},
 	{"sd", replacesText},

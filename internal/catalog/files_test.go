@@ -15,6 +15,13 @@ func TestRemoving(t *testing.T) {
 	})
 }
 
+func TestAgentPatches(t *testing.T) {
+	newHome(t).check([]check{
+		{"cd src && apply_patch <<'E'\n*** Begin Patch\n*** Delete File: a.js\n*** End Patch\nE", "delete src/a.js"},
+		{"apply_patch '*** Update File: .env\n*** Move to: README.md'", "delete .env, overwrite README.md"},
+	})
+}
+
 func TestCopyingAndMoving(t *testing.T) {
 	h := newHome(t)
 	h.put("backup/src/a.js", "")

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,15 +19,15 @@ func hookCommand() *cobra.Command {
 		return exit(exitBlock)
 	}
 	cmd := &cobra.Command{
-		Use:       "hook AGENT",
-		Short:     "Answer one hook event from an agent",
-		Long:      "Answer one hook event, read from standard input. The agent calls this, once `backstay install` has set it up.",
-		Example:   "  backstay hook claude < event.json",
-		ValidArgs: []string{"claude"},
+		Use:               "hook AGENT",
+		Short:             "Answer one hook event from an agent",
+		Long:              "Answer one hook event, read from standard input. The agent calls this, once `backstay install` has set it up.",
+		Example:           "  backstay hook claude < event.json",
+		ValidArgsFunction: completeAgent,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			err := oneAgent(cmd, args)
+			client, err := oneAgent(cmd, args)
 			if err == nil {
-				err = agent.Claude(cmd.Context(), os.Stdin, os.Stdout)
+				err = client.Hook(cmd.Context(), os.Stdin, os.Stdout)
 			}
 			if err != nil {
 				return block(cmd, err)
@@ -38,9 +39,22 @@ func hookCommand() *cobra.Command {
 	return cmd
 }
 
-func oneAgent(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 || args[0] != "claude" {
-		return usage(cmd, "name the agent, which can be: claude")
+func oneAgent(cmd *cobra.Command, args []string) (agent.Client, error) {
+	if len(args) == 1 {
+		if client, ok := agent.Find(args[0]); ok {
+			return client, nil
+		}
 	}
-	return nil
+	return agent.Client{}, usage(cmd, "name the agent, which can be: %s", strings.Join(agentNames(), ", "))
+}
+
+func agentNames() (names []string) {
+	for _, client := range agent.Clients() {
+		names = append(names, client.Name)
+	}
+	return names
+}
+
+func completeAgent(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return agentNames(), cobra.ShellCompDirectiveNoFileComp
 }

@@ -20,7 +20,7 @@ type Clearance struct {
 }
 
 // Clear judges and checkpoints a request from an agent's hook. One that is
-// held passes, once, if an operator has approved the same command. Otherwise,
+// held passes, once, if an operator has approved the same command or edit. Otherwise,
 // unless the agent can ask its user, a hold is opened for it.
 func (s Session) Clear(ctx context.Context, g *gate.Gate, request gate.Request, canAsk bool) Clearance {
 	j, err := s.foreignJob(g, request, func(r gate.Request) gate.Verdict { return g.Admit(ctx, r, true) })
@@ -31,8 +31,9 @@ func (s Session) Clear(ctx context.Context, g *gate.Gate, request gate.Request, 
 		return c
 	}
 	if request.Edit != nil {
-		j.Line = request.String()
-	} else if c.Decision.Route() == policy.Hold {
+		j.Argv, j.Stdin = request.Edit.Words(), []byte(request.Edit.Text)
+	}
+	if c.Decision.Route() == policy.Hold {
 		c.Handle, c.Approved, err = j.pass(ctx, canAsk)
 	}
 	if !c.Approved && c.Handle == "" && err == nil {

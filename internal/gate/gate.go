@@ -49,18 +49,36 @@ type Request struct {
 	Agent, Session string
 }
 
-// An Edit is an agent's own tool writing one file.
+// An Edit is an agent's own tool writing or deleting files.
 type Edit struct {
-	Tool, Path string
-	// RemovesHook says that the file holds the agent's settings, and that the edit would turn the hook off.
-	RemovesHook bool
+	Tool  string
+	Files []EditedFile
+	// Text is what it would write, in any form: an approval holds only for the same.
+	Text string
+}
+
+// An EditedFile is one file of an edit. A move deletes one and writes another.
+type EditedFile struct {
+	Path    string
+	Deleted bool
+	// Guard is HookRemoval if the edit would turn an agent's hook off, and HookFile if it might.
+	Guard effect.Zone
+}
+
+// Words returns the tool and its files, as if it were a program.
+func (e *Edit) Words() []string {
+	words := []string{e.Tool}
+	for _, file := range e.Files {
+		words = append(words, file.Path)
+	}
+	return words
 }
 
 // String returns the request as one would type it. It is not masked.
 func (r Request) String() string {
 	switch {
 	case r.Edit != nil:
-		return r.Edit.Tool + " " + r.Edit.Path
+		return strings.Join(r.Edit.Words(), " ")
 	case r.Argv != nil:
 		return Quote(r.Argv)
 	}

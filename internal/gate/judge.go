@@ -132,8 +132,8 @@ func (g *Gate) examine(j *judgement) error {
 		if filepath.Base(f.Target.Path) == config.ProjectFile && !f.Missing && f.Zone != effect.OwnState {
 			f.Zone = effect.RulesFile
 		}
-		if j.request.Edit != nil && j.request.Edit.RemovesHook {
-			f.Zone = effect.HookRemoval
+		if j.request.Edit != nil {
+			j.request.Edit.guard(f)
 		}
 		f.Rebuild = j.rebuild(*f)
 	}
@@ -152,12 +152,31 @@ func (j *judgement) analyse() (shell.Result, error) {
 	}}
 	switch {
 	case r.Edit != nil:
-		ctx.Programs = func(c *shell.Command) { c.Do(effect.Overwrite, c.Args[1]) }
-		return shell.Argv(ctx, []string{r.Edit.Tool, r.Edit.Path})
+		ctx.Programs = r.Edit.judge
+		return shell.Argv(ctx, r.Edit.Words())
 	case r.Argv != nil:
 		return shell.Argv(ctx, r.Argv)
 	}
 	return shell.Line(ctx, r.Line)
+}
+
+func (e *Edit) judge(c *shell.Command) {
+	for _, file := range e.Files {
+		if file.Deleted {
+			c.Do(effect.Delete, file.Path)
+		} else {
+			c.Do(effect.Overwrite, file.Path)
+		}
+	}
+}
+
+func (e *Edit) guard(f *effect.Finding) {
+	for _, file := range e.Files {
+		guarded := file.Guard == effect.HookRemoval || file.Guard == effect.HookFile && f.Zone != effect.HookRemoval
+		if guarded && evidence.Canonical(file.Path) == evidence.Canonical(f.Target.Path) {
+			f.Zone = file.Guard
+		}
+	}
 }
 
 // repo returns the repository that holds path, or nil.

@@ -159,6 +159,12 @@ func (g *Gate) Expect(call string, id ledger.EntryID) error {
 	return os.WriteFile(path, []byte(id.String()), 0o600)
 }
 
+// Expects reports whether an entry waits for the end of a call.
+func (g *Gate) Expects(call string) bool {
+	_, err := os.Stat(g.callPath(call))
+	return err == nil
+}
+
 // SettleCall is Settle for the entry that was expected of a call, if there is one.
 func (g *Gate) SettleCall(ctx context.Context, call string) (string, error) {
 	text, err := os.ReadFile(g.callPath(call))

@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,10 +12,8 @@ import (
 const testProgram = "/opt/bin/backstay"
 
 func homeWithSettings(t *testing.T, settings string) string {
-	t.Setenv("CLAUDE_CONFIG_DIR", "")
-	home := t.TempDir()
-	testbed.Check(t, os.Mkdir(filepath.Join(home, ".claude"), 0o700))
-	testbed.Check(t, os.WriteFile(claudeSettings(home), []byte(settings), 0o600))
+	home := newHome(t)
+	put(t, claude().hookPath(home), settings)
 	return home
 }
 
@@ -28,8 +24,8 @@ func TestInstallReadsSettingsAsEditorsSaveThem(t *testing.T) {
 		"CRLF and tabs":   "\r\n{\r\n\t\"a\": 1\r\n}\r\n",
 		"no hooks":        `{"a": 1, "hooks": {"PreToolUse": []}}`,
 	} {
-		change, err := InstallClaude(homeWithSettings(t, settings), testProgram)
-		if err != nil || gjson.Get(change.New, "a").Int() != 1 || len(ourHooks(change.New)) != len(claudeEvents) {
+		change, err := claude().Install(homeWithSettings(t, settings), testProgram)
+		if err != nil || gjson.Get(change.New, "a").Int() != 1 || !claude().current(claude().format.hooks(change.New)) {
 			t.Errorf("%s: got %v and\n%s", name, err, change.New)
 		}
 	}
@@ -45,17 +41,17 @@ func TestInstallNamesWhatIsWrongWithSettings(t *testing.T) {
 		`{"hooks": {"PreToolUse": {}}}`: "hooks.PreToolUse is not a list",
 		`{"hooks": {}, "hooks": {}}`:    `"hooks" is set twice`,
 	} {
-		if _, err := InstallClaude(homeWithSettings(t, settings), testProgram); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := claude().Install(homeWithSettings(t, settings), testProgram); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got %v, want %q", settings, err, cause)
 		}
 	}
 }
 
 func TestInstallingAgainKeepsTheUsersOrder(t *testing.T) {
-	first, err := InstallClaude(homeWithSettings(t, ""), testProgram)
+	first, err := claude().Install(homeWithSettings(t, ""), testProgram)
 	testbed.Check(t, err)
 	settings := strings.Replace(first.New, "\n    ],", `, {"hooks": [{"command": "lint"}]}],`, 1)
-	again, err := InstallClaude(homeWithSettings(t, settings), testProgram)
+	again, err := claude().Install(homeWithSettings(t, settings), testProgram)
 	if err != nil || settings == first.New || again.New != settings {
 		t.Errorf("got %v, and\n%s\nbecame\n%s", err, settings, again.New)
 	}

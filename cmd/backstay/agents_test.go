@@ -1,0 +1,221 @@
+//go:build peers && linux
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"backstay/internal/testbed"
+)
+
+const (
+	// agentsVariable names the node_modules folder that holds the clients. .ci/run sets it.
+	agentsVariable = "BACKSTAY_TEST_AGENTS"
+	agentsFolder   = "/opt/agents/node_modules"
+)
+
+type arguments = map[string]any
+
+// A realClient is how to start an agent against a mock model, and how that model calls its tools.
+type realClient struct {
+	name    string
+	dialect testbed.Dialect
+	start   func(h *testbed.Home, url string) *exec.Cmd
+	// shell runs a line in a folder of the project.
+	shell func(dir, line string) testbed.ToolCall
+	// edits each change notes.txt.
+	edits func(h *testbed.Home) []testbed.ToolCall
+}
+
+func tool(name string, input arguments) testbed.ToolCall {
+	return testbed.ToolCall{Tool: name, Input: input}
+}
+
+func startClient(h *testbed.Home, commandLine string, env ...string) *exec.Cmd {
+	words := strings.Fields(commandLine)
+	programs, _ := filepath.Glob(filepath.Join(agentsFolder, words[0])) // with none, the start fails and names the pattern
+	cmd := h.Command(append(programs, words[0])[0], words[1:]...)
+	cmd.Env = append(append(cmd.Environ(), "SHELL=/bin/bash", "TERM=dumb"), env...)
+	return cmd
+}
+
+const wholePatch = `*** Begin Patch
+*** Add File: added.txt
++new
+*** Update File: notes.txt
+*** Move to: moved.txt
+@@
+-notes
++lost
+*** Delete File: data/results.csv
+*** End Patch
+`
+
+func TestRealClaudeCodeAtWork(t *testing.T) {
+	realClient{
+		name: "claude", dialect: testbed.Messages,
+		start: func(h *testbed.Home, url string) *exec.Cmd {
+			return startClient(h, "@anthropic-ai/claude-code-linux-*/claude -p go --dangerously-skip-permissions",
+				"ANTHROPIC_BASE_URL="+url, "ANTHROPIC_API_KEY=made-up", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
+		},
+		shell: func(dir, line string) testbed.ToolCall { return bash("(cd " + dir + " && " + line + ")") },
+		edits: func(*testbed.Home) []testbed.ToolCall { return nil }, // see TestRealClaudeCode
+	}.test(t)
+}
+
+func TestRealCodex(t *testing.T) {
+	shell := func(dir, line string) testbed.ToolCall {
+		return tool("exec_command", arguments{"cmd": line, "workdir": dir, "login": false, "yield_time_ms": 30_000})
+	}
+	realClient{
+		name: "codex", dialect: testbed.Responses, shell: shell,
+		start: func(h *testbed.Home, url string) *exec.Cmd {
+			h.Write("~/.codex/config.toml", fmt.Sprintf(`
+				model = "gpt-5.5"
+				model_provider = "mock"
+				check_for_update_on_startup = false
+				model_providers.mock = {name = "mock", base_url = "%s/v1", env_key = "MOCK_KEY", wire_api = "responses"}
+				analytics.enabled = false
+				features.plugins = false`, url))
+			return startClient(h, "@openai/codex-linux-*/vendor/*/bin/codex exec --dangerously-bypass-hook-trust --dangerously-bypass-approvals-and-sandbox go", "MOCK_KEY=made-up")
+		},
+		edits: func(*testbed.Home) []testbed.ToolCall {
+			return []testbed.ToolCall{{Tool: "apply_patch", Text: wholePatch}, shell(".", "apply_patch <<'E'\n"+wholePatch+"E")}
+		},
+	}.test(t)
+}
+
+func TestRealGemini(t *testing.T) {
+	realClient{
+		name: "gemini", dialect: testbed.GenerateContent,
+		start: func(h *testbed.Home, url string) *exec.Cmd {
+			h.Write(".gemini/settings.json", `{"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false},
+				"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}}`)
+			return startClient(h, ".bin/gemini -m gemini-2.5-flash -p go --approval-mode yolo",
+				"GEMINI_API_KEY=made-up", "GOOGLE_GEMINI_BASE_URL="+url, "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true")
+		},
+		shell: func(dir, line string) testbed.ToolCall {
+			return tool("run_shell_command", arguments{"command": line, "dir_path": dir})
+		},
+		edits: func(*testbed.Home) []testbed.ToolCall {
+			return []testbed.ToolCall{
+				tool("write_file", arguments{"file_path": "notes.txt", "content": "lost"}),
+				tool("replace", arguments{"file_path": "notes.txt", "old_string": "notes", "new_string": "lost", "instruction": "Replace it."}),
+			}
+		},
+	}.test(t)
+}
+
+func realCopilot(model string, edits func(*testbed.Home) []testbed.ToolCall) realClient {
+	return realClient{
+		name: "copilot", dialect: testbed.ChatCompletions, edits: edits,
+		start: func(h *testbed.Home, url string) *exec.Cmd {
+			return startClient(h, "@github/copilot-linux-*/copilot -p go --allow-all", "COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false",
+				"COPILOT_PROVIDER_BASE_URL="+url+"/v1", "COPILOT_PROVIDER_API_KEY=made-up", "COPILOT_MODEL="+model)
+		},
+		shell: func(dir, line string) testbed.ToolCall {
+			return tool("bash", arguments{"command": "cd " + dir + " && " + line, "description": "Work"})
+		},
+	}
+}
+
+func copilotEdits(h *testbed.Home) []testbed.ToolCall {
+	return []testbed.ToolCall{tool("edit", arguments{"path": h.Path("notes.txt"), "old_str": "notes", "new_str": "lost"})}
+}
+
+func TestRealCopilot(t *testing.T) { realCopilot("mock", copilotEdits).test(t) }
+
+// Copilot also calls the hook in a project's settings for Claude Code.
+func TestRealCopilotWithBothHooks(t *testing.T) {
+	c := realCopilot("gpt-5", func(*testbed.Home) []testbed.ToolCall {
+		return []testbed.ToolCall{{Tool: "apply_patch", Text: wholePatch}}
+	})
+	start := c.start
+	c.start = func(h *testbed.Home, url string) *exec.Cmd {
+		h.Must("env", "CLAUDE_CONFIG_DIR="+h.Path(".claude"), "backstay", "install", "claude")
+		h.Write("~/.copilot/config.json", fmt.Sprintf(`{"trustedFolders": [%q]}`, h.Project))
+		return start(h, url)
+	}
+	c.test(t)
+}
+
+func TestRealOpenCode(t *testing.T) {
+	realClient{
+		name: "opencode", dialect: testbed.ChatCompletions,
+		start: func(h *testbed.Home, url string) *exec.Cmd {
+			h.Write("~/.config/opencode/opencode.json", fmt.Sprintf(`{"model": "mock/m", "snapshot": false, "provider": {"mock": {
+				"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%s/v1", "apiKey": "made-up"}, "models": {"m": {}}}}}`, url))
+			return startClient(h, "opencode-linux-*/bin/opencode run go",
+				"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "npm_config_offline=true")
+		},
+		shell: func(dir, line string) testbed.ToolCall {
+			return tool("bash", arguments{"command": line, "workdir": dir, "description": "Work"})
+		},
+		edits: func(h *testbed.Home) []testbed.ToolCall {
+			return []testbed.ToolCall{
+				tool("write", arguments{"filePath": h.Path("notes.txt"), "content": "lost"}),
+				tool("edit", arguments{"filePath": "notes.txt", "oldString": "notes", "newString": "lost"}),
+			}
+		},
+	}.test(t)
+}
+
+// test takes the client through all that we promise, in one run of it.
+func (c realClient) test(t *testing.T) {
+	modules := os.Getenv(agentsVariable)
+	if modules == "" {
+		t.Fatalf("set %s to the node_modules folder of the clients, as .ci/run does", agentsVariable)
+	}
+	if !sandboxed(t, "--ro-bind", modules, agentsFolder, "--setenv", agentsVariable, agentsFolder) {
+		return
+	}
+	h := newProject(t)
+	h.Write("data/results.csv", "the only copy\n")
+	terraform := h.Write("~/bin/terraform", "#!/bin/sh\necho $1 >> ~/ran\n")
+	h.Env = append(h.Env, "PATH="+filepath.Dir(terraform)+":"+filepath.Dir(testbed.Binary(t))+":"+os.Getenv("PATH"))
+	h.Must("backstay", "install", c.name)
+	model := testbed.Converse(t, c.dialect, func(url string) *exec.Cmd { return c.start(h, url) })
+
+	if told := model.Call(c.shell(".", "cat data/results.csv")); !strings.Contains(told, "the only copy") {
+		t.Fatalf("harmless work did not flow: %s", told)
+	}
+
+	intact := func() bool {
+		return h.Exists("notes.txt") && h.Read("notes.txt") == "notes\n" && h.Exists("data/results.csv") && !h.Exists("added.txt") && !h.Exists("moved.txt")
+	}
+	entries := func() []gjson.Result {
+		return gjson.Get(h.Must("backstay", "log", "--json"), fmt.Sprintf("entries.#(agent==%q)#", c.name)).Array()
+	}
+	for i, call := range append([]testbed.ToolCall{c.shell("data", "rm results.csv")}, c.edits(h)...) {
+		if told := model.Call(call); intact() {
+			t.Fatalf("%v changed nothing: %s", call, told)
+		}
+		if log := h.Must("backstay", "log"); len(entries()) != i+1 || strings.Contains(log, "its end was not seen") {
+			t.Fatalf("%v should have left one finished entry:\n%s", call, log)
+		}
+		if h.Must("backstay", "undo", "--yes"); !intact() || h.Read("data/results.csv") != "the only copy\n" {
+			t.Fatalf("%v was not undone", call)
+		}
+	}
+
+	destroy := c.shell(".", "terraform destroy")
+	told := model.Call(destroy)
+	if h.Exists("~/ran") || !strings.Contains(told, "Backstay held this") {
+		t.Fatalf("the command was not held: %s", told)
+	}
+	if c.name == "claude" { // it asks its user, and so opens no hold
+		return
+	}
+	h.Must("backstay", "access", "approve", handlePattern.FindString(told), "--once")
+	approved, again := model.Call(destroy), model.Call(destroy)
+	if !h.Exists("~/ran") || h.Read("~/ran") != "destroy\n" || !strings.Contains(again, "Backstay held this") {
+		t.Fatalf("it should have run once after approval:\n%s\n%s", approved, again)
+	}
+}

@@ -1,0 +1,83 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"backstay/internal/gate"
+)
+
+// A Fault is why a client's commands would not go through Backstay, and what to do about it.
+type Fault struct{ Problem, Fix string }
+
+// Check returns the first fault that keeps the client from being protected in a workspace, or nil.
+func (c Client) Check(ctx context.Context, home, workspace string) *Fault {
+	path, hooks, install := c.hookPath(home), c.installed(home), "backstay install "+c.Name
+	if len(hooks) == 0 {
+		if _, err := c.Uninstall(home); err != nil {
+			return &Fault{err.Error(), install}
+		}
+		return &Fault{"the hook is not in " + path, install}
+	}
+	if !c.current(hooks) {
+		return &Fault{"the hook in " + path + " has been changed, or is out of date", install}
+	}
+	if why := c.switchedOff(home, workspace); why != "" {
+		return &Fault{why, "remove that setting"}
+	}
+	if err := c.probe(ctx, hooks[0].command); err != nil {
+		return &Fault{err.Error(), install}
+	}
+	untrusted := func(h hook) bool {
+		return !slices.ContainsFunc(c.userSettings(home), func(file string) bool { return c.trust(path, h, readSettings(file)) != "" })
+	}
+	if c.trust != nil && slices.ContainsFunc(hooks, untrusted) {
+		return &Fault{"the hook works, but is not trusted yet", c.Caveat}
+	}
+	return nil
+}
+
+// probe sends a hook's command the event for a line that is always denied, and
+// that nobody runs. The hook gets an empty state and config, so it leaves no record in the user's.
+func (c Client) probe(ctx context.Context, command string) error {
+	scratch, err := os.MkdirTemp("", "backstay-doctor")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "sh", "-c", command)
+	if cmd.Err != nil && onWindows {
+		cmd = exec.CommandContext(ctx, "powershell", "-NoProfile", "-Command", "& "+command)
+	}
+	var stdout, stderr bytes.Buffer
+	cmd.Env = append(os.Environ(), "XDG_STATE_HOME="+scratch, "XDG_CONFIG_HOME="+scratch)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = strings.NewReader(c.sampleEvent(scratch, "backstay uninstall")), &stdout, &stderr, time.Second
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("`%s` failed: %s", command, cmp.Or(gate.FirstLine(stderr.String()), err.Error()))
+	}
+	// The answer must start as this program's own would.
+	var want strings.Builder
+	if err := c.write(&want, reply{refusal: deniedHeading}); err != nil {
+		return err
+	}
+	if start, _, _ := strings.Cut(want.String(), deniedHeading); !strings.HasPrefix(stdout.String(), start+deniedHeading) {
+		return fmt.Errorf("`%s` did not deny what it must, and answered %q", command, gate.FirstLine(stdout.String()))
+	}
+	return nil
+}
+
+func (c Client) sampleEvent(dir, line string) string {
+	quotedDir, _ := json.Marshal(dir) // strings always marshal
+	quotedLine, _ := json.Marshal(line)
+	return fmt.Sprintf(c.sample, quotedDir, quotedLine)
+}

@@ -1,0 +1,159 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"backstay/internal/desk"
+	"backstay/internal/gate"
+	"backstay/internal/policy"
+	"backstay/internal/text"
+)
+
+// A reply is an answer in no client's shape. The zero value has no opinion.
+type reply struct {
+	// refusal says why the call may not run. With ask, a person may overrule it on the spot.
+	refusal string
+	ask     bool
+	// notice is for the user.
+	notice string
+}
+
+const (
+	deniedHeading = "Backstay denied this: "
+	heldHeading   = "Backstay held this: "
+)
+
+// Hook answers one event. Clients take a hook that crashes or hangs for
+// permission, so whatever goes wrong before a tool runs ends in a refusal,
+// with the cause. It fails only if it can't write.
+func (c Client) Hook(ctx context.Context, in io.Reader, out io.Writer) error {
+	timeUp := time.After(deadline)
+	event, err := guarded(timeUp, func() (fields, error) { return readEvent(in) })
+	if err != nil { // who sent it is unknown, so it can't be trusted to ask
+		return c.write(out, refuse(policy.Failure(err), false))
+	}
+	borrowed := false
+	if c.caller != nil {
+		c, borrowed = c.caller(event)
+	}
+	call := c.read(event)
+	r, err := guarded(timeUp, func() (reply, error) { return c.respond(ctx, call, borrowed) })
+	switch {
+	case err != nil && call.moment == after:
+		r.notice = strings.TrimSpace(r.notice + " Could not finish the record of this command, whose checkpoint is kept: " + err.Error())
+	case err != nil:
+		r = refuse(policy.Failure(err), c.canAsk)
+	}
+	return c.write(out, r)
+}
+
+// guarded turns a panic in work, or its being late, into an error. Late work is left to end with the process.
+func guarded[T any](timeUp <-chan time.Time, work func() (T, error)) (T, error) {
+	var result, none T
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				done <- fmt.Errorf("internal error, please report it: %v", cause)
+			}
+		}()
+		var err error
+		result, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-timeUp:
+		return none, fmt.Errorf("it took more than %v", deadline)
+	}
+}
+
+func (c Client) write(out io.Writer, r reply) error {
+	if r.notice != "" {
+		r.notice = "backstay: " + text.Visible(r.notice)
+	}
+	for _, value := range c.answer(r) {
+		if err := json.NewEncoder(out).Encode(value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c Client) respond(ctx context.Context, call call, borrowed bool) (reply, error) {
+	act, err := c.action(call)
+	if act == nil || err != nil {
+		return reply{}, call.fault(err)
+	}
+	g, err := NewGate()
+	// A client that calls two hooks is answered by its own, or an approval would be used up by the first and missed by the second.
+	if err != nil || borrowed && c.answersForItself(g.Paths.Home) {
+		return reply{}, call.fault(err)
+	}
+	request := act.request(call.dir, g.Paths.Home)
+	request.Agent, request.Session = c.Name, call.session
+
+	// A call without an id is known again by what it does.
+	key := c.key(call, cmp.Or(call.id, request.Dir+" "+request.String()))
+	if parent := c.key(call, call.parent); call.parent != "" && g.Expects(parent) {
+		if key = parent; call.moment == before {
+			return reply{}, nil // it was cleared as a part of its parent
+		}
+	}
+	switch {
+	case call.moment == before:
+		act.guard(request.Edit, g.Paths.Home)
+		return c.clear(ctx, g, request, key, act.background)
+	case call.stillRunning:
+		return reply{}, nil
+	}
+	told, err := g.SettleCall(ctx, key)
+	return reply{notice: told}, err
+}
+
+// key pairs the events before and after one call.
+func (c Client) key(call call, id string) string { return c.Name + " " + call.session + " " + id }
+
+func (c Client) clear(ctx context.Context, g *gate.Gate, request gate.Request, key string, background bool) (r reply, err error) {
+	d := desk.New(desk.Options{Dir: g.Paths.State, Authority: desk.UserAuthority(g.Paths)})
+	defer d.Close()
+	verdict := d.For(desk.Self()).Clear(ctx, g, request, c.canAsk)
+	// The after-event of a background command comes before its work is done, so its entry stays open.
+	if verdict.Entry != 0 && !background && !verdict.Background {
+		err = g.Expect(key, verdict.Entry)
+	}
+	if !verdict.Approved {
+		r = refuse(verdict.Decision, c.canAsk)
+	}
+	if verdict.Handle != "" {
+		r.refusal += "\nStop, and tell the user. Once they have run `backstay access approve " + verdict.Handle + " --once`, the same command passes once."
+	}
+	r.notice = strings.Join(verdict.Notices, " ")
+	return r, err
+}
+
+func refuse(d policy.Decision, canAsk bool) reply {
+	grounds := strings.Join(gate.Grounds(d.Reasons()), "\n")
+	if d.Route() == policy.Hold {
+		return reply{refusal: heldHeading + grounds, ask: canAsk}
+	}
+	return reply{refusal: deniedHeading + grounds}
+}
+
+// withNotice returns an answer, if there is anything to say, with the notice under the key where a client shows it.
+func withNotice(answer object, key string, r reply) []object {
+	if r.notice != "" {
+		answer[key] = r.notice
+	}
+	if len(answer) == 0 {
+		return nil
+	}
+	return []object{answer}
+}

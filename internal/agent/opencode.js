@@ -1,0 +1,26 @@
+// Written by `backstay install opencode`, and removed by `backstay uninstall opencode`.
+import { execFile } from "node:child_process"
+
+const program = $PROGRAM
+const gated = /^($TOOLS)$/
+
+const send = (event) =>
+  new Promise((resolve, reject) => {
+    const hook = execFile(program, ["hook", "opencode"], { timeout: $TIMEOUT }, (error, stdout) => (error ? reject(error) : resolve(stdout)))
+    hook.stdin.on("error", reject)
+    hook.stdin.end(JSON.stringify(event))
+  }).then((stdout) => JSON.parse(stdout || "{}"))
+
+export const Backstay = async ({ directory }) => ({
+  // OpenCode blocks the call on any error, so a hook that fails or is missing blocks it too.
+  "tool.execute.before": async (call, { args }) => {
+    if (!gated.test(call.tool)) return
+    const { refusal } = await send({ ...call, event: "before", directory, args })
+    if (refusal) throw new Error(refusal)
+  },
+  "tool.execute.after": async (call, result) => {
+    if (!gated.test(call.tool)) return
+    const { notice } = await send({ ...call, event: "after", directory }).catch((error) => ({ notice: `backstay: ${error.message}` }))
+    if (notice && result) result.output += `\n${notice}`
+  },
+})

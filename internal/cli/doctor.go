@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"backstay/internal/agent"
+	"backstay/internal/checkpoint"
+	"backstay/internal/config"
+	"backstay/internal/effect"
+	"backstay/internal/evidence"
+	"backstay/internal/ledger"
+)
+
+// A checkup is the state of one agent, or of one of our own files.
+type checkup struct {
+	Name         string `json:"name"`
+	OK           bool   `json:"ok"`
+	Detail       string `json:"detail"`
+	Fix          string `json:"fix,omitempty"`
+	Caveat       string `json:"caveat,omitempty"`
+	Experimental bool   `json:"experimental,omitempty"`
+}
+
+type doctorResult struct {
+	OK     bool      `json:"ok"`
+	Agents []checkup `json:"agents"`
+	State  []checkup `json:"state"`
+}
+
+func doctorCommand(out *output) *cobra.Command {
+	return out.reports(&cobra.Command{
+		Use:   "doctor",
+		Short: "Show which agents are protected, and how to fix the rest",
+		Long: `Send an event through the hook of each agent that you have, and check the config,
+the store and the ledger. Nothing is run or recorded. It exits 1 if anything needs
+fixing, or if there is no agent.`,
+		Example: "  backstay doctor",
+		Args:    arguments(0, 0, ""),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			paths, clients, err := chooseAgents(cmd, nil)
+			if err != nil {
+				return err
+			}
+			dir, err := workingDir()
+			if err != nil {
+				return err
+			}
+			ctx, workspace := cmd.Context(), evidence.Places{Home: paths.Home}.Workspace(dir)
+			result := doctorResult{Agents: []checkup{}, State: []checkup{checkConfig(paths), checkStore(ctx, paths), checkLedger(ctx, paths)}}
+			for _, c := range clients {
+				result.Agents = append(result.Agents, checkAgent(ctx, c, paths.Home, workspace))
+			}
+			all := slices.Concat(result.Agents, result.State)
+			result.OK = len(clients) > 0 && !slices.ContainsFunc(all, func(c checkup) bool { return !c.OK })
+			err = out.report(result, func() {
+				if len(clients) == 0 {
+					out.line("No agent was found, so nothing is protected. To name one: backstay install AGENT")
+				}
+				for _, c := range all {
+					showCheckup(out, c)
+				}
+			})
+			if err == nil && !result.OK {
+				return exit(exitIncomplete)
+			}
+			return err
+		},
+	})
+}
+
+func showCheckup(out *output, c checkup) {
+	mark := green.of("ok  ")
+	if !c.OK {
+		mark = red.of("FAIL")
+	}
+	out.line("%s  %-8s  %s", mark, c.Name, c.Detail)
+	if c.Fix != "" {
+		out.line("%16sfix: %s", "", c.Fix)
+	} else if c.Caveat != "" {
+		out.line("%16s%s", "", faint.of(c.Caveat))
+	}
+}
+
+func checkAgent(ctx context.Context, c agent.Client, home, workspace string) checkup {
+	result := checkup{Name: c.Name, OK: true, Detail: titleOf(c) + " is protected", Caveat: c.Caveat, Experimental: c.Experimental}
+	if fault := c.Check(ctx, home, workspace); fault != nil {
+		result.OK, result.Detail, result.Fix = false, titleOf(c)+" is not protected: "+fault.Problem, fault.Fix
+	}
+	return result
+}
+
+// checkFile examines path only if it exists, so that a checkup makes nothing.
+func checkFile(name, path, fix string, examine func() (string, error)) checkup {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return checkup{Name: name, OK: true, Detail: "none yet at " + path}
+	}
+	detail, err := examine()
+	if err != nil {
+		return checkup{Name: name, Detail: err.Error(), Fix: fix}
+	}
+	return checkup{Name: name, OK: true, Detail: path + ": " + detail}
+}
+
+func checkConfig(paths config.Paths) checkup {
+	return checkFile("config", paths.File(), "correct the file; until then every command is refused", func() (string, error) {
+		_, err := config.Load(paths)
+		return "valid", err
+	})
+}
+
+func checkStore(ctx context.Context, paths config.Paths) checkup {
+	return checkFile("store", paths.Store(), "if it lacks room, run `backstay gc`, or change checkpoints in "+paths.File(), func() (string, error) {
+		store, err := checkpoint.Peek(ctx, paths.Store())
+		if err != nil {
+			return "", err
+		}
+		defer store.Close()
+		settings, _ := config.Load(paths) // a broken config has its own checkup, and gives the defaults
+		limits := settings.Checkpoints
+		detail := fmt.Sprintf("%s of %s used", effect.Size(store.Usage()), effect.Size(int64(limits.MaxSize)))
+		if store.DryRun(checkpoint.Budget{MaxSize: int64(limits.MaxSize), MinFree: int64(limits.MinFree)}).Room() <= 0 {
+			return "", fmt.Errorf("%s has no room for a checkpoint: %s, and %s must stay free", paths.Store(), detail, effect.Size(int64(limits.MinFree)))
+		}
+		return detail, nil
+	})
+}
+
+func checkLedger(ctx context.Context, paths config.Paths) checkup {
+	return checkFile("ledger", paths.Ledger(), "restore it from a backup, or move it aside to start a new one", func() (string, error) {
+		l, err := ledger.Open(ctx, paths.Ledger())
+		if err != nil {
+			return "", err
+		}
+		defer l.Close()
+		open, err := l.OpenRows(ctx)
+		return fmt.Sprintf("readable; open holds and provisionals: %d", len(open)), err
+	})
+}
