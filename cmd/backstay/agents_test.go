@@ -179,7 +179,6 @@ func (c realClient) test(t *testing.T) {
 	h := newProject(t)
 	h.Write("data/results.csv", "the only copy\n")
 	terraform := h.Write("~/bin/terraform", "#!/bin/sh\necho $1 >> ~/ran\n")
-	h.Env = append(h.Env, "PATH="+filepath.Dir(terraform)+":"+filepath.Dir(testbed.Binary(t))+":"+os.Getenv("PATH"))
 	h.Must("backstay", "install", c.name)
 	model := testbed.Converse(t, c.dialect, func(url string) *exec.Cmd { return c.start(h, url) })
 
@@ -205,7 +204,8 @@ func (c realClient) test(t *testing.T) {
 		}
 	}
 
-	destroy := c.shell(".", "terraform destroy")
+	// Some clients start a login shell, which sets a PATH of its own.
+	destroy := c.shell(".", "PATH="+filepath.Dir(terraform)+" terraform destroy")
 	told := model.Call(destroy)
 	if h.Exists("~/ran") || !strings.Contains(told, "Backstay held this") {
 		t.Fatalf("the command was not held: %s", told)
