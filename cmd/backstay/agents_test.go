@@ -134,11 +134,17 @@ func TestRealCopilot(t *testing.T) { realCopilot("mock", copilotEdits).test(t) }
 
 // Copilot also calls the hook in a project's settings for Claude Code.
 func TestRealCopilotWithBothHooks(t *testing.T) {
-	c := realCopilot("gpt-5", func(*testbed.Home) []testbed.ToolCall {
+	c := realCopilot("gpt-5.5", func(*testbed.Home) []testbed.ToolCall {
 		return []testbed.ToolCall{{Tool: "apply_patch", Text: wholePatch}}
 	})
 	start := c.start
 	c.start = func(h *testbed.Home, url string) *exec.Cmd {
+		h.Write(".claude/settings.json", `{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "cat >> ~/borrowed"}]}]}}`)
+		t.Cleanup(func() {
+			if !strings.Contains(h.Read("~/borrowed"), "terraform destroy") {
+				t.Error("Copilot did not call the hooks in Claude Code's settings")
+			}
+		})
 		h.Must("env", "CLAUDE_CONFIG_DIR="+h.Path(".claude"), "backstay", "install", "claude")
 		h.Write("~/.copilot/config.json", fmt.Sprintf(`{"trustedFolders": [%q]}`, h.Project))
 		return start(h, url)
@@ -182,10 +188,6 @@ func (c realClient) test(t *testing.T) {
 	h.Must("backstay", "install", c.name)
 	model := testbed.Converse(t, c.dialect, func(url string) *exec.Cmd { return c.start(h, url) })
 
-	if told := model.Call(c.shell(".", "cat data/results.csv")); !strings.Contains(told, "the only copy") {
-		t.Fatalf("harmless work did not flow: %s", told)
-	}
-
 	intact := func() bool {
 		return h.Exists("notes.txt") && h.Read("notes.txt") == "notes\n" && h.Exists("data/results.csv") && !h.Exists("added.txt") && !h.Exists("moved.txt")
 	}
@@ -202,6 +204,11 @@ func (c realClient) test(t *testing.T) {
 		if h.Must("backstay", "undo", "--yes"); !intact() || h.Read("data/results.csv") != "the only copy\n" {
 			t.Fatalf("%v was not undone", call)
 		}
+	}
+
+	// This also shows that no earlier call has moved the shell from where the events say it is.
+	if told := model.Call(c.shell(".", "cat data/results.csv")); !strings.Contains(told, "the only copy") {
+		t.Fatalf("harmless work did not flow: %s", told)
 	}
 
 	// Some clients start a login shell, which sets a PATH of its own.

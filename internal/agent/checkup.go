@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"time"
 
@@ -36,10 +35,7 @@ func (c Client) Check(ctx context.Context, home, workspace string) *Fault {
 	if err := c.probe(ctx, hooks[0].command); err != nil {
 		return &Fault{err.Error(), install}
 	}
-	untrusted := func(h hook) bool {
-		return !slices.ContainsFunc(c.userSettings(home), func(file string) bool { return c.trust(path, h, readSettings(file)) != "" })
-	}
-	if c.trust != nil && slices.ContainsFunc(hooks, untrusted) {
+	if !c.trusts(home, hooks) {
 		return &Fault{"the hook works, but is not trusted yet", c.Caveat}
 	}
 	return nil

@@ -69,7 +69,7 @@ func claudeCaller(e fields) (c Client, borrowed bool) {
 	case e.has("cursor_version workspace_roots"):
 		c = cursor()
 	case e.has("turn_id"):
-		return codex(), false // its own hook may be waiting for the user's trust
+		return codex(), true
 	case e.has("timestamp") && !e.has("tool_use_id"):
 		c = copilot()
 		c.read, c.tools = readClaude, copilotToolsAsClaudes()

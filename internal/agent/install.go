@@ -55,10 +55,17 @@ func (c Client) current(hooks []hook) bool {
 func (c Client) answersForItself(home string) bool {
 	hooks := c.installed(home)
 	self, err := os.Executable()
-	if err != nil || !c.current(hooks) || c.switchedOff(home, "") != "" {
+	if err != nil || !c.current(hooks) || c.switchedOff(home, "") != "" || !c.trusts(home, hooks) {
 		return false
 	}
 	return hooks[0].command == hookCommand(self, c.Name) || hooks[0].command == hookCommand(os.Args[0], c.Name)
+}
+
+// trusts reports whether the user has trusted each hook, if the client wants that.
+func (c Client) trusts(home string, hooks []hook) bool {
+	return c.trust == nil || !slices.ContainsFunc(hooks, func(h hook) bool {
+		return !slices.ContainsFunc(c.userSettings(home), func(file string) bool { return c.trust(c.hookPath(home), h, readSettings(file)) != "" })
+	})
 }
 
 // switchedOff says which setting of the user's, or of a workspace's, turns the client's hooks off.

@@ -34,8 +34,10 @@ type settings struct {
 func (s settings) with(text, program string) (string, error) {
 	return editJSON(text, func(doc *document) {
 		s.remove(doc)
-		if s.flat && !doc.get("version").Exists() {
+		if version := doc.get("version"); s.flat && !version.Exists() {
 			doc.set("version", 1)
+		} else if s.flat && version.Int() != 1 {
+			doc.err = fmt.Errorf("its version is %s, and only 1 is known", version.Raw)
 		}
 		for _, event := range s.events {
 			if list := doc.get("hooks." + event); list.Exists() && !list.IsArray() {
