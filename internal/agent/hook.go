@@ -35,8 +35,8 @@ const (
 func (c Client) Hook(ctx context.Context, in io.Reader, out io.Writer) error {
 	timeUp := time.After(deadline)
 	event, err := guarded(timeUp, func() (fields, error) { return readEvent(in) })
-	if err != nil { // who sent it is unknown, so it can't be trusted to ask
-		return c.write(out, refuse(policy.Failure(err), false))
+	if err != nil {
+		return c.write(out, refuse(policy.Failure(err), c.canAsk))
 	}
 	borrowed := false
 	if c.caller != nil {
