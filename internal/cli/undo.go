@@ -16,6 +16,8 @@ import (
 
 type undoResult struct {
 	Entry ledger.Entry `json:"entry"`
+	// Through is set with --to: it is Entry and all that came after it.
+	Through []ledger.Entry `json:"through,omitempty"`
 	// Handle is the undo's own entry.
 	Handle   ledger.EntryID `json:"handle,omitempty"`
 	Applied  bool           `json:"applied"`
@@ -32,24 +34,32 @@ type stepResult struct {
 	Problem string            `json:"problem,omitempty"`
 }
 
-type undoFlags struct{ yes, force, dryRun, redo bool }
+type undoFlags struct {
+	yes, force, dryRun, redo bool
+	to                       string
+}
 
 func undoCommand(out *output) *cobra.Command {
-	return takeBack(out, undoFlags{}, &cobra.Command{
-		Use:   "undo [ID] [PATH...]",
+	var flags undoFlags
+	cmd := takeBack(out, &flags, &cobra.Command{
+		Use:   "undo {[ID] [PATH...] | --to ID}",
 		Short: "Take back what a command did to files",
 		Long: `Take back what a command did to files and to git's state. With no ID, that is
-this workspace's latest entry that has not been undone.
+this workspace's latest entry that has not been undone. With --to, it is that
+entry and all that came after it, such as an agent's whole run.
 
 It shows its plan first, and leaves alone what has changed since or may be
 someone else's work. It exits 1 if anything was left. An undo is checkpointed
 too, so ` + "`backstay redo`" + ` takes it back.`,
-		Example: "  backstay undo\n  backstay undo c-12 data/results.csv",
+		Example: "  backstay undo\n  backstay undo c-12 data/results.csv\n  backstay undo --to c-9",
 	})
+	cmd.Flags().StringVar(&flags.to, "to", "", "take the workspace back to before the entry with this `ID`")
+	_ = cmd.RegisterFlagCompletionFunc("to", completeEntry) // the flag is there
+	return cmd
 }
 
 func redoCommand(out *output) *cobra.Command {
-	return takeBack(out, undoFlags{redo: true}, &cobra.Command{
+	return takeBack(out, &undoFlags{redo: true}, &cobra.Command{
 		Use:     "redo [ID] [PATH...]",
 		Short:   "Take back an undo",
 		Long:    "Take back an undo: with no ID, this workspace's latest. It restores files, and runs no command again.",
@@ -57,22 +67,38 @@ func redoCommand(out *output) *cobra.Command {
 	})
 }
 
-func takeBack(out *output, flags undoFlags, cmd *cobra.Command) *cobra.Command {
+func takeBack(out *output, flags *undoFlags, cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, "go ahead without asking")
 	cmd.Flags().BoolVar(&flags.force, "force", false, "also overwrite later work, and changes that may be someone else's")
 	cmd.Flags().BoolVarP(&flags.dryRun, "dry-run", "n", false, "only show the plan")
 	cmd.ValidArgsFunction = completeEntry
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return withHistory(cmd.Context(), func(h *gate.History) error { return undo(cmd, out, h, flags, args) })
+		request, err := flags.request(cmd, args)
+		if err != nil {
+			return err
+		}
+		return withHistory(cmd.Context(), func(h *gate.History) error { return undo(cmd, out, h, *flags, request) })
 	}
 	return out.reports(cmd)
 }
 
-func undo(cmd *cobra.Command, out *output, h *gate.History, flags undoFlags, args []string) error {
-	id, paths := entryAndPaths(args)
+func (f *undoFlags) request(cmd *cobra.Command, args []string) (gate.UndoRequest, error) {
+	request := gate.UndoRequest{Force: f.force, Redo: f.redo, Rewind: cmd.Flags().Changed("to")}
+	if !request.Rewind {
+		request.ID, request.Paths = entryAndPaths(args)
+		return request, nil
+	}
+	var ok bool
+	if request.ID, ok = ledger.ParseEntryID(f.to); !ok || len(args) > 0 {
+		return request, usage(cmd, "--to takes one entry, such as c-12, and no paths")
+	}
+	return request, nil
+}
+
+func undo(cmd *cobra.Command, out *output, h *gate.History, flags undoFlags, request gate.UndoRequest) error {
 	result := undoResult{Applied: !flags.dryRun, Steps: []stepResult{}}
 	for again := true; again; {
-		plan, err := h.PlanUndo(cmd.Context(), gate.UndoRequest{ID: id, Paths: paths, Force: flags.force, Redo: flags.redo})
+		plan, err := h.PlanUndo(cmd.Context(), request)
 		if err != nil {
 			return err
 		}
@@ -90,11 +116,11 @@ func undo(cmd *cobra.Command, out *output, h *gate.History, flags undoFlags, arg
 				return err
 			}
 			if result.Handle = cmp.Or(handle, result.Handle); worthShowing {
-				printOutcome(out, plan, planned, len(paths) > 0, h.Dir())
+				printOutcome(out, plan, planned, len(request.Paths) > 0, h.Dir())
 			}
 		}
 		result.add(plan)
-		id, again = plan.Entry.ID, plan.Reveals() && !flags.dryRun
+		request.ID, again = plan.Entry.ID, plan.Reveals() && !flags.dryRun
 	}
 	if err := out.report(result, func() {}); err != nil || result.Complete {
 		return err
@@ -103,7 +129,7 @@ func undo(cmd *cobra.Command, out *output, h *gate.History, flags undoFlags, arg
 }
 
 func (r *undoResult) add(plan *gate.Undo) {
-	r.Entry, r.Complete = plan.Entry, plan.Complete()
+	r.Entry, r.Through, r.Complete = plan.Entry, plan.Through, plan.Complete()
 	for _, s := range plan.Steps {
 		step := stepResult{Path: s.Path, Git: gitSubject(s.Change), Action: s.Action, Taken: s.Taken(), Mark: s.Mark}
 		if s.Problem != nil {
@@ -117,6 +143,9 @@ func (r *undoResult) add(plan *gate.Undo) {
 func printPlan(out *output, plan *gate.Undo, dir string, whole bool) {
 	const shownOfEach = 25
 	out.line("%s  %s  %s", yellow.of(plan.Entry.ID), faint.of(when(plan.Entry.Started)), gate.FirstLine(plan.Entry.Command))
+	if len(plan.Through) > 1 {
+		printLater(out, plan.Through[1:], whole)
+	}
 	shown, hidden := map[string]int{}, 0
 	for _, s := range notable(plan.Steps) {
 		action, colour, note := string(s.Action), green, s.Mark
@@ -134,6 +163,18 @@ func printPlan(out *output, plan *gate.Undo, dir string, whole bool) {
 	}
 	if hidden > 0 {
 		out.line("  and %d more like these, which --dry-run lists", hidden)
+	}
+}
+
+// printLater lists the entries that a rewind passes through.
+func printLater(out *output, entries []ledger.Entry, whole bool) {
+	const shown = 10
+	for i, e := range entries {
+		if i == shown && !whole {
+			out.line("and %d more, up to %s, which --dry-run lists", len(entries)-i, entries[len(entries)-1].ID)
+			return
+		}
+		out.line("%s  %s  %s", yellow.of(e.ID), faint.of(when(e.Started)), gate.FirstLine(e.Command))
 	}
 }
 
@@ -179,7 +220,7 @@ func printOutcome(out *output, plan *gate.Undo, planned []gate.Step, narrowed bo
 		}
 	}
 	again := "backstay redo"
-	if plan.Entry.Kind == ledger.Undo {
+	if plan.Redoes() {
 		again = "backstay undo"
 	}
 	switch {
@@ -196,6 +237,6 @@ func printOutcome(out *output, plan *gate.Undo, planned []gate.Step, narrowed bo
 		out.say("%s could not be taken back", effect.Count(impossible, "change"))
 	}
 	if left > 0 {
-		out.say("left %s, so as to lose no work. To go ahead anyway: backstay undo %s --force", effect.Count(left, "change"), plan.Entry.ID)
+		out.say("left %s, so as to lose no work. To go ahead anyway: backstay undo %s --force", effect.Count(left, "change"), plan.Target())
 	}
 }

@@ -77,6 +77,9 @@ func (u *Undo) attribute(ctx context.Context) error {
 	}
 	var others []other
 	for _, entry := range overlapping {
+		if u.takesBack(entry.ID) {
+			continue
+		}
 		o, err := u.otherOf(entry)
 		if err != nil {
 			return err

@@ -25,6 +25,8 @@ type UndoRequest struct {
 	Force bool
 	// Redo takes back an undo.
 	Redo bool
+	// Rewind also takes back all that came after the entry. It needs an ID, and takes no Paths.
+	Rewind bool
 }
 
 // A Step is one step of an undo, with what we make of it.
@@ -44,11 +46,14 @@ func (s Step) Taken() bool { return !s.Left && s.Problem == nil }
 // An Undo is a plan. Making it changes nothing but the store.
 type Undo struct {
 	Entry ledger.Entry
-	Steps []Step
+	// Through is set for a rewind: it is Entry and those that came after it, oldest first.
+	Through []ledger.Entry
+	Steps   []Step
 
 	history *History
 	request UndoRequest
 	now     *checkpoint.Snapshot
+	rewind  *rewind
 }
 
 // Complete reports whether the plan takes back, or took back, all that the entry did.
@@ -59,6 +64,17 @@ func (u *Undo) Complete() bool {
 // Reveals reports whether the plan opens a folder that it could not see into, so that another must follow it.
 func (u *Undo) Reveals() bool {
 	return slices.ContainsFunc(u.Steps, func(s Step) bool { return s.Taken() && s.Reveals })
+}
+
+// Redoes reports whether the plan takes back an undo, and nothing else.
+func (u *Undo) Redoes() bool { return u.Entry.Kind == ledger.Undo && !u.request.Rewind }
+
+// Target returns the arguments that ask for this undo: "c-12", or "--to c-12".
+func (u *Undo) Target() string {
+	if u.request.Rewind {
+		return "--to " + u.Entry.ID.String()
+	}
+	return u.Entry.ID.String()
 }
 
 // PlanUndo works out how to take an entry back.
@@ -104,42 +120,56 @@ func (u *Undo) isMeant() bool {
 }
 
 func (h *History) plan(ctx context.Context, entry ledger.Entry, request UndoRequest) (*Undo, error) {
+	if request.Rewind {
+		return h.planRewind(ctx, entry, request)
+	}
 	before, err := h.store.Snapshot(entry.Before)
 	if err != nil {
 		return nil, err
 	}
 	u := &Undo{Entry: entry, history: h, request: request}
-	// The present is saved too: that is the undo's own checkpoint.
-	saver := before.Revisit(h.budget(before.Roots()))
+	return u, u.draft(ctx, before, before.Roots(), func() error { return u.compare(ctx, before) })
+}
+
+// draft saves roots as they are now, which is the undo's own checkpoint, and has
+// compare set the steps. What those would overwrite is saved whatever its size.
+func (u *Undo) draft(ctx context.Context, before *checkpoint.Snapshot, roots []string, compare func() error) error {
+	saver := before.Revisit(u.history.budget(roots))
 	defer saver.Abandon()
-	if _, err := h.precaution(ctx, saver, before.Roots()); err != nil {
-		return nil, err
+	look := func() (err error) {
+		if u.now, err = saver.Commit(); err != nil {
+			return err
+		}
+		return compare()
 	}
-	if err := u.compare(ctx, saver, before); err != nil {
-		return nil, err
+	if _, err := u.history.precaution(ctx, saver, roots); err != nil {
+		return err
+	}
+	if err := look(); err != nil {
+		return err
 	}
 	var unsaved []string
 	for _, s := range u.unsaved() {
 		unsaved = append(unsaved, s.Path)
 	}
 	if len(unsaved) == 0 {
-		return u, nil
+		return nil
 	}
 	if err := insist(ctx, saver, unsaved, false); err != nil {
-		return nil, err
+		return err
 	}
-	if err := u.compare(ctx, saver, before); err != nil {
-		return nil, err
+	if err := look(); err != nil {
+		return err
 	}
 	for _, s := range u.unsaved() {
 		switch {
 		case s.Now.Gap != checkpoint.Excluded:
 			s.Problem = fmt.Errorf("what is there now can't be saved first (%s); move it away, and undo again", s.Now.Gap)
-		case !request.Force:
+		case !u.request.Force:
 			s.Problem = errors.New("the config excludes it, so a redo could not bring it back; --force goes ahead anyway")
 		}
 	}
-	return u, nil
+	return nil
 }
 
 // unsaved returns the steps that would overwrite what the undo's own checkpoint lacks.
@@ -147,11 +177,8 @@ func (u *Undo) unsaved() []Step {
 	return slices.DeleteFunc(slices.Clone(u.Steps), func(s Step) bool { return !s.Taken() || !s.Overwrites() || s.Now.Gap == checkpoint.Saved })
 }
 
-// compare sets the steps from what saver has seen of the present.
-func (u *Undo) compare(ctx context.Context, saver *checkpoint.Saver, before *checkpoint.Snapshot) (err error) {
-	if u.now, err = saver.Commit(); err != nil {
-		return err
-	}
+// compare sets the steps that take back one entry.
+func (u *Undo) compare(ctx context.Context, before *checkpoint.Snapshot) (err error) {
 	after := u.now
 	if !u.Entry.Open() {
 		if after, err = u.history.store.Snapshot(u.Entry.After); err != nil {
@@ -181,10 +208,10 @@ func (u *Undo) Apply(ctx context.Context) (ledger.EntryID, error) {
 	entry := ledger.Entry{
 		Kind: ledger.Undo, Workspace: u.Entry.Workspace, Dir: h.dir, Started: time.Now(), Before: u.now.ID.String(), Reverts: u.Entry.ID,
 	}
-	if u.Entry.Kind == ledger.Undo {
+	if u.Redoes() {
 		entry.Kind = ledger.Redo
 	}
-	entry.Command = fmt.Sprint("backstay ", entry.Kind, " ", u.Entry.ID)
+	entry.Command = fmt.Sprint("backstay ", entry.Kind, " ", u.Target())
 	var steps []*checkpoint.Step
 	for _, s := range u.Steps {
 		if s.Taken() {
@@ -206,6 +233,9 @@ func (u *Undo) Apply(ctx context.Context) (ledger.EntryID, error) {
 		if _, err := h.settle(ctx, h.entries, entry); err != nil {
 			return entry.ID, err
 		}
+	}
+	if u.request.Rewind {
+		return entry.ID, u.markRewound(ctx, entry.ID)
 	}
 	if len(u.request.Paths) > 0 || !u.Complete() || u.Reveals() {
 		return entry.ID, nil

@@ -136,16 +136,6 @@ func (l *Ledger) Drop(ctx context.Context, ids ...EntryID) error {
 	return err
 }
 
-// MarkUndone records that an entry was taken back. If it was itself an undo,
-// what that took back is in force again, and so on down the chain.
-func (l *Ledger) MarkUndone(ctx context.Context, id EntryID) error {
-	_, err := l.change(ctx, `
-		WITH RECURSIVE chain(id, undone) AS (
-			SELECT ?, 1 UNION ALL SELECT reverts, NOT chain.undone FROM entries JOIN chain USING (id) WHERE reverts != 0)
-		UPDATE entries SET undone = chain.undone FROM chain WHERE entries.id = chain.id`, int64(id))
-	return err
-}
-
 func (l *Ledger) entries(ctx context.Context, where string, args ...any) ([]Entry, error) {
 	return collect(ctx, l, func(rows *sql.Rows) (e Entry, err error) {
 		err = rows.Scan(&e.ID, &e.Kind, &e.Workspace, &e.Dir, &e.Command, &e.Agent, &e.Session, &e.Asked, document{&e.Effects},
