@@ -2,11 +2,13 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"backstay/internal/effect"
 	"backstay/internal/gate"
 	"backstay/internal/ledger"
 )
@@ -17,16 +19,16 @@ func logCommand(out *output) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "log",
 		Short:   "List the commands that changed this workspace",
-		Long:    "List the commands that changed this workspace, newest first. One that changed nothing has no entry.",
+		Long:    "List the commands that changed this workspace, newest first, grouped by the\nagent's run. One that changed nothing has no entry.",
 		Example: "  backstay log\n  backstay log --all -n 100",
 		Args:    arguments(0, 0, ""),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return withHistory(cmd.Context(), func(h *gate.History) error {
-				entries, err := h.Log(cmd.Context(), all, limit)
+				journal, err := h.Journal(cmd.Context(), all, limit)
 				if err != nil {
 					return err
 				}
-				return out.report(map[string]any{"entries": list(entries)}, func() { printLog(out, entries, all) })
+				return out.report(journal, func() { printLog(out, journal, all) })
 			})
 		},
 	}
@@ -35,27 +37,66 @@ func logCommand(out *output) *cobra.Command {
 	return out.reports(cmd)
 }
 
-func printLog(out *output, entries []ledger.Entry, all bool) {
+// printLog keeps the entries in order, for that is the order in which a rewind
+// takes them back. So a run that was interrupted has its heading more than once.
+func printLog(out *output, j gate.Journal, all bool) {
 	switch {
-	case len(entries) == 0 && all:
+	case len(j.Entries) == 0 && all:
 		out.say("nothing is recorded yet")
-	case len(entries) == 0:
+	case len(j.Entries) == 0:
 		out.say("%v", gate.ErrNoEntry)
 	}
-	for _, e := range entries {
-		out.line("%s  %s  %s", yellow.of(e.ID), faint.of(when(e.Started)), gate.FirstLine(e.Command))
-		facts := []string{describeSummary(e)}
-		if e.Undone {
-			facts = append(facts, "undone")
+	const noRun = -1
+	previous, introduced := noRun, map[int]bool{}
+	for n, e := range j.Entries {
+		run := slices.IndexFunc(j.Runs, func(r gate.Run) bool { return r.Has(e) })
+		if run != previous && n > 0 {
+			out.line("")
 		}
-		if e.Agent != "" {
-			facts = append(facts, "by "+e.Agent)
+		margin := ""
+		if run != noRun {
+			if margin = "  "; run != previous {
+				printRun(out, j.Runs[run], introduced[run])
+			}
 		}
-		if all {
-			facts = append(facts, "in "+e.Workspace)
-		}
-		out.line("%s  %s", strings.Repeat(" ", len(e.ID.String())), faint.of(strings.Join(facts, "; ")))
+		printEntry(out, e, margin, all)
+		previous, introduced[run] = run, true
 	}
+}
+
+func printRun(out *output, r gate.Run, again bool) {
+	who := r.Agent
+	if r.Session != "" {
+		who += fmt.Sprintf(", session %.8s", r.Session)
+	}
+	if again {
+		out.line("%s  %s", bold.of(who), faint.of("earlier in the same run"))
+		return
+	}
+	period := when(r.Started)
+	if end := when(r.Latest); end != period {
+		period += " to " + end
+	}
+	next := "To go back to before it: backstay undo --to " + r.First.String()
+	if r.Undone {
+		next = "All undone"
+	}
+	out.line("%s  %s  %s. %s", bold.of(who), faint.of(period), effect.Count(len(r.Entries), "command"), next)
+}
+
+func printEntry(out *output, e ledger.Entry, margin string, all bool) {
+	out.line("%s%s  %s  %s", margin, yellow.of(e.ID), faint.of(when(e.Started)), gate.FirstLine(e.Command))
+	facts := []string{describeSummary(e)}
+	if e.Undone {
+		facts = append(facts, "undone")
+	}
+	if e.Agent != "" {
+		facts = append(facts, "by "+e.Agent)
+	}
+	if all {
+		facts = append(facts, "in "+e.Workspace)
+	}
+	out.line("%s%s  %s", margin, strings.Repeat(" ", len(e.ID.String())), faint.of(strings.Join(facts, "; ")))
 }
 
 func when(t time.Time) string {
