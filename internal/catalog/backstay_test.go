@@ -6,7 +6,7 @@ func TestOwnCommands(t *testing.T) {
 	newHome(t).check([]check{
 		{"backstay explain -c 'backstay gc'", ""},
 		{"backstay log --json; backstay undo --yes; backstay gc --help", ""},
-		{"backstay doctor --json", ""},
+		{"backstay doctor --json; backstay stats; backstay mcp", ""},
 		{"backstay run -- rm -rf data", ""},
 		{"backstay uninstall claude", "operate"},
 		{"sudo /usr/local/bin/backstay gc --purge .env", "operate"},

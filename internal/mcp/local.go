@@ -1,0 +1,55 @@
+package mcp
+
+// These tools look at this machine as this account, even where a broker runs the commands.
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"backstay/internal/desk"
+	"backstay/internal/effect"
+	"backstay/internal/gate"
+	"backstay/internal/policy"
+)
+
+type explanation struct {
+	policy.Ruling
+	Effects []effect.Finding `json:"effects"`
+}
+
+func (s Server) explain(ctx context.Context, in command) (_ explanation, err error) {
+	if err := in.check(); err != nil {
+		return explanation{}, err
+	}
+	request := gate.Request{Line: in.Line, Argv: in.Argv}
+	if request.Dir, request.Env, err = s.enter(in.place); err != nil {
+		return explanation{}, err
+	}
+	d := desk.New(desk.Options{Authority: desk.UserAuthority(s.Gate.Paths)})
+	defer d.Close()
+	verdict := d.For(desk.Self()).Explain(ctx, s.Gate, request)
+	return explanation{verdict.Decision.Ruling(), append([]effect.Finding{}, verdict.Findings...)}, nil
+}
+
+type logInput struct {
+	Limit int `json:"limit,omitempty" jsonschema:"the most entries to list, up to 200; 20 by default"`
+	place
+}
+
+func (s Server) log(ctx context.Context, in logInput) (gate.Journal, error) {
+	const usual, most = 20, 200
+	if in.Limit < 0 || in.Limit > most {
+		return gate.Journal{}, fmt.Errorf("limit must be from 1 to %d", most)
+	}
+	dir, _, err := s.enter(in.place)
+	if err != nil {
+		return gate.Journal{}, err
+	}
+	history, err := s.Gate.History(ctx, dir)
+	if err != nil {
+		return gate.Journal{}, err
+	}
+	defer history.Close()
+	return history.Journal(ctx, false, cmp.Or(in.Limit, usual))
+}
