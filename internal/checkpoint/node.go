@@ -51,6 +51,8 @@ const (
 	immutable                   // a git object, whose name proves its content
 	linked                      // stored as a hard link, under an ID that is not its hash
 	hasID
+	shallow // a root that is a folder, of which only the attributes were wanted
+	watched // a root that was saved just before a watched call changed it
 )
 
 // A Node is a file, folder or symlink as a checkpoint saw it. It carries what
@@ -88,7 +90,7 @@ func (n *Node) IsFile() bool { return n != nil && n.Mode.IsRegular() }
 func (n *Node) Changed() time.Time { return time.Unix(0, n.ctime) }
 
 // listed reports whether n is a folder whose listing was saved.
-func (n *Node) listed() bool { return n.IsDir() && n.Gap == Saved }
+func (n *Node) listed() bool { return n.IsDir() && !n.incomplete() }
 
 // sameFile reports whether two looks saw one file, not written in between.
 func (n *Node) sameFile(m *Node) bool {

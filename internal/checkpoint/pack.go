@@ -106,6 +106,7 @@ type packWriter struct {
 	spans   map[ID]span
 	size    int64
 	flushed int64
+	framed  bool // it is a journal
 }
 
 func (s *Store) newPack() (*packWriter, error) {
@@ -119,6 +120,9 @@ func (s *Store) newPack() (*packWriter, error) {
 func (w *packWriter) add(id ID, data []byte) error {
 	if _, ok := w.spans[id]; ok {
 		return nil
+	}
+	if w.framed {
+		w.header(objectRecord, len(data))
 	}
 	w.spans[id] = span{w.size, len(data)}
 	w.size += int64(len(data))

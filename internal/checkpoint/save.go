@@ -57,6 +57,7 @@ type Saver struct {
 	heads  map[string]Node // as they were found
 	// earlier is the snapshot that this one is to be compared with, if any.
 	earlier *Snapshot
+	cut     map[string]bool // see cutOff
 	room    func() int64
 	// workers holds a token for each folder that is being walked on a goroutine of its own.
 	workers chan struct{}
@@ -83,7 +84,7 @@ func (s *Store) NewSaver(budget Budget) *Saver {
 // folder that s listed, even one that has since come to look regenerable.
 func (s *Snapshot) Revisit(budget Budget) *Saver {
 	v := s.store.NewSaver(budget)
-	v.earlier = s
+	v.earlier, v.cut = s, map[string]bool{}
 	return v
 }
 
@@ -110,15 +111,9 @@ func (s *Store) DryRun(budget Budget) *Saver {
 // Add saves path, which must be absolute and pass through no symlink. Adding a
 // root again saves what was left out before, if the effort is greater.
 func (v *Saver) Add(ctx context.Context, path string, effort Effort) error {
-	w := walk{Saver: v, ctx: ctx, effort: effort, started: time.Now()}
-	w.free = sync.OnceValue(func() int64 {
-		free, err := v.store.Free()
-		v.failIf(err)
-		return free + v.spentSoFar() - v.budget.MinFree
-	})
-	prior := v.prior(path)
-	info, err := os.Lstat(path)
-	if err == nil && info.IsDir() {
+	w := v.newWalk(ctx, effort)
+	info, err := v.lstat(path)
+	if err == nil && info.IsDir() && v.earlier == nil { // a revisit has no use for omissions, and may have very many roots
 		maps.DeleteFunc(v.omissions, func(omitted string, _ Omission) bool { return strings.HasPrefix(omitted, path+separator) })
 	}
 	delete(v.omissions, path)
@@ -127,10 +122,20 @@ func (v *Saver) Add(ctx context.Context, path string, effort Effort) error {
 		v.roots[path] = Node{Name: path, flags: absent}
 	case err != nil:
 		v.roots[path] = w.omit(path, Node{Name: path, Mode: fs.ModeDir}, Unreadable)
+	case info.IsDir() && v.wasShallow(path):
+		v.roots[path] = nodeOf(path, info).withoutListing()
 	default:
-		v.roots[path] = w.node(anywhere{}, "", nodeOf(path, info), prior, zoneOf(path))
+		v.roots[path] = w.node(anywhere{}, "", nodeOf(path, info), v.prior(path), zoneOf(path))
 	}
 	return v.err
+}
+
+func (v *Saver) newWalk(ctx context.Context, effort Effort) walk {
+	return walk{Saver: v, ctx: ctx, effort: effort, started: time.Now(), free: sync.OnceValue(func() int64 {
+		free, err := v.store.Free()
+		v.failIf(err)
+		return free + v.spentSoFar() - v.budget.MinFree
+	})}
 }
 
 // prior returns the latest look at path, to spare us from reading it again.
@@ -194,12 +199,15 @@ func (v *Saver) Commit() (*Snapshot, error) {
 		return nil, v.err
 	}
 	for path, root := range v.roots {
-		if root != v.heads[path] && (root.IsDir() || root.Size >= packLimit) {
+		if root != v.heads[path] && root.worthAHead() {
 			v.store.writeHead(root)
 		}
 	}
 	return snapshot, nil
 }
+
+// worthAHead reports whether reading a root again would cost more than reading its head.
+func (n *Node) worthAHead() bool { return n.IsDir() && n.flags&shallow == 0 || n.Size >= packLimit }
 
 // writeHead ignores failure: with no head, the next checkpoint is only slower.
 func (s *Store) writeHead(root Node) {

@@ -70,7 +70,7 @@ func (s *Snapshot) Lookup(path string) (n *Node, seen bool, err error) {
 	}
 	parent, seen, err := s.Lookup(filepath.Dir(path))
 	if !parent.listed() {
-		return nil, seen && (parent == nil || parent.Gap == Saved || parent.IsFile()), err
+		return nil, seen && (!parent.incomplete() || parent.IsFile()), err
 	}
 	nodes, err := s.store.tree(parent.id)
 	if err == nil {

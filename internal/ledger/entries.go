@@ -126,6 +126,12 @@ func (l *Ledger) End(ctx context.Context, e Entry) error {
 	return err
 }
 
+// Extend gives an entry a checkpoint that holds more than its last, unless it has ended.
+func (l *Ledger) Extend(ctx context.Context, id EntryID, before string) error {
+	_, err := l.change(ctx, "UPDATE entries SET before = ? WHERE id = ? AND ended = 0", before, int64(id))
+	return err
+}
+
 // Drop removes entries.
 func (l *Ledger) Drop(ctx context.Context, ids ...EntryID) error {
 	numbers := make([]int64, len(ids))

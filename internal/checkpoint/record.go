@@ -1,0 +1,195 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// A Depth is how much of a path must be saved.
+type Depth uint8
+
+// The depths.
+const (
+	// Attributes is its kind, mode and owner. A file's content is saved too, if that is easy.
+	Attributes Depth = iota
+	// Precaution is all at and below it, as far as that is easy.
+	Precaution
+	// Whole is all at and below it, without fail.
+	Whole
+)
+
+// A Recording extends a snapshot one path at a time, each as it is when first
+// asked for. What it has saved outlives a kill: see [Store.Journals]. It is not safe for concurrent use.
+type Recording struct {
+	walk    walk
+	journal *journal
+	maxFile int64
+	grown   bool
+}
+
+// Record begins to extend base, which may be nil. Files over maxFile are not
+// easy to save. The name is that of its journal, and it ends with Close.
+func (s *Store) Record(ctx context.Context, name string, base *Snapshot, budget Budget, maxFile int64) (*Recording, error) {
+	v := s.extend(base, budget)
+	journal, err := v.startJournal(name)
+	if err != nil {
+		v.Abandon()
+		return nil, fmt.Errorf("write to the store: %w", err)
+	}
+	return &Recording{walk: v.newWalk(ctx, Effort{Needed: true}), journal: journal, maxFile: maxFile}, nil
+}
+
+func (s *Store) extend(base *Snapshot, budget Budget) *Saver {
+	v := s.NewSaver(budget)
+	if base != nil {
+		for _, root := range base.roots {
+			v.roots[root.Name], v.heads[root.Name] = root, root
+		}
+	}
+	return v
+}
+
+// Len returns the number of roots.
+func (r *Recording) Len() int { return len(r.walk.roots) }
+
+// Save makes sure that the snapshot has path to the given depth. It does
+// nothing for a path that it has already, or knows not to have existed.
+func (r *Recording) Save(path string, depth Depth) error {
+	err := r.save(path, depth)
+	r.walk.failIf(r.journal.flush())
+	return cmp.Or(r.walk.err, err)
+}
+
+func (r *Recording) save(path string, depth Depth) error {
+	n, known := r.lookup(path)
+	if !known || depth > Attributes && n.incomplete() {
+		var err error
+		if n, err = r.add(path, n, depth); err != nil {
+			return err
+		}
+	}
+	switch {
+	case n == nil || depth == Attributes:
+		return nil
+	case n.Gap != Saved && depth == Whole:
+		return fmt.Errorf("%s can't be saved first (%s)", path, n.Gap)
+	}
+	// A folder may hold gaps, and roots that were saved to a lesser depth.
+	nodes, err := r.walk.store.children(n)
+	for i := 0; err == nil && i < len(nodes); i++ {
+		if child := &nodes[i]; child.Gap > Regenerable || child.listed() {
+			err = r.save(join(path, child.Name), depth)
+		} else if root, ok := r.walk.roots[join(path, child.Name)]; ok && root.incomplete() {
+			err = r.save(root.Name, depth)
+		}
+	}
+	return err
+}
+
+func (n *Node) incomplete() bool { return n != nil && (n.Gap != Saved || n.flags&shallow != 0) }
+
+// lookup is [Snapshot.Lookup] for roots that are not sorted yet.
+func (r *Recording) lookup(path string) (n *Node, known bool) {
+	if root, ok := r.walk.roots[path]; ok {
+		return present(&root), true
+	}
+	dir := filepath.Dir(path)
+	if dir == path {
+		return nil, false
+	}
+	parent, known := r.lookup(dir)
+	if !parent.listed() {
+		return nil, known && !parent.IsDir()
+	}
+	nodes, err := r.walk.store.tree(parent.id)
+	if err != nil { // then the path is saved for itself
+		return nil, false
+	}
+	r.walk.store.remember(parent.id, nodes)
+	return named(nodes, filepath.Base(path)), true
+}
+
+// add makes path a root. If there was an earlier, lesser look at it, that still has its true attributes.
+func (r *Recording) add(path string, earlier *Node, depth Depth) (*Node, error) {
+	n, err := r.look(path, depth)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s can't be saved first (%w)", path, errors.Unwrap(err))
+	case earlier == nil:
+	case earlier.flags&shallow != 0 && !n.IsDir(): // it has been emptied, and each thing in it is a root
+		n = *earlier
+		n.id, n.flags = r.walk.putTree(nil), n.flags&^shallow
+	case n.flags&absent != 0 || n.Mode.Type() != earlier.Mode.Type(): // it is too late
+		return nil, nil
+	default:
+		n.Mode, n.uid, n.gid = earlier.Mode, earlier.uid, earlier.gid
+	}
+	if n.Gap == Saved || depth != Whole {
+		n.flags |= watched
+		r.walk.roots[path], r.grown = n, true
+		r.journal.note(rootRecord, encodeTree([]Node{n}))
+	}
+	return present(&n), nil
+}
+
+func (r *Recording) look(path string, depth Depth) (Node, error) {
+	info, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return Node{Name: path, flags: absent}, nil
+	} else if err != nil {
+		return Node{}, err
+	}
+	n := nodeOf(path, info)
+	if n.IsDir() && depth == Attributes {
+		return n.withoutListing(), nil
+	}
+	w := &r.walk
+	w.effort.MaxFile, w.effort.Until = r.maxFile, time.Now().Add(time.Hour)
+	if depth == Whole {
+		w.effort.MaxFile = math.MaxInt64
+	}
+	var prior *Node
+	if n.worthAHead() {
+		prior = w.prior(path)
+	}
+	return w.node(anywhere{}, "", n, prior, zoneOf(path)), nil
+}
+
+func (n Node) withoutListing() Node {
+	n.flags |= shallow
+	return n
+}
+
+// Close makes the snapshot durable, if it has grown, and hands it to publish.
+// Unless both succeed, the journal stays.
+func (r *Recording) Close(publish func(*Snapshot) error) error {
+	defer r.walk.Abandon()
+	defer r.journal.release()
+	if r.grown {
+		r.journal.note(endRecord, nil)
+		snapshot, err := r.walk.Commit()
+		if err != nil {
+			return err
+		}
+		if err := publish(snapshot); err != nil {
+			return err
+		}
+	}
+	return r.journal.remove()
+}
+
+// Watched reports whether path was saved by a [Recording], and so just before the command changed it.
+func (s *Snapshot) Watched(path string) bool {
+	if root := named(s.roots, path); root != nil {
+		return root.flags&watched != 0
+	}
+	return path != filepath.Dir(path) && s.Watched(filepath.Dir(path))
+}
