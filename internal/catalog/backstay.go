@@ -20,6 +20,8 @@ func ownCommand(c *shell.Command) {
 	case verb == "access" && among(sub.operand(0), "list show request"), verb == "approval" && among(sub.operand(0), "show resume note withdraw"):
 	case verb == "verb":
 		ownEnvelope(c, parse(a.from(1), ownRunFlags))
+	case verb == "watch":
+		c.Exec(ownFlags(a.from(1), "--linger").operands...)
 	case verb == "run":
 		ownRun(c, a.from(1))
 	case sub.has("-h --help"):

@@ -11,6 +11,8 @@ func TestOwnCommands(t *testing.T) {
 		{"backstay uninstall claude", "operate"},
 		{"sudo /usr/local/bin/backstay gc --purge .env", "operate"},
 		{"backstay $VERB", "operate"},
+		{"backstay watch -- ls", ""},
+		{"backstay watch --linger 1m backstay gc --yes", "operate"},
 		{"backstay run -c 'backstay gc'", "operate"},
 		{"backstay run --json backstay gc", "operate"},
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"backstay/internal/agent"
+	"backstay/internal/checkpoint/watch"
 	"backstay/internal/desk"
 	"backstay/internal/gate"
 )
@@ -59,12 +60,16 @@ denies what is protected.`,
 		root.AddCommand(hookCommand())
 		return root
 	}
+	if len(args) > 0 && args[0] == watch.ChildArg {
+		root.AddCommand(watchChildCommand())
+		return root
+	}
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
 	}{
 		{"Setting up:", []*cobra.Command{installCommand(out), uninstallCommand(out), doctorCommand(out), hookCommand(), mcpCommand(), llmCommand(out)}},
-		{"Running:", []*cobra.Command{runCommand(out), explainCommand(out), verbCommand(out)}},
+		{"Running:", []*cobra.Command{runCommand(out), watchCommand(out), explainCommand(out), verbCommand(out)}},
 		{"Taking back:", []*cobra.Command{logCommand(out), diffCommand(out), undoCommand(out), redoCommand(out), gcCommand(out), statsCommand(out)}},
 		{"Deciding:", []*cobra.Command{accessCommand(out), approvalCommand(out), provisionalsCommand(out), confirmCommand(out), revertCommand(out)}},
 		{"Brokering:", []*cobra.Command{serverCommand(), auditCommand(out)}},

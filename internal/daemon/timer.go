@@ -145,10 +145,12 @@ func (t Timer) Wake(ctx context.Context) (*api.Client, error) {
 		switch {
 		case err == nil && info.Version == want.Version && info.Build == want.Build:
 			return client, t.checkOwner()
-		case err == nil:
+		case err == nil && !gate.Watched():
 			_ = client.Retire(ctx) // it may be leaving already
-		case !errors.Is(err, api.ErrDown):
+		case err != nil && !errors.Is(err, api.ErrDown):
 			return nil, err
+		case gate.Watched(): // it would outlive the watcher, and then could change no file
+			return nil, errors.New("the daemon that rolls changes back can't be started inside `backstay watch`; run this command outside it")
 		case exited == nil:
 			if exited, err = t.start(); err != nil {
 				return nil, err

@@ -138,6 +138,9 @@ func (u *Undo) otherOf(entry ledger.Entry) (other, error) {
 
 func (s *Step) judge(own reach, others []other, ignored, stored bool) {
 	effects := own.explaining(s.Step, ignored)
+	if s.watched {
+		effects = append(effects, effect.Effect{Kind: effect.Overwrite, Target: effect.Target{Path: s.Path}})
+	}
 	expected, harmless := len(effects) > 0, s.Action == checkpoint.Restore || s.Action == checkpoint.MoveBack
 	if s.Later {
 		s.Mark, s.Left = "changed again since", true
@@ -146,6 +149,7 @@ func (s *Step) judge(own reach, others []other, ignored, stored bool) {
 	for _, o := range others {
 		theirs := len(o.explaining(s.Step, ignored)) > 0
 		switch id := o.entry.ID.String(); {
+		case s.watched && o.entry.Started.Before(own.entry.Started): // as the command that started the watch did
 		case o.later && o.changed[s.Path] && o.entry.Open():
 			s.Mark, s.Left, s.foreign = "changed since "+id+" began", !harmless || !expected, !expected
 			return

@@ -42,6 +42,9 @@ func (s *state) collect(ctx context.Context, purge []string, thorough bool) (c C
 	if err != nil {
 		return c, err
 	}
+	if err := s.recoverWatches(ctx, l); err != nil {
+		return c, err
+	}
 	entries, err := l.Entries(ctx, ledger.Query{})
 	if err != nil {
 		return c, err

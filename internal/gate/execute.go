@@ -162,6 +162,7 @@ func (p *Process) Wait() Exit {
 
 // Cancel drops the entry of an admitted request that did not run after all.
 func (g *Gate) Cancel(ctx context.Context, id ledger.EntryID) error {
+	tellWatcher(g.Paths, leaveEntry, id)
 	s, err := g.open(ctx, checkpoint.Open)
 	if err != nil {
 		return err

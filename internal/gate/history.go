@@ -27,11 +27,15 @@ type History struct {
 
 // History opens the record, as seen from dir.
 func (g *Gate) History(ctx context.Context, dir string) (*History, error) {
+	tellWatcher(g.Paths, catchUp, 0)
 	s, err := g.open(ctx, checkpoint.Open)
 	if err != nil {
 		return nil, err
 	}
 	l, err := s.ledger()
+	if err == nil {
+		err = s.recoverWatches(ctx, l)
+	}
 	if err != nil {
 		s.close()
 		return nil, err

@@ -66,7 +66,11 @@ func (g *Gate) Explain(ctx context.Context, request Request) Verdict {
 // Admit judges a request, and checkpoints what it may change. With asking set,
 // the caller may put a hold to the user and go ahead on a yes, so a held request is checkpointed too.
 func (g *Gate) Admit(ctx context.Context, request Request, asking bool) Verdict {
-	return g.judge(request, func(j *judgement) error { return g.contain(ctx, j, asking) })
+	verdict := g.judge(request, func(j *judgement) error { return g.contain(ctx, j, asking) })
+	if verdict.Entry != 0 && !verdict.Background {
+		tellWatcher(g.Paths, joinEntry, verdict.Entry)
+	}
+	return verdict
 }
 
 // judge never fails: whatever goes wrong becomes a hold.

@@ -23,6 +23,7 @@ import (
 // entry is not kept. The message is for the user, if it destroyed something.
 func (g *Gate) Settle(ctx context.Context, id ledger.EntryID) (message string, kept bool, err error) {
 	defer recoverInto(&err)
+	tellWatcher(g.Paths, leaveEntry, id)
 	s, err := g.open(ctx, checkpoint.Open)
 	if err != nil {
 		return "", true, err
@@ -39,6 +40,9 @@ func (g *Gate) Settle(ctx context.Context, id ledger.EntryID) (message string, k
 func (s *state) settleByID(ctx context.Context, id ledger.EntryID) (message string, kept bool, err error) {
 	l, err := s.ledger()
 	if err != nil {
+		return "", true, err
+	}
+	if err := s.recoverWatches(ctx, l); err != nil {
 		return "", true, err
 	}
 	entry, err := l.Entry(ctx, id)

@@ -38,6 +38,8 @@ type Step struct {
 	Left bool
 	// foreign is set if the entry is sure not to have made the change.
 	foreign bool
+	// watched is set if the entry was seen to make it.
+	watched bool
 }
 
 // Taken reports whether the step will be taken or, after Apply, was.
@@ -195,7 +197,7 @@ func (u *Undo) compare(ctx context.Context, before *checkpoint.Snapshot) (err er
 		leadsThere := (s.Before.IsDir() && !s.Now.IsDir() || s.Reveals) && slices.ContainsFunc(paths, func(path string) bool { return effect.Inside(path, s.Path) })
 		movedThere := s.Action == checkpoint.MoveBack && insideAny(s.Touches()[1], paths)
 		if len(paths) == 0 || insideAny(s.Path, paths) || leadsThere || movedThere {
-			u.Steps = append(u.Steps, Step{Step: s})
+			u.Steps = append(u.Steps, Step{Step: s, watched: before.Watched(s.Path)})
 		}
 	}
 	return u.attribute(ctx)
@@ -229,7 +231,9 @@ func (u *Undo) Apply(ctx context.Context) (ledger.EntryID, error) {
 		if err := h.entries.Begin(ctx, &entry, places); err != nil {
 			return 0, err
 		}
+		tellWatcher(h.paths, joinEntry, entry.ID)
 		h.store.Apply(steps)
+		tellWatcher(h.paths, leaveEntry, entry.ID)
 		if _, err := h.settle(ctx, h.entries, entry); err != nil {
 			return entry.ID, err
 		}
