@@ -55,6 +55,7 @@ func (s *Store) Apply(steps []*Step) {
 	each(moves, (*Step).moveBack)
 	restored := map[Node]string{}
 	each(files, func(step *Step) error { return s.putLinked(step, restored) })
+	followRewrites(removals, files)
 	each(slices.Concat(gitObstacles, gitPuts), func(step *Step) error { return step.git() })
 	if slices.ContainsFunc(puts, (*Step).strands) {
 		each(slices.Concat(gitRemovals, removals), func(*Step) error { return errMayBeOnlyCopy })
@@ -68,6 +69,25 @@ func each(steps []*Step, do func(*Step) error) {
 	for _, step := range steps {
 		if step.Problem == nil {
 			step.Problem = do(step)
+		}
+	}
+}
+
+// followRewrites keeps our own writing of a file from passing for later work under another of its names.
+func followRewrites(removals, files []*Step) {
+	rewritten := map[uint64]*Step{}
+	for _, s := range files {
+		if s.Action == Revert && s.Problem == nil && s.Now.IsFile() {
+			rewritten[s.Now.inode] = s
+		}
+	}
+	for _, s := range removals {
+		if !s.Now.IsFile() || rewritten[s.Now.inode] == nil {
+			continue
+		}
+		ours, errOurs := os.Lstat(rewritten[s.Now.inode].Path)
+		if info, err := os.Lstat(s.Path); err == nil && errOurs == nil && os.SameFile(info, ours) {
+			s.Now = new(nodeOf(s.Now.Name, info))
 		}
 	}
 }
