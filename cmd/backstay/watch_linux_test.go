@@ -1,0 +1,269 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"backstay/internal/testbed"
+)
+
+// newWatchedHome has files in ~/docs, which no checkpoint of the project covers.
+func newWatchedHome(t *testing.T) *testbed.Home {
+	t.Parallel()
+	h := newProject(t)
+	for name := range strings.FieldsSeq("a b c d e f g h sub/deep/file sub/other") {
+		h.Write("~/docs/"+name, "only copy of "+name)
+	}
+	h.Must("sh", "-c", "cd ~/docs && chmod 750 sub/deep && mkdir -m 700 sub/empty && ln -s sub/deep link && ln -s a alias")
+	return h
+}
+
+// describe lists the name, mode and content of all in a folder.
+func describe(t *testing.T, dir string) (list []byte) {
+	testbed.Check(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		target, _ := os.Readlink(path) // empty unless it is a link
+		var content []byte
+		if info.Mode().IsRegular() {
+			content, err = os.ReadFile(path)
+		}
+		list = fmt.Appendf(list, "%s %v %q %s\n", path, info.Mode(), content, target)
+		return err
+	}))
+	return list
+}
+
+// noteDocs returns a check that ~/docs is again as it is now.
+func noteDocs(t *testing.T, h *testbed.Home) func(when string) {
+	then := describe(t, h.Path("~/docs"))
+	return func(when string) {
+		t.Helper()
+		if d := diff.Diff("want", then, "got", describe(t, h.Path("~/docs"))); d != nil {
+			t.Fatalf("%s:\n%s", when, d)
+		}
+	}
+}
+
+func wantUndoAndRedo(t *testing.T, h *testbed.Home, argv ...string) {
+	t.Helper()
+	asBefore := noteDocs(t, h)
+	h.Must("backstay", append([]string{"watch"}, argv...)...)
+	asAfter := noteDocs(t, h)
+	h.Must("backstay", "gc")
+	h.Must("backstay", "undo", "--yes")
+	asBefore("after the undo")
+	h.Must("backstay", "redo", "--yes")
+	asAfter("after the redo")
+}
+
+func TestWatchUndoes(t *testing.T) {
+	for _, line := range []string{
+		"rm -r ../docs/sub",
+		"echo 1 > a; echo 2 >> a; echo 3 > new",
+		"echo lost > alias; rm link/../other",
+		"mv a b; mv sub moved; rm moved/other",
+		"chmod -R go= .; rm sub/other",
+		"chmod 700 sub/deep; mv sub moved; rm -r moved",
+		"rm -r sub/empty; mkdir new; touch new/file; mv new sub/empty",
+		"cp -r sub twin; rm -r sub; ln -s twin sub",
+		"rm a; mkdir -p a/b; echo new > a/b/c",
+		"rm -r sub; echo file > sub",
+		"ln a second; echo lost > second",
+		"(sleep 0.1; rm a) > /dev/null 2>&1 &",
+	} {
+		t.Run(line, func(t *testing.T) {
+			wantUndoAndRedo(t, newWatchedHome(t), "--linger", "1m", "sh", "-ec", "cd ~/docs; "+line)
+		})
+	}
+}
+
+func TestWatchSeesRareCalls(t *testing.T) {
+	for _, arch := range []string{runtime.GOARCH, map[string]string{"amd64": "386", "arm64": "arm"}[runtime.GOARCH]} {
+		t.Run(arch, func(t *testing.T) {
+			h := newWatchedHome(t)
+			build := exec.Command("go", "build", "-buildvcs=false", "-o", h.Path("~/syscalls"), "./testdata/syscalls")
+			build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOARCH="+arch)
+			if result := testbed.Run(t, build); result.Code != 0 {
+				t.Fatal(result.Stderr)
+			}
+			if err := h.Command(h.Path("~/syscalls"), "missing").Run(); errors.Is(err, syscall.ENOEXEC) {
+				t.Skip("this kernel does not run", arch)
+			}
+			wantUndoAndRedo(t, h, h.Path("~/syscalls"), h.Path("~/docs"))
+		})
+	}
+}
+
+func TestWatchUndoesGit(t *testing.T) {
+	h := newWatchedHome(t)
+	h.Must("sh", "-ec", "git branch side; echo stashed > notes.txt; git stash -q; echo staged > notes.txt; git add .")
+	state := func() string {
+		return h.Must("sh", "-ec", "git for-each-ref; git stash list; git diff HEAD; git status -s; git fsck")
+	}
+	before := state()
+	for _, line := range []string{
+		"git reset -q --hard; git stash clear; git branch -D side; git reflog expire --expire=now --all; git gc -q --prune=now",
+		"git -c maintenance.auto=false commit -qm Staged; rm -rf .git",
+	} {
+		h.Must("backstay", "watch", "sh", "-ec", line)
+		h.Must("backstay", "undo", "--yes")
+		if now := state(); now != before || h.Exists(".git/index.lock") {
+			t.Fatalf("after undoing %s:\n%s\nwant:\n%s", line, now, before)
+		}
+	}
+}
+
+func TestWatchRefusesWhatItCannotSave(t *testing.T) {
+	h := newWatchedHome(t)
+	h.Write("~/.config/backstay/config.yaml", "checkpoints: {exclude: [other]}")
+	asBefore := noteDocs(t, h)
+	result := h.Run("backstay", "watch", "sh", "-c", "cd ~/docs; rm sub/other || true > sub/other || mv sub moved")
+	if said := strings.Count(result.Stderr, "sub/other can't be saved first (excluded by the config)"); result.Code == 0 || said != 1 {
+		t.Errorf("want a failure that is explained once, got %+v", result)
+	}
+	asBefore("after the refusal")
+}
+
+func TestWatchSavesOnlyPeoplesWork(t *testing.T) {
+	h := newWatchedHome(t)
+	for _, name := range []string{"~/.cache/go-build/entry", "__pycache__/x.pyc", "__pycache__/by-hand.txt"} {
+		h.Write(name, "content")
+	}
+	h.Must("backstay", "watch", "sh", "-ec", "cat notes.txt > /dev/null; rm ~/.cache/go-build/entry; echo ls >> ~/.bash_history")
+	if h.Exists("~/state") {
+		t.Error("the store was opened with nothing to save")
+	}
+	h.Must("backstay", "watch", "rm", "-r", "__pycache__")
+	h.Must("backstay", "undo", "--yes")
+	if !h.Exists("__pycache__/by-hand.txt") || h.Exists("__pycache__/x.pyc") {
+		t.Error("want only the file that a person made back")
+	}
+}
+
+func TestWatchKeepsStreamsAndExitCode(t *testing.T) {
+	h := newWatchedHome(t)
+	result := h.Run("sh", "-c", "echo in | backstay watch sh -c 'cat; echo third >&3; exit 7' 3>&2")
+	if want := (testbed.Result{Stdout: "in\n", Stderr: "third\n", Code: 7}); result != want {
+		t.Errorf("got %+v, want %+v", result, want)
+	}
+	if result := h.Run("backstay", "watch", "no-such-program"); result.Code != 125 {
+		t.Errorf("a missing program gave %+v", result)
+	}
+}
+
+// startWatch returns once line has run. The command then waits until the test ends.
+func startWatch(t *testing.T, h *testbed.Home, line string) *exec.Cmd {
+	cmd := h.Command("backstay", "watch", "sh", "-ec", line+"; echo done; exec cat")
+	_, err := cmd.StdinPipe()
+	testbed.Check(t, err)
+	stdout, err := cmd.StdoutPipe()
+	testbed.Check(t, err)
+	testbed.Check(t, cmd.Start())
+	_, err = bufio.NewReader(stdout).ReadString('\n')
+	testbed.Check(t, err)
+	return cmd
+}
+
+func TestWatchCanBeUndoneAfterASignal(t *testing.T) {
+	for signal, code := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGKILL: -1} {
+		t.Run(signal.String(), func(t *testing.T) {
+			h := newWatchedHome(t)
+			h.Write("~/docs/large", strings.Repeat("x", 2<<20))
+			asBefore := noteDocs(t, h)
+			cmd := startWatch(t, h, "cd ~/docs; rm -r sub large; echo lost > a")
+			testbed.Check(t, cmd.Process.Signal(signal))
+			if err := cmd.Wait(); cmd.ProcessState.ExitCode() != code {
+				t.Errorf("it ended with %v, want %d", err, code)
+			}
+			h.Must("backstay", "gc")
+			h.Must("backstay", "undo", "--yes")
+			asBefore("after the undo")
+		})
+	}
+}
+
+func TestWatchLetsGCRun(t *testing.T) {
+	h := newWatchedHome(t)
+	wantUndoAndRedo(t, h, "sh", "-ec", "echo lost > ~/docs/a; backstay gc; echo again > ~/docs/a; rm ~/docs/b")
+}
+
+func TestWatchSaysWhenItLeavesProcesses(t *testing.T) {
+	h := newWatchedHome(t)
+	h.Must("mkfifo", h.Path("~/fifo"))
+	result := h.Run("backstay", "watch", "--linger", "0", "sh", "-c", "exec > /dev/null 2>&1; cat ~/fifo &")
+	testbed.Check(t, os.WriteFile(h.Path("~/fifo"), nil, 0))
+	if result.Code != 0 || !strings.Contains(result.Stderr, "left processes running") {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestEachCommandInAWatchHasItsEntry(t *testing.T) {
+	h := newWatchedHome(t)
+	h.Write("job", "#!/bin/sh\necho lost > ~/docs/$1\n")
+	for _, moment := range []string{"before", "after"} {
+		h.Write("~/"+moment, claudeEvent(moment, h.Project, "call", "Bash", "./job b"))
+	}
+	h.Must("backstay", "watch", "sh", "-ec", `./job a
+		backstay hook claude < ~/before; ./job b; backstay hook claude < ~/after
+		backstay run ./job c
+		./job d
+		./job e; backstay undo --yes; ./job d`)
+	for _, name := range []string{"d", "c", "b", "a"} {
+		if got := h.Read("~/docs/" + name); got != "lost\n" {
+			t.Fatalf("%s was taken back with a later command", name)
+		}
+		h.Must("backstay", "undo", "--yes")
+		if got := h.Read("~/docs/" + name); got != "only copy of "+name {
+			t.Fatalf("after its undo, %s has %q", name, got)
+		}
+	}
+}
+
+func TestOneUndoServesAWatchInsideAHook(t *testing.T) {
+	h := newWatchedHome(t)
+	const line = "echo lost > notes.txt; rm ~/docs/a"
+	asBefore := noteDocs(t, h)
+	for _, moment := range []string{"before", "after"} {
+		h.Write("~/"+moment, claudeEvent(moment, h.Project, "call", "Bash", line))
+	}
+	h.Must("sh", "-ec", `backstay hook claude < ~/before; backstay watch sh -c "$0"; backstay hook claude < ~/after`, line)
+	h.Must("backstay", "undo", "--yes")
+	if asBefore("after the undo"); h.Read("notes.txt") != "notes\n" {
+		t.Error("the workspace was not restored")
+	}
+}
+
+// The kernel allows one listener, so an inner watch is one that can't have seccomp.
+func TestWatchFallsBackOnTheWorkspace(t *testing.T) {
+	h := newWatchedHome(t)
+	result := h.Run("backstay", "watch", "env", "XDG_STATE_HOME="+h.Path("~/inner"), "backstay", "watch", "rm", "notes.txt")
+	if result.Code != 0 || !strings.Contains(result.Stderr, "only "+h.Project+" is checkpointed") {
+		t.Fatalf("got %+v", result)
+	}
+	h.Must("env", "XDG_STATE_HOME="+h.Path("~/inner"), "backstay", "undo", "--yes")
+	if h.Read("notes.txt") != "notes\n" {
+		t.Error("the workspace was not restored")
+	}
+}
+
+func TestWatchStartsNoDaemon(t *testing.T) {
+	h := newWatchedHome(t)
+	h.Write("~/bin/systemctl", "#!/bin/sh\ntouch ~/ran\n")
+	result := h.Run("sh", "-c", "PATH=~/bin:$PATH backstay watch backstay run --revert 'systemctl stop app' systemctl start app")
+	if result.Code == 0 || !strings.Contains(result.Stderr, "can't be started inside `backstay watch`") || h.Exists("~/ran") {
+		t.Errorf("got %+v", result)
+	}
+}
