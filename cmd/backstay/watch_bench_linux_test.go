@@ -15,20 +15,21 @@ import (
 // compareWatched runs argv with and without a watch, and returns the processor time that the watch adds to a run.
 func compareWatched(b *testing.B, h *testbed.Home, prepare func(), argv ...string) time.Duration {
 	var cpu [2]time.Duration
-	runs := 0
+	var runs [2]int
 	side := func(i int, name string, argv ...string) testbed.Side {
 		return testbed.Side{Name: name, Prepare: prepare, Run: func() {
 			cmd := h.Command(argv[0], argv[1:]...)
 			if result := testbed.Run(b, cmd); result.Code != 0 {
 				b.Fatal(result.Stderr)
 			}
-			cpu[i] += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-			runs += i
+			if runs[i]++; runs[i] > 1 { // the first only warms the caches
+				cpu[i] += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+			}
 		}}
 	}
 	testbed.Compare(b, side(0, "watch", append([]string{"backstay", "watch"}, argv...)...), side(1, "bare", argv...))
 	b.ReportMetric(float64(cpu[0])/float64(cpu[1]), "cpu-ratio")
-	return (cpu[0] - cpu[1]) / time.Duration(runs)
+	return (cpu[0] - cpu[1]) / time.Duration(runs[0]-1)
 }
 
 func goEnv(b *testing.B, name string) string {

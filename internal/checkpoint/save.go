@@ -159,7 +159,10 @@ func (s *Store) headPath(root string) string {
 
 // Snapshot returns what has been added so far. It has no ID before Commit.
 func (v *Saver) Snapshot() *Snapshot {
-	roots := slices.SortedFunc(maps.Values(v.roots), func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
+	roots := make([]Node, 0, len(v.roots))
+	for _, path := range slices.Sorted(maps.Keys(v.roots)) {
+		roots = append(roots, v.roots[path])
+	}
 	return &Snapshot{store: v.store, roots: roots}
 }
 

@@ -153,11 +153,11 @@ func (s *sieve) folder(dir string) folder {
 	}
 	switch f = s.folder(filepath.Dir(dir)); {
 	case f.gitDir != "":
-	case strings.HasSuffix(dir, ".git") && has(dir, "HEAD"):
+	case strings.HasSuffix(dir, ".git") && holds(dir, "HEAD"):
 		f = folder{gitDir: dir}
 	case f.proof == nil:
 		f.proof = s.prove(dir)
-	case has(dir, ".git"):
+	case holds(dir, ".git"):
 		f.proof = nil
 	}
 	s.folders[dir] = f
@@ -176,7 +176,7 @@ func (s *sieve) prove(dir string) *regenerable.Proof {
 	return proof
 }
 
-func has(dir, name string) bool {
+func holds(dir, name string) bool {
 	_, err := os.Lstat(filepath.Join(dir, name))
 	return err == nil
 }
