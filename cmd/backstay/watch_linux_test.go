@@ -139,7 +139,7 @@ func TestWatchRefusesWhatItCannotSave(t *testing.T) {
 
 func TestWatchSavesOnlyPeoplesWork(t *testing.T) {
 	h := newWatchedHome(t)
-	for _, name := range []string{"~/.cache/go-build/entry", "__pycache__/x.pyc", "__pycache__/by-hand.txt"} {
+	for _, name := range []string{"~/.cache/go-build/entry", "x.py", "__pycache__/x.cpython-311.pyc", "__pycache__/by-hand.txt"} {
 		h.Write(name, "content")
 	}
 	h.Must("backstay", "watch", "sh", "-ec", "cat notes.txt > /dev/null; rm ~/.cache/go-build/entry; echo ls >> ~/.bash_history")
@@ -148,7 +148,7 @@ func TestWatchSavesOnlyPeoplesWork(t *testing.T) {
 	}
 	h.Must("backstay", "watch", "rm", "-r", "__pycache__")
 	h.Must("backstay", "undo", "--yes")
-	if !h.Exists("__pycache__/by-hand.txt") || h.Exists("__pycache__/x.pyc") {
+	if !h.Exists("__pycache__/by-hand.txt") || h.Exists("__pycache__/x.cpython-311.pyc") {
 		t.Error("want only the file that a person made back")
 	}
 }
