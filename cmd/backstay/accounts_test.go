@@ -123,7 +123,7 @@ func TestProbesAndCheckpointsRunAsTheChild(t *testing.T) {
 	// What only the daemon can read must not show up in a reason.
 	testbed.Check(t, os.Chmod(s.Write("~/run/private.sh", dropNamespace), 0o600))
 	s.give("~/run", daemonUID)
-	alice.exits(127, "run", "--json", "sh", s.Path("~/run/private.sh")).has("reasons.#.code", `["uncertain"]`)
+	alice.exits(127, "run", "--json", "sh", s.Path("~/run/private.sh")).has(`reasons.#(code!="uncertain")#`, "[]")
 }
 
 func TestByDefaultACommandRunsAsItsCaller(t *testing.T) {

@@ -84,26 +84,34 @@ type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
+// refusalOf returns the shape of a client's answer to a failure: only Claude Code can be left to ask.
+func refusalOf(c Client) string {
+	if c.Name == "claude" {
+		return strings.Replace(claudeDenial, `"deny"`, `"ask"`, 1)
+	}
+	return denials[c.Name]
+}
+
 func TestFailuresBlock(t *testing.T) {
 	forEachClient(t, func(t *testing.T, c Client, _ string) {
 		for cause, event := range map[string]io.Reader{
 			"please report it: boom": readerFunc(func([]byte) (int, error) { panic("boom") }),
 			"broken pipe":            iotest.ErrReader(errors.New("broken pipe")),
 			"not one JSON object":    strings.NewReader(`{"cwd":`),
-			"is missing":             strings.NewReader(`{"turn_id":"1"}`),
 		} {
-			wantShape(t, answerTo(t, c, event), denials[c.Name], cause)
+			wantShape(t, answerTo(t, c, event), refusalOf(c), cause)
 		}
+		wantShape(t, answerTo(t, c, strings.NewReader(`{"turn_id":"1"}`)), denials[c.Name], "is missing")
 		synctest.Test(t, func(t *testing.T) {
 			silent, client := io.Pipe()
 			defer client.Close()
-			wantShape(t, answerTo(t, c, silent), denials[c.Name], "it took more than")
+			wantShape(t, answerTo(t, c, silent), refusalOf(c), "it took more than")
 		})
 	})
 }
 
 func TestEndlessEventBlocks(t *testing.T) {
-	wantShape(t, answerTo(t, claude(), readerFunc(func(p []byte) (int, error) { return len(p), nil })), claudeDenial, "over the limit")
+	wantShape(t, answerTo(t, claude(), readerFunc(func(p []byte) (int, error) { return len(p), nil })), refusalOf(claude()), "over the limit")
 }
 
 func TestPanicAfterTheEventIsReadBlocks(t *testing.T) {
