@@ -18,6 +18,7 @@ func ownCommand(c *shell.Command) {
 	switch {
 	case verb == "" || a.has("-h --help") || among(verb, "help version explain log diff undo redo stats mcp completion install doctor provisionals audit llm"):
 	case verb == "access" && among(sub.operand(0), "list show request"), verb == "approval" && among(sub.operand(0), "show resume note withdraw"):
+	case verb == "disk" && isAgentsCleanup(parse(a.from(1), ownDiskFlags)):
 	case verb == "verb":
 		ownEnvelope(c, parse(a.from(1), ownRunFlags))
 	case verb == "watch":
@@ -28,6 +29,19 @@ func ownCommand(c *shell.Command) {
 	default:
 		operatorWrapper(c)
 	}
+}
+
+const ownDiskFlags = "--target --older-than --observed-fingerprint --kinds --max-actions --max-bytes --max-duration --min-pressure --preauthorize-ask --notify-cmd"
+
+// isAgentsCleanup reports whether a disk command gives no consent, now or in advance.
+func isAgentsCleanup(a args) bool {
+	switch a.operand(0) {
+	case "execute":
+		return !a.has("--confirm-ask --observed-fingerprint")
+	case "autopilot":
+		return a.operand(1) == "" || among(a.operand(1), "show run")
+	}
+	return a.operand(0) == "" || among(a.operand(0), "scan explain status plan free")
 }
 
 func operatorWrapper(c *shell.Command) { c.Would(effect.Operate, "use an operator's command") }

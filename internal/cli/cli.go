@@ -73,6 +73,7 @@ denies what is protected.`,
 		{"Taking back:", []*cobra.Command{logCommand(out), diffCommand(out), undoCommand(out), redoCommand(out), gcCommand(out), statsCommand(out)}},
 		{"Deciding:", []*cobra.Command{accessCommand(out), approvalCommand(out), provisionalsCommand(out), confirmCommand(out), revertCommand(out)}},
 		{"Brokering:", []*cobra.Command{serverCommand(), auditCommand(out)}},
+		{"Disk:", []*cobra.Command{diskCommand(out)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -71,10 +71,12 @@ func (b Broker) Serve(ctx context.Context) error {
 	notifier := newNotifier(b.NotifyCommand, b.Log)
 	defer notifier.close()
 	s := &server{log: b.Log, info: api.Info{Version: b.Version, Capabilities: []string{api.Consequence}}}
-	s.desk = desk.New(desk.Options{Dir: b.StateDir, Broker: true, Hands: crew.hands, Authority: authority, MaxTTL: b.ApprovalTTL, Observe: func(e ledger.Event) {
+	tell := func(e ledger.Event) {
 		s.observe(e)
 		notifier.observe(e)
-	}})
+	}
+	s.watchDisk = func(ctx context.Context) { b.watchOwnDisk(ctx, tell) }
+	s.desk = desk.New(desk.Options{Dir: b.StateDir, Broker: true, Hands: crew.hands, Authority: authority, MaxTTL: b.ApprovalTTL, Observe: tell})
 	defer s.desk.Close()
 	doors, err := b.doors(s, callers)
 	if err == nil {

@@ -32,6 +32,8 @@ type server struct {
 	desk *desk.Desk
 	log  *slog.Logger
 	info api.Info
+	// watchDisk runs for as long as the daemon serves.
+	watchDisk func(context.Context)
 
 	metrics metrics
 	signals sync.Map // of each running command, by its ID
@@ -106,6 +108,7 @@ func (s *server) serve(ctx context.Context, doors ...door) error {
 	s.log.Info("serving", "pid", os.Getpid())
 	var work sync.WaitGroup
 	work.Go(func() { s.desk.Sweep(ctx, s.log) })
+	work.Go(func() { s.watchDisk(ctx) })
 	failed := make(chan error, len(doors))
 	for _, d := range doors {
 		mux := http.NewServeMux()

@@ -18,12 +18,13 @@ import (
 
 	"backstay/internal/api"
 	"backstay/internal/desk"
+	"backstay/internal/disk"
 	"backstay/internal/gate"
 	"backstay/internal/ledger"
 	"backstay/internal/policy"
 )
 
-// A Timer is a user's own daemon. It is started when a deadline needs it, and exits when none does.
+// A Timer is a user's own daemon. It is started when a deadline or the autopilot needs it, and exits when neither does.
 type Timer struct {
 	Gate    *gate.Gate
 	Version string
@@ -67,6 +68,7 @@ func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
 	}
 	defer lock.Close()
 	s := &server{log: log, info: t.info()}
+	s.watchDisk = func(ctx context.Context) { t.autopilot(ctx, s) }
 	s.desk = desk.New(desk.Options{Dir: t.dir(), Observe: s.observe, Authority: desk.UserAuthority(t.Gate.Paths), Hands: func(desk.Caller) (desk.Hands, error) {
 		return timerHands{desk.OwnHands{Gate: t.Gate}}, nil
 	}})
@@ -81,7 +83,7 @@ func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	idle := &idleness{last: time.Now()}
-	go idle.watch(ctx, s.desk, stop)
+	go idle.watch(ctx, s.desk, t.dir(), stop)
 	return s.serve(ctx, door{listener, idle.identify, func(mux *http.ServeMux, d door) {
 		s.commonRoutes(mux, d)
 		mux.Handle("POST /v1/provisionals/{handle}/lend", route(s, d, func(c call, loan api.Loan) (any, error) {
@@ -95,7 +97,7 @@ func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
 	}})
 }
 
-// idleness decides when the timer exits. A caller records its provisional and
+// idleness decides when the timer exits. A caller records its provisional or envelope and
 // then calls; so either the last look at the ledger sees the row, or the call is refused and it starts another timer.
 type idleness struct {
 	mu      sync.Mutex
@@ -115,11 +117,14 @@ func (i *idleness) identify(r *http.Request) (desk.Caller, error) {
 	return desk.Self(), nil
 }
 
-func (i *idleness) watch(ctx context.Context, d *desk.Desk, leave func()) {
+func (i *idleness) watch(ctx context.Context, d *desk.Desk, dir string, leave func()) {
+	cleaner := disk.New(disk.Options{State: dir})
+	defer cleaner.Close()
 	for tick := time.Tick(timerGrace / 4); ctx.Err() == nil; <-tick {
 		i.mu.Lock()
 		rows, err := d.Open(ctx)
-		needed := err != nil || slices.ContainsFunc(rows, func(r ledger.OpenRow) bool { return !r.IsHold })
+		envelope, envelopeErr := watched(ctx, cleaner)
+		needed := err != nil || envelopeErr != nil || envelope != nil || slices.ContainsFunc(rows, func(r ledger.OpenRow) bool { return !r.IsHold })
 		// With its folder gone it has nothing to keep time for.
 		if i.leaving = !needed && time.Since(i.last) > timerGrace || !d.Exists(); i.leaving {
 			leave()

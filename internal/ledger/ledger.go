@@ -108,7 +108,17 @@ var migrations = [...]string{`
 		denials INTEGER NOT NULL,
 		advice  TEXT NOT NULL
 	) STRICT;
-	CREATE INDEX advice_by_expiry ON advice (expires);`,
+	CREATE INDEX advice_by_expiry ON advice (expires);`, `
+	CREATE TABLE cleanups (
+		handle  TEXT PRIMARY KEY,
+		state   TEXT NOT NULL,
+		cleanup TEXT NOT NULL
+	) STRICT;
+	CREATE INDEX cleanups_by_state ON cleanups (state);
+	CREATE TABLE autopilot (
+		one      INTEGER PRIMARY KEY CHECK (one = 1),
+		envelope TEXT NOT NULL
+	) STRICT;`,
 }
 
 // ErrNotFound is returned for a row that doesn't exist.

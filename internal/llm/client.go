@@ -57,6 +57,24 @@ func (c *Client) Evaluate(ctx context.Context, q Question) (policy.Advice, error
 	if err != nil {
 		return policy.Advice{}, err
 	}
+	var advice policy.Advice
+	model, err := c.consult(ctx, query{prompt, tool, question}, func(reply []byte) (err error) {
+		advice, err = readAdvice(reply)
+		return err
+	})
+	if err != nil {
+		return policy.Advice{}, err
+	}
+	advice.Reason, advice.Model = c.quote(advice.Reason), model
+	if q.obscured() {
+		advice.Reason += " (Unrated: what was masked as a secret may hold another command.)"
+		return unrated(advice), nil
+	}
+	return advice, nil
+}
+
+// consult asks each model in turn until read accepts a reply, and returns the one that gave it.
+func (c *Client) consult(ctx context.Context, q query, read func(reply []byte) error) (string, error) {
 	deadline := time.Now().Add(c.timeout)
 	var failures []error
 	for i, model := range c.models {
@@ -64,42 +82,37 @@ func (c *Client) Evaluate(ctx context.Context, q Question) (policy.Advice, error
 		if i < len(c.models)-1 {
 			share /= 2 // a silent model must leave time for its fallbacks
 		}
-		advice, err := c.ask(ctx, model, question, share)
+		err := c.ask(ctx, model, q, share, read)
 		switch {
-		case err == nil && q.obscured():
-			advice.Reason += " (Unrated: what was masked as a secret may hold another command.)"
-			return unrated(advice), nil
 		case err == nil:
-			return advice, nil
+			return model, nil
 		case ctx.Err() != nil:
-			return policy.Advice{}, ctx.Err()
+			return "", ctx.Err()
 		}
 		failures = append(failures, fmt.Errorf("model %s: %w", model, err))
 	}
-	return policy.Advice{}, errors.Join(failures...)
+	return "", errors.Join(failures...)
 }
 
-// ask puts the question to one model, and again if the failure may pass.
-func (c *Client) ask(ctx context.Context, model, question string, limit time.Duration) (policy.Advice, error) {
+// ask puts the query to one model, and again if the failure may pass.
+func (c *Client) ask(ctx context.Context, model string, q query, limit time.Duration, read func(reply []byte) error) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	body, err := request(model, question)
+	body, err := request(model, q)
 	if err != nil {
-		return policy.Advice{}, err
+		return err
 	}
 	reply, failure := c.post(ctx, body)
 	for n := 1; n < attempts && failure != nil && failure.transient && c.sleep(ctx, backoff(n, failure.retryAfter, time.Now())); n++ {
 		reply, failure = c.post(ctx, body)
 	}
 	if failure != nil {
-		return policy.Advice{}, failure
+		return failure
 	}
-	advice, err := readAdvice(reply)
-	if err != nil {
-		return policy.Advice{}, &Failure{Problem: err.Error(), Fix: "use a chat model that can call tools (llama-server needs --jinja), with room in its context"}
+	if err := read(reply); err != nil {
+		return &Failure{Problem: err.Error(), Fix: "use a chat model that can call tools (llama-server needs --jinja), with room in its context"}
 	}
-	advice.Reason, advice.Model = c.quote(advice.Reason), model
-	return advice, nil
+	return nil
 }
 
 // quote makes the other side's words fit to keep: one short line, with no credential that it may have echoed.

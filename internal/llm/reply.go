@@ -92,11 +92,7 @@ func (f function) advice() (policy.Advice, error) {
 
 // readArguments returns every value of each key, where json.Unmarshal would let the last one win.
 func readArguments(raw []byte) (map[string][]any, bool) {
-	// The API puts the object in a string, but some builds of llama.cpp send it bare.
-	var quoted string
-	if json.Unmarshal(raw, &quoted) == nil {
-		raw = []byte(quoted)
-	}
+	raw = unquoted(raw)
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
 	if open, _ := decoder.Token(); open != json.Delim('{') || !json.Valid(raw) {
@@ -114,6 +110,15 @@ func readArguments(raw []byte) (map[string][]any, bool) {
 		args[key] = append(args[key], value)
 	}
 	return args, true
+}
+
+// unquoted returns a call's arguments. The API puts them in a string, but some builds of llama.cpp send them bare.
+func unquoted(raw []byte) []byte {
+	var quoted string
+	if json.Unmarshal(raw, &quoted) == nil {
+		return []byte(quoted)
+	}
+	return raw
 }
 
 // only returns the value if there is exactly one and it is a T, and otherwise the zero T.

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"backstay/internal/disk"
+	"backstay/internal/effect"
+	"backstay/internal/policy"
+)
+
+func diskStatusCommand(out *output) *cobra.Command {
+	return diskAction(out, &cobra.Command{
+		Use:   "status [DIR...]",
+		Short: "Show how full the disk is, and what was freed lately",
+		Long: `Show how full the disk of each DIR, or of your home folder, is. Its pressure is
+warn from 75% used, pressured from 85%, critical from 92% and emergency from 97%.`,
+		Example: "  backstay disk status\n  backstay disk status /srv --json",
+	}, func(ctx context.Context, s *diskSession, args []string) error {
+		dirs, err := s.Dirs(args)
+		if err != nil {
+			return err
+		}
+		disks, err := disk.Measure(dirs...)
+		if err != nil {
+			return err
+		}
+		// The figures matter most when the disk is too full for the rest.
+		recent, recentErr := s.Recent(ctx, 5)
+		envelope, envelopeErr := s.envelope(ctx)
+		if err := cmp.Or(recentErr, envelopeErr); err != nil {
+			s.say("%s", err)
+		}
+		return s.report(map[string]any{"pressure": disk.Fullest(disks).Pressure, "disks": disks, "autopilot": envelope, "recent": list(recent)}, func() {
+			for _, space := range disks {
+				colour := [...]tint{green, yellow, yellow, red, red}[space.Pressure]
+				s.line("%s  %s  %s", colour.of(fmt.Sprintf("%-9s", space.Pressure)), s.short(space.Dir), space)
+			}
+			if envelope != nil {
+				s.line("The autopilot is enabled in %s.", s.shortAll(envelope.Dirs))
+			}
+			if len(recent) > 0 {
+				s.line("Freed lately:")
+			}
+			for _, c := range recent {
+				s.line("  %s  %-9s  %7s  %s  %s", c.Time.Local().Format("Jan _2 15:04"), c.By, effect.Size(c.Bytes), s.short(c.Path), faint.of("("+s.rebuild(c.Rebuild, c.RebuildIn)+")"))
+			}
+			if disk.Fullest(disks).Pressure > policy.PressureNormal {
+				s.line("next: backstay disk scan")
+			}
+		})
+	})
+}

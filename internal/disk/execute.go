@@ -1,0 +1,230 @@
+package disk
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"backstay/internal/effect"
+	"backstay/internal/ledger"
+	"backstay/internal/policy"
+)
+
+// A Report is what a run did.
+type Report struct {
+	Cleanups []ledger.Cleanup `json:"cleanups"`
+	Freed    int64            `json:"freed_bytes"`
+	// Stopped is why a run that chooses for itself went no further.
+	Stopped Stop `json:"stopped,omitempty"`
+	// Asking is what it left for a person to decide.
+	Asking effect.Tally `json:"ask,omitzero"`
+	// Unrecorded is set if the disk was still too full for the ledger at the end.
+	Unrecorded bool `json:"unrecorded,omitempty"`
+}
+
+// A run is a series of cleanups under one lock.
+type run struct {
+	*Cleaner
+	by     string
+	report Report
+}
+
+// run first finishes what killed runs have left.
+func (c *Cleaner) run(ctx context.Context, by string, do func(*run) error) (Report, error) {
+	r := &run{Cleaner: c, by: by, report: Report{Cleanups: []ledger.Cleanup{}}}
+	unlock, err := c.journal.lock(ctx)
+	if err != nil {
+		return r.report, err
+	}
+	defer unlock()
+	if err = r.finishLeftovers(ctx); err == nil {
+		err = do(r)
+	}
+	flushErr := c.journal.flush(ctx)
+	if r.report.Unrecorded = errors.Is(flushErr, errNoRoom); r.report.Unrecorded {
+		return r.report, err
+	}
+	c.journal.keepReserve()
+	return r.report, errors.Join(err, flushErr)
+}
+
+// A Choice is a candidate that someone wants gone, with the token that they consented to, if any.
+type Choice struct {
+	Candidate Candidate
+	Consent   *policy.Consent
+}
+
+// Execute puts each choice through the gate. An error is Backstay's own; how each went is in the report.
+func (c *Cleaner) Execute(ctx context.Context, by string, choices ...Choice) (Report, error) {
+	return c.run(ctx, by, func(r *run) error {
+		for _, choice := range choices {
+			if ctx.Err() != nil {
+				r.report.Stopped = Interrupted
+				break
+			}
+			if err := r.clean(ctx, choice, nil); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (choice Choice) authorize() (policy.Approval, error) {
+	c := choice.Candidate
+	if choice.Consent == nil {
+		return policy.Authorize(c.decision)
+	}
+	return policy.AuthorizeWith(c.decision, policy.CleanupToken(c.Resource, c.decision), *choice.Consent)
+}
+
+// A veto has the last word before a change, and sees the fresh evidence.
+type veto func(effect.Resource) error
+
+// clean takes one choice from approval to the ledger. It fails only if the ledger does.
+func (r *run) clean(ctx context.Context, choice Choice, last veto) error {
+	record := r.newRecord(choice.Candidate)
+	record.Handle = newHandle("c")
+	approval, err := choice.authorize()
+	if err != nil {
+		record.State, record.Detail = ledger.CleanupRefused, err.Error()
+		return r.end(ctx, record)
+	}
+	record.Bytes, err = r.act(ctx, approval, choice.Candidate, record, last)
+	return r.end(ctx, settled(record, err))
+}
+
+// act is the only way to a change. The record is written between the slow checks
+// and the last quick one, so that the ledger knows of a deletion before it begins.
+func (r *run) act(ctx context.Context, approval policy.Approval, approved Candidate, record ledger.Cleanup, last veto) (freed int64, err error) {
+	if !approval.Valid() {
+		return 0, policy.ErrNotApproved
+	}
+	// The anchor comes first, so that a swap during the probes can't pass for the original.
+	at := site{handle: record.Handle, inspect: r.inspect}
+	if !isLocator(approved.Path) {
+		if at.anchor, err = dropAnchor(approved.Path); err != nil {
+			return 0, unseen(err)
+		}
+		defer at.anchor.close()
+	}
+	fresh, err := r.inspect(ctx, approved.Path)
+	if err != nil {
+		return 0, unseen(err)
+	}
+	if err := policy.Revalidate(approved.Resource, approved.decision, fresh, time.Now()); err != nil {
+		return 0, err
+	}
+	plan, err := planFor(fresh)
+	if err == nil && last != nil {
+		err = last(fresh)
+	}
+	if err == nil {
+		err = r.save(ctx, record)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if at.anchor != nil && !at.anchor.holds(fresh.Inode) {
+		return 0, errReplaced
+	}
+	return plan.carryOut(context.WithoutCancel(ctx), at) // half a deletion helps nobody
+}
+
+// unseen is the abort for a resource that could not be looked at again.
+func unseen(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return errReplaced
+	}
+	return &policy.Abort{Code: policy.EvidenceDegraded, Message: "it could not be checked again: " + err.Error()}
+}
+
+// finishLeftovers deletes only a folder whose name and inode the ledger has.
+// The autopilot keeps to its own, which an envelope has already paid for.
+func (r *run) finishLeftovers(ctx context.Context) error {
+	var begun []ledger.Cleanup
+	err := r.journal.read(ctx, func(l *ledger.Ledger) (err error) {
+		begun, err = l.Cleanups(ctx, ledger.Removing, -1)
+		return err
+	})
+	if err != nil && !errors.Is(err, errNoRoom) {
+		return err
+	}
+	for _, record := range begun {
+		if r.by == byAutopilot && record.By != byAutopilot {
+			continue
+		}
+		record.Bytes, err = finish(record)
+		record.Detail = "finished what an interrupted run had left"
+		if err := r.end(ctx, settled(record, err)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func finish(record ledger.Cleanup) (int64, error) {
+	a, err := dropAnchor(filepath.Join(filepath.Dir(record.Path), asideName(record.Handle)))
+	if err == nil {
+		defer a.close()
+	}
+	if err != nil || !a.holds(record.Inode) {
+		return 0, errors.New("an earlier run was interrupted, and left nothing that is known to be its own")
+	}
+	return a.erase(nil, record.LastUsed)
+}
+
+func newHandle(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:10]) }
+
+func (r *run) newRecord(c Candidate) ledger.Cleanup {
+	return ledger.Cleanup{
+		State: ledger.Removing, Time: time.Now(), By: r.by, Path: c.Path, Kind: c.Kind, Class: c.Class, Reasons: c.decision.Codes(),
+		Rebuild: c.Rebuild, RebuildIn: c.RebuildIn, Inode: c.Inode, LastUsed: c.LastUsed,
+	}
+}
+
+func settled(record ledger.Cleanup, err error) ledger.Cleanup {
+	if abort, ok := errors.AsType[*policy.Abort](err); ok {
+		record.State, record.Abort, record.Detail = ledger.CleanupAborted, abort.Code, err.Error()
+	} else if err != nil {
+		record.State, record.Detail = ledger.CleanupFailed, err.Error()
+	} else {
+		record.State = ledger.Freed
+	}
+	return record
+}
+
+func (r *run) end(ctx context.Context, record ledger.Cleanup) error {
+	r.tell(record)
+	return r.save(ctx, record)
+}
+
+func (r *run) tell(record ledger.Cleanup) {
+	r.report.Cleanups = append(r.report.Cleanups, record)
+	r.report.Freed += record.Bytes
+	if r.options.Observe != nil {
+		r.options.Observe(record)
+	}
+}
+
+func (r *run) save(ctx context.Context, record ledger.Cleanup) error {
+	event := EventOf(record)
+	return r.journal.write(ctx, func(ctx context.Context, l *ledger.Ledger) error { return l.SaveCleanup(ctx, record, event) })
+}
+
+// EventOf returns the audit log's line for a cleanup in its present state.
+func EventOf(c ledger.Cleanup) ledger.Event {
+	detail := fmt.Sprintf("%s (%s)", c.Class, strings.Join(c.Reasons, ", "))
+	if c.Bytes > 0 {
+		detail += "; freed " + effect.Size(c.Bytes)
+	}
+	if c.Detail != "" {
+		detail += "; " + strings.TrimPrefix(c.Abort+": "+c.Detail, ": ")
+	}
+	return ledger.Event{Time: time.Now(), Name: "cleanup." + string(c.State), Handle: c.Handle, Command: "disk " + c.By + " " + c.Path, Detail: detail}
+}
