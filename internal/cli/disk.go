@@ -173,11 +173,11 @@ func stopWords(stop disk.Stop) string {
 	}[stop]
 }
 
-func (s *diskSession) summarize(verb string, r disk.Report) {
+func (s *diskSession) summarize(r disk.Report) {
 	if r.Stopped == "" {
-		s.line("%s %s.", verb, effect.Size(r.Freed))
+		s.line("Freed %s.", effect.Size(r.Freed))
 	} else {
-		s.line("%s %s, and stopped as %s.", verb, effect.Size(r.Freed), stopWords(r.Stopped))
+		s.line("Freed %s, and stopped as %s.", effect.Size(r.Freed), stopWords(r.Stopped))
 	}
 	if r.Unrecorded {
 		s.say("this is not in the ledger, whose disk is still full")

@@ -92,7 +92,7 @@ func autopilotRunCommand(out *output) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(s.report(report, func() { s.summarize("Freed", report) }), allFreed(report))
+		return cmp.Or(s.report(report, func() { s.summarize(report) }), allFreed(report))
 	})
 }
 

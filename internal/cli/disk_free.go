@@ -57,9 +57,9 @@ and exits 1 if it stops short. --target 100% takes all that is safe.`,
 
 func (s *diskSession) showFreed(goal disk.Goal, report disk.Report, disks []disk.Space) {
 	if goal.DryRun {
-		s.summarize("A real run would have freed", report)
+		s.line("Would free %s, and stop as %s.", effect.Size(report.Freed), stopWords(report.Stopped))
 	} else {
-		s.summarize("Freed", report)
+		s.summarize(report)
 	}
 	for _, space := range disks {
 		s.line("The disk of %s has %s.", s.short(space.Dir), space)

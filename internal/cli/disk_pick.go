@@ -50,7 +50,7 @@ Your consent is to each as it was shown: one that changes meanwhile is kept.`,
 		if err != nil {
 			return err
 		}
-		return cmp.Or(s.report(report, func() { s.summarize("Freed", report) }), allFreed(report))
+		return cmp.Or(s.report(report, func() { s.summarize(report) }), allFreed(report))
 	})
 }
 

@@ -57,7 +57,7 @@ and ages, and no path. It can only choose among them, and can't change a class.
 		return cmp.Or(s.report(struct {
 			disk.Proposal
 			disk.Report
-		}{proposal, report}, func() { s.summarize("Freed", report) }), allFreed(report))
+		}{proposal, report}, func() { s.summarize(report) }), allFreed(report))
 	})
 	cmd.Flags().BoolVar(&execute, "execute", false, "delete the choices that are AUTO_SAFE")
 	return cmd

@@ -36,7 +36,7 @@ func diskScanCommand(out *output) *cobra.Command {
 			if hidden := len(survey.Candidates) - len(shown); hidden > 0 {
 				s.line("and %d smaller, which --all lists", hidden)
 			}
-			s.showTotals(survey.Candidates)
+			s.showTotals(survey.Candidates, args)
 			if survey.Unread.Files > 0 {
 				s.say("could not read %s: %s", effect.Count(survey.Unread.Files, "folder"), survey.Unread.List())
 			}
@@ -70,7 +70,7 @@ func (s *diskSession) showTable(candidates []disk.Candidate, remark func(row int
 	}
 }
 
-func (s *diskSession) showTotals(candidates []disk.Candidate) {
+func (s *diskSession) showTotals(candidates []disk.Candidate, dirs []string) {
 	if len(candidates) == 0 {
 		s.line("Found no build output or caches.")
 		return
@@ -79,11 +79,12 @@ func (s *diskSession) showTotals(candidates []disk.Candidate) {
 	for _, c := range candidates {
 		bytes[c.Route()] += c.Bytes
 	}
+	where := " " + gate.Quote(dirs)
 	s.line("")
 	for _, class := range []struct {
 		route policy.Route
 		next  string
-	}{{policy.Run, "backstay disk free --target 20%"}, {policy.Hold, "backstay disk pick"}, {policy.Deny, ""}} {
+	}{{policy.Run, "backstay disk free --target 100%" + where}, {policy.Hold, "backstay disk pick" + where}, {policy.Deny, ""}} {
 		if size, found := bytes[class.route]; found {
 			s.line("%7s  %s  %s", effect.Size(size), classTint(class.route).of(fmt.Sprintf("%-9s", class.route.CleanupClass())), class.next)
 		}

@@ -53,9 +53,9 @@ func (r *run) free(ctx context.Context, goal Goal) error {
 	}
 	r.report.Stopped = NothingLeft
 	err := r.eachStalest(ctx, goal.Dirs, func(c Candidate) (more bool, err error) {
-		space, err := r.spaceAround(c.Resource)
+		space, _ := r.spaceAround(c.Resource) // a disk that can't be measured is not short
 		switch {
-		case err != nil || !isShort(space) || c.Route() != policy.Run: // its folder may have gone since the scan
+		case space.Total == 0 || !isShort(space) || c.Route() != policy.Run:
 		case goal.OlderThan > 0 && time.Since(c.LastUsed) < goal.OlderThan:
 			r.report.Stopped = TooRecent
 		case goal.DryRun:
