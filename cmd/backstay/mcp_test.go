@@ -59,7 +59,7 @@ func TestMCPOffersOnlyAnAgentsTools(t *testing.T) {
 	}
 	want := map[string]string{
 		"run": "destroys", "run_verb": "destroys", "resume": "destroys", "request_access": "adds",
-		"explain": "reads", "list_verbs": "reads", "hold_status": "reads", "log": "reads",
+		"explain": "reads", "list_verbs": "reads", "hold_status": "reads", "log": "reads", "disk_scan": "reads",
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("the tools are %v, want %v", got, want)
@@ -82,6 +82,9 @@ func TestMCPRunsCommands(t *testing.T) {
 
 	remove := toolArgs{"argv": []string{"rm", "notes"}, "dir": "sub"}
 	c.call("explain", remove).exited(0).has("route", "checkpoint")
+	s.Write("sub/tool.py", "")
+	s.Write("sub/__pycache__/tool.cpython-311.pyc", "compiled")
+	c.call("disk_scan", toolArgs{"dir": "sub"}).has("resources.#", "1", "resources.0.path", s.Path("sub/__pycache__"))
 	c.call("log", toolArgs{"dir": "sub"}).has("entries.#", "0")
 	id := c.call("run", remove).exited(0).get("checkpoint")
 	c.call("log", toolArgs{"dir": "sub"}).has("entries.0.id", id, "entries.0.summary.deleted", "1")

@@ -6,8 +6,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 
 	"backstay/internal/desk"
+	"backstay/internal/disk"
+	"backstay/internal/disk/scan"
 	"backstay/internal/effect"
 	"backstay/internal/gate"
 	"backstay/internal/policy"
@@ -52,4 +55,18 @@ func (s Server) log(ctx context.Context, in logInput) (gate.Journal, error) {
 	}
 	defer history.Close()
 	return history.Journal(ctx, false, cmp.Or(in.Limit, usual))
+}
+
+// diskScan lists the largest resources only: a home folder can have thousands.
+func (s Server) diskScan(ctx context.Context, in place) (disk.Survey, error) {
+	const most = 100
+	dir, _, err := s.enter(in)
+	if err != nil {
+		return disk.Survey{}, err
+	}
+	cleaner := disk.New(disk.Options{State: s.Gate.Paths.State, Scan: scan.Options{Home: s.Gate.Paths.Home, Env: os.Getenv}})
+	defer cleaner.Close()
+	survey, err := cleaner.Survey(ctx, []string{dir})
+	survey.Candidates = survey.Candidates[:min(len(survey.Candidates), most)]
+	return survey, err
 }

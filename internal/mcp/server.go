@@ -46,6 +46,7 @@ It goes by this machine's rules. Verbs, grants and a broker have no say in it, s
 	offer(server, "resume", mayDestroy, s.resume, `Run a held command that a person has approved. It runs once, exactly as it was held, and not at all if what it acts on has changed. This does not approve it: a pending hold stays held.`)
 	offer(server, "request_access", onlyAdds, s.requestAccess, `Ask an operator for a grant that covers exact commands or verbs, as after a denial that has an appeal. Nothing runs. Give your user the handle, look at it later with hold_status, and run the command once it is granted.`)
 	offer(server, "log", onlyReads, s.log, `List the commands that changed a workspace's files under this account, newest first, and the agents' runs that they belong to. Read-only commands are not recorded. Your user can take one back with "backstay undo ID".`)
+	offer(server, "disk_scan", onlyReads, s.diskScan, `List the 100 largest build outputs and caches below a directory, each with its class, its reasons and how it is rebuilt. Nothing is deleted. What is AUTO_SAFE can be freed by running "backstay disk execute PATH"; what is ASK is for your user to decide.`)
 
 	return server.Run(ctx, &sdk.StdioTransport{})
 }
