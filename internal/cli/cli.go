@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"backstay/internal/agent"
-	"backstay/internal/checkpoint/watch"
 	"backstay/internal/desk"
 	"backstay/internal/gate"
 )
@@ -58,10 +57,6 @@ denies what is protected.`,
 	// The hook runs before every command of an agent, so it doesn't pay for setting up the others.
 	if len(args) > 0 && args[0] == "hook" {
 		root.AddCommand(hookCommand())
-		return root
-	}
-	if len(args) > 0 && args[0] == watch.ChildArg {
-		root.AddCommand(watchChildCommand())
 		return root
 	}
 	for _, group := range []struct {

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"backstay/internal/agent"
-	"backstay/internal/checkpoint/watch"
 	"backstay/internal/gate"
 )
 
@@ -48,12 +47,4 @@ calls can't be watched, as off Linux, only the workspace is checkpointed.`,
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().DurationVar(&w.Linger, "linger", 5*time.Second, "how long to wait for processes that outlive the command")
 	return cmd
-}
-
-// watchChildCommand is how watch starts its command under the filter.
-func watchChildCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: watch.ChildArg, DisableFlagParsing: true,
-		RunE: func(_ *cobra.Command, args []string) error { return watch.Child(args) },
-	}
 }

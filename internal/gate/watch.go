@@ -43,8 +43,10 @@ func (g *Gate) Watch(ctx context.Context, w Watch) (int, error) {
 	}
 	env := append(os.Environ(), watchVariable+"="+r.places.Own[0])
 	process, err := watch.Start(watch.Command{Path: program, Argv: w.Argv, Env: env, Linger: w.Linger}, r)
-	if err != nil {
+	if errors.Is(err, watch.ErrUnavailable) {
 		return g.runUnwatched(ctx, w, program, err)
+	} else if err != nil {
+		return 0, err
 	}
 	defer w.Started(process.Signal)()
 	exit := process.Wait()

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -32,77 +33,91 @@ type (
 // A listener answers the calls that the filter picks.
 type listener struct {
 	fd      int
-	wake    int // an eventfd that ends the serving
+	thread  uint32 // our own that is under the filter
 	handler Handler
 	serving sync.WaitGroup
+	closing chan struct{}
+	// inHand numbers the call that is being answered, and is zero between two. Each is announced on busy.
+	inHand, count atomic.Uint64
+	busy          chan struct{}
 	// handling is read-locked while the handler runs, which may have children of its own.
 	handling sync.RWMutex
 }
 
-func listen(fd int, handler Handler) (*listener, error) {
-	l := &listener{fd: fd, handler: handler}
+// listen puts the calling thread under the filter, and serves it. That thread must end with standBy.
+func listen(handler Handler) (*listener, error) {
+	fd, err := install()
+	if errors.Is(err, unix.EBUSY) {
+		return nil, errors.New("they are being watched already")
+	} else if err != nil {
+		return nil, fmt.Errorf("seccomp: %w", err)
+	}
+	l := &listener{fd: fd, thread: uint32(unix.Gettid()), handler: handler, closing: make(chan struct{}), busy: make(chan struct{}, 1)}
 	// A kernel that knows the flag gets as far as finding that there is no such call.
 	if err := l.respond(response{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}); !errors.Is(err, unix.ENOENT) {
+		_ = unix.Close(fd)
 		return nil, errors.New("that needs Linux 5.5")
 	}
 	// Since Linux 6.6 the caller can hand its processor straight to us, which is only faster.
 	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	var err error
-	if l.wake, err = unix.Eventfd(0, unix.EFD_CLOEXEC); err != nil {
-		return nil, err
-	}
 	l.serving.Go(l.serve)
+	l.serving.Go(l.relieve)
 	return l, nil
+}
+
+// standBy waits for close, and then ends the serving with a call of our own: nothing else wakes a receiver.
+func (l *listener) standBy() {
+	<-l.closing
+	_ = unix.Rmdir("") // it is never carried out
 }
 
 // close waits for the calls in hand. All later ones fail.
 func (l *listener) close() {
-	_, _ = unix.Write(l.wake, []byte{1, 0, 0, 0, 0, 0, 0, 0}) // the counter has room
+	close(l.closing)
 	l.serving.Wait()
-	_ = unix.Close(l.wake)
 	_ = unix.Close(l.fd)
 }
 
-// patience is how long one call may keep the others waiting.
-const patience = 20 * time.Millisecond
-
-// serve answers each call itself, as handing it on would cost more than most take.
-// If one is slow, another goroutine takes over: the handler may be waiting for a
-// lock whose holder is next in line.
+// serve answers each call itself, as handing it on would cost more than most take. It ends if it is relieved.
 func (l *listener) serve() {
-	r := new(request)
-	for {
-		n, ok := l.receive()
-		if !ok {
+	for r := new(request); ; {
+		var n notification
+		if l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)) != nil {
+			continue // a signal has taken the call back
+		}
+		if n.thread == l.thread {
 			return
 		}
-		l.serving.Add(1)
-		relief := time.AfterFunc(patience, func() {
-			defer l.serving.Done()
-			l.serve()
-		})
-		l.answer(n, r)
-		if !relief.Stop() {
+		call := l.count.Add(1)
+		l.inHand.Store(call)
+		select {
+		case l.busy <- struct{}{}:
+		default:
+		}
+		if l.answer(n, r); !l.inHand.CompareAndSwap(call, 0) {
 			return
 		}
-		l.serving.Done()
 	}
 }
 
-// receive waits for a call. It fails once there can be no more, or we are to stop.
-func (l *listener) receive() (notification, bool) {
+// patience is how long one call may keep the others waiting, give or take as much again.
+const patience = 20 * time.Millisecond
+
+// relieve starts another server when a call is slow: the handler may be waiting for a lock whose holder is next in line.
+func (l *listener) relieve() {
 	for {
-		fds := []unix.PollFd{{Fd: int32(l.fd), Events: unix.POLLIN}, {Fd: int32(l.wake), Events: unix.POLLIN}}
-		if _, err := unix.Poll(fds, -1); errors.Is(err, unix.EINTR) {
-			continue
+		select {
+		case <-l.busy:
+		case <-l.closing:
+			return
 		}
-		var n notification
-		if fds[1].Revents != 0 || fds[0].Revents&unix.POLLHUP != 0 {
-			return n, false
+		call := l.inHand.Load()
+		select {
+		case <-time.After(patience):
+		case <-l.closing:
 		}
-		// It fails if a signal has taken the call back.
-		if fds[0].Revents&unix.POLLIN != 0 && l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)) == nil {
-			return n, true
+		if call != 0 && l.inHand.CompareAndSwap(call, 0) {
+			l.serving.Go(l.serve)
 		}
 	}
 }

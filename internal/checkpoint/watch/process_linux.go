@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,38 +24,46 @@ type Process struct {
 // Start runs a command under the filter. Until Wait returns, this process
 // adopts orphans, and may start no children except within [Handler.Before].
 func Start(c Command, handler Handler) (*Process, error) {
-	child, socket, err := spawn(c)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	if err := mayLookIntoChildren(); err != nil {
+		return nil, fmt.Errorf("%w: we may not look into our own children: %w", ErrUnavailable, err)
 	}
-	defer unix.Close(socket)
-	l, err := attach(child, socket, handler)
-	if err != nil {
-		_ = child.Kill() // it may have exited by itself
-		_, _ = child.Wait()
-		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	p := &Process{linger: c.Linger}
+	started := make(chan error)
+	// A filter belongs to one thread and to what that thread starts. This one is
+	// never unlocked, so it serves no other goroutine. It lives as long as the
+	// command, which may have asked to die with its parent.
+	go func() {
+		runtime.LockOSThread()
+		l, err := listen(handler)
+		if err != nil {
+			started <- fmt.Errorf("%w: %w", ErrUnavailable, err)
+			return
+		}
+		// An orphan must stay our descendant, or Yama would keep us from reading its memory.
+		_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // any kernel that got this far has it
+		p.listener = l
+		p.child, err = os.StartProcess(c.Path, c.Argv, &os.ProcAttr{Env: c.Env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
+		started <- err
+		l.standBy()
+	}()
+	err := <-started
+	if err != nil && p.listener != nil {
+		p.listener.close()
 	}
-	// An orphan must stay our descendant, or Yama would keep us from reading its memory.
-	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // any kernel that got this far has it
-	_, _ = unix.Write(socket, []byte{1})                    // if the child has died, Wait says how
-	return &Process{child: child, listener: l, linger: c.Linger}, nil
+	return p, err
 }
 
-func attach(child *os.Process, socket int, handler Handler) (l *listener, err error) {
-	fd, err := receiveListener(socket)
-	if err != nil {
-		return nil, err
-	}
-	probe := request{thread: child.Pid}
+// mayLookIntoChildren asks beforehand, as afterwards the command could only be refused every change.
+func mayLookIntoChildren() error {
+	probe := request{thread: os.Getpid()}
 	if probe.text(0); probe.place("root") == "" || probe.err != nil {
-		err = fmt.Errorf("we may not look into our own children: %w", cmp.Or(probe.err, os.ErrNotExist))
-	} else {
-		l, err = listen(fd, handler)
+		return cmp.Or(probe.err, os.ErrNotExist)
 	}
-	if err != nil {
-		_ = unix.Close(fd)
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope") // without Yama, there is no limit
+	if string(scope) == "3\n" || string(scope) == "2\n" && os.Geteuid() != 0 {
+		return errors.New("kernel.yama.ptrace_scope forbids it")
 	}
-	return l, err
+	return nil
 }
 
 // Signal signals the command, if it still runs.

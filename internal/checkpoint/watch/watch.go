@@ -14,10 +14,6 @@ import (
 // ErrUnavailable is returned where system calls can't be watched. The command has not run.
 var ErrUnavailable = errors.New("system calls can't be watched here")
 
-// ChildArg is the first argument with which [Start] runs this program again.
-// The program must then hand the rest to [Child].
-const ChildArg = "watch-child"
-
 // An Op is a set of things that a call may do to a path.
 type Op uint8
 

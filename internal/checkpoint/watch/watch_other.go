@@ -15,9 +15,6 @@ func Start(Command, Handler) (*Process, error) {
 	return nil, fmt.Errorf("%w: that needs Linux", ErrUnavailable)
 }
 
-// Child returns [ErrUnavailable].
-func Child([]string) error { return ErrUnavailable }
-
 // Signal does nothing.
 func (*Process) Signal(os.Signal) {}
 
