@@ -16,7 +16,7 @@ var layers = []string{
 	"agent mcp web proxy daemon",
 	"api",
 	"desk",
-	"gate",
+	"gate endpoint",
 	"disk",
 	"checkpoint",
 	"ledger config secret llm",

@@ -28,6 +28,7 @@ type Config struct {
 	Mode        policy.Mode
 	Rules       *policy.Rules
 	Secrets     []Secret
+	Endpoints   []Endpoint
 	Checkpoints Checkpoints
 }
 

@@ -1,0 +1,98 @@
+package endpoint
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// MaxBody bounds the body of a call, and a reply that has to be read whole.
+const MaxBody = 16 << 20
+
+// ErrTooLarge is returned past that limit.
+var ErrTooLarge = fmt.Errorf("the body is over the limit of %d MiB", MaxBody>>20)
+
+// A Call is a caller's request, in the one spelling that is both judged and sent. A hold stores it, sealed.
+type Call struct {
+	Method string `json:"method"`
+	// Path is canonical and escaped.
+	Path  string     `json:"path"`
+	Query url.Values `json:"query,omitempty"`
+	// Header is the caller's, without its token. An endpoint passes on only what it knows.
+	Header http.Header `json:"header,omitempty"`
+	Body   []byte      `json:"body,omitempty"`
+}
+
+// ReadCall reads a whole request.
+func ReadCall(r *http.Request) (c Call, err error) {
+	c = Call{Method: strings.ToUpper(r.Method), Header: r.Header.Clone()}
+	c.Header.Del("Authorization")
+	if c.Path, err = CanonicalPath(r.URL.EscapedPath()); err != nil {
+		return c, err
+	}
+	if c.Query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
+		return c, fmt.Errorf("the query can be read in more than one way: %w", err)
+	}
+	switch {
+	case r.ContentLength > MaxBody:
+		return c, ErrTooLarge
+	case r.Header.Get("Content-Encoding") != "":
+		return c, errors.New("a compressed body can't be looked into; send it plain")
+	case r.ContentLength != 0:
+		c.Body, err = ReadBody(r.Body)
+	}
+	return c, err
+}
+
+// ReadBody reads up to [MaxBody].
+func ReadBody(r io.Reader) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(r, MaxBody+1))
+	if len(body) > MaxBody {
+		return nil, ErrTooLarge
+	}
+	return body, err
+}
+
+// CanonicalPath resolves dots and doubled slashes, and escapes each segment in one way.
+// It refuses a path that the server might take for another.
+func CanonicalPath(escaped string) (string, error) {
+	var segments []string
+	for raw := range strings.SplitSeq(escaped, "/") {
+		segment, err := url.PathUnescape(raw)
+		switch {
+		case segment == "..":
+			segments = segments[:max(len(segments)-1, 0)]
+		case err != nil || isAmbiguous(segment):
+			return "", fmt.Errorf("%.80q in the path can be read in more than one way", raw)
+		case segment != "" && segment != ".":
+			segments = append(segments, url.PathEscape(segment))
+		}
+	}
+	if strings.HasSuffix(escaped, "/") { // some servers insist on it
+		segments = append(segments, "")
+	}
+	return "/" + strings.Join(segments, "/"), nil
+}
+
+// isAmbiguous finds what some servers decode again, cut at, or take for a separator.
+func isAmbiguous(segment string) bool {
+	again, err := url.PathUnescape(segment)
+	parts := strings.Split(segment, "/")
+	return err == nil && again != segment || !utf8.ValidString(segment) ||
+		strings.ContainsAny(segment, `\;`) || strings.ContainsFunc(segment, unicode.IsControl) ||
+		len(parts) > 1 && slices.ContainsFunc(parts, func(part string) bool { return strings.Trim(part, ".") == "" })
+}
+
+// Target returns the path with its query.
+func (c Call) Target() string {
+	if len(c.Query) == 0 {
+		return c.Path
+	}
+	return c.Path + "?" + c.Query.Encode()
+}
