@@ -66,10 +66,12 @@ func LoadFile(path, home string) (Config, error) {
 		return config, err
 	}
 	var rules []policy.Rule
+	var endpoints ast.Node
 	err = readDocument(path, text, keys{
-		"mode":    parsed(&config.Mode, parseMode),
-		"rules":   ruleFile{path: path, home: home}.rules(&rules),
-		"secrets": secrets(&config.Secrets, home),
+		"mode":      parsed(&config.Mode, parseMode),
+		"rules":     ruleFile{path: path, home: home}.rules(&rules),
+		"secrets":   secrets(&config.Secrets, home),
+		"endpoints": func(node ast.Node) error { endpoints = node; return nil }, // they name secrets, which may come later
 		"checkpoints": func(node ast.Node) error {
 			if isNull(node) { // the library would wipe the defaults
 				return nil
@@ -77,6 +79,9 @@ func LoadFile(path, home string) (Config, error) {
 			return yaml.NodeToValue(node, &config.Checkpoints, yaml.Strict())
 		},
 	})
+	if err == nil && endpoints != nil {
+		err = locate(path, endpointFile{path, home, config.Secrets}.endpoints(&config.Endpoints)(endpoints))
+	}
 	if err != nil {
 		return Default(), err
 	}

@@ -27,6 +27,10 @@ func readDocument(path string, text []byte, top keys) error {
 	if err == nil && body != nil {
 		err = top.read(body)
 	}
+	return locate(path, err)
+}
+
+func locate(path string, err error) error {
 	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
 		return fmt.Errorf("%s:%d: %s; correct the file", path, located.GetToken().Position.Line, located.GetMessage())
 	} else if err != nil {

@@ -15,6 +15,7 @@ import (
 type Secret struct {
 	Name string
 	// Variable is set in the child: to the value or, with AsFile, to the path of a private file that holds it.
+	// A secret with none is only for endpoints.
 	Variable string
 	AsFile   bool
 	Optional bool
@@ -55,7 +56,7 @@ func secrets(into *[]Secret, home string) reader {
 			return err
 		case s.Name == "":
 			return mistake(node, "a secret needs a name")
-		case s.Variable == "":
+		case s.Variable == "" && (s.AsFile || s.Programs != nil):
 			return mistake(node, "the secret %s needs a variable, in which a command is given it", s.Name)
 		case len(sources) != 1:
 			return mistake(node, "the secret %s needs exactly one of env, file, keyring and command", s.Name)

@@ -58,6 +58,8 @@ func (j *job) readSecrets(ctx context.Context) (err error) {
 		var defined bool
 		if in.Secret, defined = j.authority.secret(name); !defined {
 			return Refuse(NotFound, "nothing ran: there is no secret %q; the operator can add it under secrets in the config", name)
+		} else if in.Variable == "" {
+			return Refuse(NotFound, "nothing ran: the secret %s has no variable, so no command is given it; call its endpoint instead", name)
 		}
 		source := secret.Source{Env: in.Env, File: in.File, Keyring: in.Keyring, Command: in.Command}
 		if in.value, in.found, err = source.Read(ctx); err != nil {
