@@ -32,8 +32,9 @@ type Service interface {
 
 	Provisionals(ctx context.Context, all bool) ([]ledger.Provisional, error)
 	Provisional(ctx context.Context, handle string) (ledger.Provisional, error)
-	Confirm(ctx context.Context, handle string) (ledger.Provisional, error)
-	Revert(ctx context.Context, handle string) (ledger.Provisional, error)
+	// Confirm and Revert take the fingerprint that was shown, which may be empty.
+	Confirm(ctx context.Context, handle, shown string) (ledger.Provisional, error)
+	Revert(ctx context.Context, handle, shown string) (ledger.Provisional, error)
 
 	Audit(ctx context.Context, limit int) ([]ledger.Event, error)
 	VerifyAudit(context.Context) (ledger.Chain, error)
@@ -48,6 +49,17 @@ type Info struct {
 	// Build tells apart two programs of one version.
 	Build        string   `json:"build,omitempty"`
 	Capabilities []string `json:"capabilities"`
+}
+
+// Access is how one caller reaches an endpoint through the proxy.
+type Access struct {
+	Name     string `json:"name"`
+	Protocol string `json:"protocol"`
+	URL      string `json:"url"`
+	Token    string `json:"token"`
+	// Certificate is the one to trust, in PEM. Any account can read it in CertificateFile.
+	Certificate     string `json:"ca"`
+	CertificateFile string `json:"ca_file"`
 }
 
 // A Frame is one line of the answer to a run or a resume. It has one field set, and the last has Outcome or Error.
@@ -70,6 +82,10 @@ type (
 	// Note is a note for a hold.
 	Note struct {
 		Text string `json:"text"`
+	}
+	// Shown is the fingerprint of what a decision is for.
+	Shown struct {
+		Fingerprint string `json:"fingerprint,omitempty"`
 	}
 	// Loan is secrets for a provisional's rollback.
 	Loan struct {
@@ -98,6 +114,8 @@ func Status(problem desk.Problem) int {
 		return http.StatusNotFound
 	case desk.Conflict:
 		return http.StatusConflict
+	case desk.StillHeld:
+		return http.StatusLocked
 	case desk.OverLimit:
 		return http.StatusTooManyRequests
 	case Unavailable:

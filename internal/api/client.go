@@ -245,13 +245,13 @@ func (c *Client) Provisional(ctx context.Context, handle string) (ledger.Provisi
 }
 
 // Confirm implements [Service].
-func (c *Client) Confirm(ctx context.Context, handle string) (ledger.Provisional, error) {
-	return call[ledger.Provisional](ctx, c, provisionalPath(handle, "/confirm"), nothing{})
+func (c *Client) Confirm(ctx context.Context, handle, shown string) (ledger.Provisional, error) {
+	return call[ledger.Provisional](ctx, c, provisionalPath(handle, "/confirm"), Shown{shown})
 }
 
 // Revert implements [Service].
-func (c *Client) Revert(ctx context.Context, handle string) (ledger.Provisional, error) {
-	return call[ledger.Provisional](ctx, c, provisionalPath(handle, "/revert"), nothing{})
+func (c *Client) Revert(ctx context.Context, handle, shown string) (ledger.Provisional, error) {
+	return call[ledger.Provisional](ctx, c, provisionalPath(handle, "/revert"), Shown{shown})
 }
 
 // Audit implements [Service].
@@ -262,6 +262,12 @@ func (c *Client) Audit(ctx context.Context, limit int) ([]ledger.Event, error) {
 // VerifyAudit implements [Service].
 func (c *Client) VerifyAudit(ctx context.Context) (ledger.Chain, error) {
 	return call[ledger.Chain](ctx, c, "/v1/audit/verify", nil)
+}
+
+// Endpoints asks a broker how this account reaches each of its endpoints.
+func (c *Client) Endpoints(ctx context.Context) ([]Access, error) {
+	result, err := call[List[Access]](ctx, c, "/v1/endpoints", nil)
+	return result.Items, err
 }
 
 // Lend offers a user's own daemon the secrets for a provisional.

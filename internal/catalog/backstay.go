@@ -16,7 +16,7 @@ func ownCommand(c *shell.Command) {
 	a := grammar{valued: "--admin-token-file --socket", leading: true}.parse(c.Args[1:])
 	verb, sub := a.operand(0), parse(a.from(1), "--admin-token-file --socket")
 	switch {
-	case verb == "" || a.has("-h --help") || among(verb, "help version explain log diff undo redo stats mcp completion install doctor provisionals audit llm"):
+	case verb == "" || a.has("-h --help") || among(verb, "help version explain log diff undo redo stats mcp completion install doctor provisionals audit llm kubeconfig endpoint"):
 	case verb == "access" && among(sub.operand(0), "list show request"), verb == "approval" && among(sub.operand(0), "show resume note withdraw"):
 	case verb == "disk" && isAgentsCleanup(parse(a.from(1), ownDiskFlags)):
 	case verb == "verb":

@@ -107,7 +107,7 @@ func approveCommand(out *output) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "approve REQUEST", Short: "Approve a hold or a grant",
 		Example: "  backstay access approve h-7f3kq2 --once\n  backstay access approve gr-9c2mxw --for 8h --uses 3",
-		Long: "Approve a hold. That arms it and runs nothing: its requester resumes it, once.\nWith --wait it exits as `access show --wait` does, which for an armed hold is 127.\n\n" +
+		Long: "Approve a hold. That arms it and runs nothing: its requester resumes it, once.\nAn API request that is waiting goes ahead.\nWith --wait it exits as `access show --wait` does, which for an armed hold is 127.\n\n" +
 			"Or approve a request for a grant: for an hour and any number of uses, unless you say otherwise.",
 	}
 	extentFlags(cmd, &answer)
@@ -119,7 +119,9 @@ func approveCommand(out *output) *cobra.Command {
 	}, func(h desk.Hold) {
 		if h.Grant != nil {
 			printHold(out, h)
-		} else if printState(out, h); h.State == ledger.Armed {
+		} else if printState(out, h); h.State == ledger.Armed && h.Binding != nil {
+			out.say("it goes ahead now if its request is still waiting, and otherwise when that is made again")
+		} else if h.State == ledger.Armed {
 			out.say("its requester can now run it, once: backstay approval resume %s", h.Handle)
 		}
 	})
@@ -162,6 +164,7 @@ func (o *output) timeField(name string, t time.Time, by string) {
 func printReview(out *output, r ledger.Review) {
 	out.field("command", r.Command)
 	out.field("input", r.Stdin)
+	out.field("change", r.Preview)
 	out.field("why", strings.Join(gate.Grounds(r.Reasons), "\n"))
 	out.field("source", string(r.Source))
 	out.field("verb", r.Verb)

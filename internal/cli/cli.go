@@ -67,7 +67,7 @@ denies what is protected.`,
 		{"Running:", []*cobra.Command{runCommand(out), watchCommand(out), explainCommand(out), verbCommand(out)}},
 		{"Taking back:", []*cobra.Command{logCommand(out), diffCommand(out), undoCommand(out), redoCommand(out), gcCommand(out), statsCommand(out)}},
 		{"Deciding:", []*cobra.Command{accessCommand(out), approvalCommand(out), provisionalsCommand(out), confirmCommand(out), revertCommand(out)}},
-		{"Brokering:", []*cobra.Command{serverCommand(), auditCommand(out)}},
+		{"Brokering:", []*cobra.Command{serverCommand(), kubeconfigCommand(out), endpointCommand(out), auditCommand(out)}},
 		{"Disk:", []*cobra.Command{diskCommand(out)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

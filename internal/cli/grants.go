@@ -18,13 +18,15 @@ func requestCommand(out *output) *cobra.Command {
 	var r desk.AccessRequest
 	cmd := &cobra.Command{
 		Use: "request INTENT", Short: "Ask an operator for a grant", Args: arguments(1, math.MaxInt, "what you need, and why"),
-		Long: `Ask an operator for a grant. It covers exact commands in this directory, or verbs.
+		Long: `Ask an operator for a grant. It covers exact commands in this directory, verbs, or an endpoint.
 If you name none, it covers the verbs that your words name, or else what you were last denied.`,
 		Example: "  backstay access request 'rotate the logs before the disk fills'\n  backstay access request 'nightly export' --command 'export-tool --all'",
 	}
 	cmd.Flags().StringArrayVar(&r.Commands, "command", nil, "cover this exact `LINE` (can be repeated)")
 	cmd.Flags().StringArrayVar(&r.Verbs, "verb", nil, "cover the verb of this `NAME` (can be repeated)")
 	cmd.Flags().StringArrayVar(&r.Secrets, "secret", nil, "the commands need the secret of this `NAME`")
+	cmd.Flags().StringVar(&r.Endpoint, "endpoint", "", "cover the proxy's endpoint of this `NAME`")
+	cmd.Flags().StringArrayVar(&r.Namespaces, "namespace", nil, "cover a cluster only in the namespace of this `NAME` (can be repeated)")
 	cmd.Flags().StringVar(&r.Saved, "saved", "", "cover what was saved under this `NAME`")
 	return onHold(out, cmd, func(s api.Service, args []string) (h desk.Hold, err error) {
 		if r.Dir, err = workingDir(); err != nil {
@@ -123,6 +125,9 @@ func printGrant(out *output, g ledger.Grant, fingerprint string) {
 	for _, item := range g.Coverage {
 		if item.Verb != "" {
 			out.field("covers", "the verb "+item.Verb+", until it is edited")
+		}
+		if item.Endpoint != "" {
+			out.field("covers", "the "+item.String())
 		}
 		out.field("covers", item.Command)
 		out.field("  input", item.Stdin)

@@ -62,14 +62,16 @@ func revertCommand(out *output) *cobra.Command {
 	})
 }
 
-func resolveCommand(out *output, resolve func(api.Service, context.Context, string) (ledger.Provisional, error), want ledger.ProvisionalState, cmd *cobra.Command) *cobra.Command {
+func resolveCommand(out *output, resolve func(api.Service, context.Context, string, string) (ledger.Provisional, error), want ledger.ProvisionalState, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = arguments(1, 1, "the provisional")
+	shown := cmd.Flags().String("fingerprint", "", "only if it has this `DIGEST`, which each further write changes")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withService(cmd, func(s api.Service) error {
-			p, err := resolve(s, cmd.Context(), args[0])
+			p, err := resolve(s, cmd.Context(), args[0], *shown)
 			if err == nil {
 				err = out.report(p, func() {
 					if printStanding(out, p); p.State == ledger.RevertFailed {
+						printWrites(out, p.Writes)
 						printTranscript(out, p.Rollback)
 					}
 				})
@@ -116,5 +118,12 @@ func printProvisional(out *output, p ledger.Provisional) {
 	printReview(out, p.Review)
 	out.timeField("started", p.Created, p.Caller)
 	out.timeField("deadline", p.Deadline, "")
+	printWrites(out, p.Writes)
 	printTranscript(out, p.Rollback)
+}
+
+func printWrites(out *output, writes []ledger.Write) {
+	for _, w := range writes {
+		out.field(string(w.State), w.Summary+"\n"+w.Detail)
+	}
 }

@@ -18,6 +18,7 @@ import (
 	"backstay/internal/agent"
 	"backstay/internal/config"
 	"backstay/internal/daemon"
+	"backstay/internal/desk"
 	"backstay/internal/gate"
 	"backstay/internal/policy"
 )
@@ -55,6 +56,7 @@ func serverStartCommand() *cobra.Command {
 	var b daemon.Broker
 	var gating, mode, tokenFile, listenTokenFile string
 	var ttl seconds
+	window := seconds{most: desk.MaxWindow}
 	cmd := &cobra.Command{
 		Use: "start --socket PATH", Short: "Run a broker in the foreground", Args: arguments(0, 0, ""),
 		Long: `Run a broker: a daemon, under its own account, that runs commands for callers with
@@ -89,7 +91,7 @@ by their account. Operators present the admin bearer. It logs JSON to stderr.`,
 			if _, missing := os.Lstat(paths.File()); b.ConfigFile == "" && err == nil && !errors.Is(missing, fs.ErrNotExist) {
 				b.ConfigFile = paths.File()
 			}
-			b.ApprovalTTL, b.Version, b.Log = ttl.limit, version(), newLog()
+			b.ApprovalTTL, b.ConfirmWithin, b.Version, b.Log = ttl.limit, window.limit, version(), newLog()
 			return untilStopped(cmd.Context(), b.Serve)
 		},
 	}
@@ -99,13 +101,16 @@ by their account. Operators present the admin bearer. It logs JSON to stderr.`,
 	flags.StringVar(&b.Socket, "socket", "", "listen on the Unix socket at `PATH` (default $BACKSTAY_SOCKET)")
 	flags.StringVar(&tokenFile, "admin-token-file", "", "read the admin bearer from `FILE` (default $BACKSTAY_ADMIN_TOKEN)")
 	flags.StringVar(&mode, "mode", "", "the `MODE`: readonly, safe, paranoid or workstation (default: the config's, or safe)")
-	flags.StringVar(&b.ConfigFile, "config", "", "read the mode, rules and secrets from `FILE` (default: this account's config.yaml)")
+	flags.StringVar(&b.ConfigFile, "config", "", "read the mode, rules, secrets and endpoints from `FILE` (default: this account's config.yaml)")
 	flags.StringVar(&b.VerbsFile, "verbs", "", "read typed verbs from `FILE`")
 	flags.StringVar(&b.Children.Account, "run-as", "", "run commands as `ACCOUNT`, a name or UID[:GID] (default: as their caller)")
 	flags.StringSliceVar(&b.Callers, "callers", nil, "take commands only from these `ACCOUNTS`; needed with --run-as")
 	flags.BoolVar(&b.Children.SameUser, "same-user", false, "run commands under the broker's own account: for trials, as it is no boundary")
 	flags.StringVar(&b.Children.Home, "child-home", "", "give commands `DIR` as their home, where their checkpoints are kept")
 	flags.StringSliceVar(&b.Children.Env, "child-env", nil, "pass the broker's variables of these `NAMES` to commands")
+	flags.StringVar(&b.Kubeconfig, "kubeconfig", "", "serve a proxy to the cluster that `FILE` names, with its credential")
+	flags.Var(&window, "confirm-within", "how long a write through the proxy waits to be confirmed (default 300)")
+	flags.StringVar(&b.ProxyListen, "proxy-listen", "", "serve the proxy on the loopback `ADDRESS` (default: a free port, which is remembered)")
 	flags.Var(&ttl, "approval-ttl", "how long a hold lasts at most, or unbounded (default 3600, which a caller can change)")
 	flags.StringVar(&b.NotifyCommand, "notify-cmd", "", "run this shell `LINE` for each event, with its JSON on stdin")
 	flags.StringVar(&b.StateDir, "state-dir", "", "keep the ledger in `DIR` (default: broker, in Backstay's state folder)")

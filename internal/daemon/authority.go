@@ -10,9 +10,11 @@ import (
 	"backstay/internal/policy"
 )
 
+type authoritySource = func(dir string) (desk.Authority, error)
+
 // authority loads what the operator has set up, and returns a source of its
 // latest good version. A caller's own files have no say, and are never read.
-func (b Broker) authority() (func(dir string) (desk.Authority, error), error) {
+func (b Broker) authority(endpoints *endpoints) (authoritySource, error) {
 	model, err := llm.FromEnv(os.Getenv)
 	if err != nil {
 		return nil, err
@@ -29,6 +31,7 @@ func (b Broker) authority() (func(dir string) (desk.Authority, error), error) {
 		settings, verbs := settings(), verbs() // one request sees one version
 		return desk.Authority{
 			Mode: cmp.Or(b.Mode, settings.Mode), Rules: settings.Rules, Secrets: settings.Secrets,
+			Endpoints: endpoints.complete(settings.Endpoints), Open: endpoints.get,
 			Verbs: func() (*policy.Verbs, error) { return verbs, nil },
 			Model: func() (*llm.Client, error) { return model, nil },
 		}, nil

@@ -38,6 +38,10 @@ type Broker struct {
 	ConfigFile, VerbsFile string
 	Mode                  policy.Mode
 
+	// Kubeconfig names a cluster for the proxy, beside the config's endpoints. ConfirmWithin is the window of those that set none.
+	Kubeconfig, ProxyListen string
+	ConfirmWithin           desk.Limit
+
 	ApprovalTTL   desk.Limit
 	NotifyCommand string
 
@@ -59,7 +63,8 @@ func (b Broker) Serve(ctx context.Context) error {
 	if err := b.checkPrivacy(); err != nil {
 		return err
 	}
-	authority, err := b.authority()
+	endpoints := newEndpoints(b)
+	authority, err := b.authority(endpoints)
 	if err != nil {
 		return err
 	}
@@ -79,6 +84,11 @@ func (b Broker) Serve(ctx context.Context) error {
 	s.desk = desk.New(desk.Options{Dir: b.StateDir, Broker: true, Hands: crew.hands, Authority: authority, MaxTTL: b.ApprovalTTL, Observe: tell})
 	defer s.desk.Close()
 	doors, err := b.doors(s, callers)
+	if err == nil {
+		var proxy []door
+		proxy, err = b.proxyDoor(s, endpoints, authority, callers)
+		doors = append(doors, proxy...)
+	}
 	if err == nil {
 		err = s.desk.Recover(ctx)
 	}
@@ -137,7 +147,7 @@ func (b Broker) doors(s *server, callers []int) (doors []door, err error) {
 		if err != nil {
 			return nil, err
 		}
-		doors = append(doors, door{listener, b.identifyByBearer, s.adminRoutes})
+		doors = append(doors, newDoor(listener, b.identifyByBearer, s.adminRoutes))
 	}
 	if err := os.MkdirAll(filepath.Dir(b.Socket), 0o755); err != nil {
 		return doors, err
@@ -147,7 +157,7 @@ func (b Broker) doors(s *server, callers []int) (doors []door, err error) {
 	if err != nil {
 		return doors, err
 	}
-	return append(doors, door{listener, func(r *http.Request) (desk.Caller, error) { return b.identifyByPeer(r, callers) }, s.allRoutes}), nil
+	return append(doors, newDoor(listener, func(r *http.Request) (desk.Caller, error) { return b.identifyByPeer(r, callers) }, s.allRoutes)), nil
 }
 
 // presents reports whether a request has the bearer. Any other bearer is an error. Root gets no exception.

@@ -35,6 +35,9 @@ type server struct {
 	// watchDisk runs for as long as the daemon serves.
 	watchDisk func(context.Context)
 
+	// access is set if there is a proxy.
+	access func(desk.Caller) []api.Access
+
 	metrics metrics
 	signals sync.Map // of each running command, by its ID
 	// stopping ends when the daemon begins to shut down.
@@ -45,7 +48,15 @@ type server struct {
 type door struct {
 	listener net.Listener
 	identify func(*http.Request) (desk.Caller, error)
-	routes   func(*http.ServeMux, door)
+	handler  http.Handler
+}
+
+// newDoor returns a door to some of the API's routes.
+func newDoor(listener net.Listener, identify func(*http.Request) (desk.Caller, error), routes func(*http.ServeMux, door)) door {
+	mux := http.NewServeMux()
+	d := door{listener, identify, mux}
+	routes(mux, d)
+	return d
 }
 
 var errRunning = errors.New("a daemon is already running")
@@ -97,8 +108,6 @@ func listen(path string, mode fs.FileMode) (net.Listener, error) {
 
 const maxSocketPath = 103
 
-type connKey struct{}
-
 // serve answers at the doors and acts on deadlines until the context ends. Then
 // it lets go of waiters, who can come back, and lets commands finish.
 func (s *server) serve(ctx context.Context, doors ...door) error {
@@ -111,13 +120,11 @@ func (s *server) serve(ctx context.Context, doors ...door) error {
 	work.Go(func() { s.watchDisk(ctx) })
 	failed := make(chan error, len(doors))
 	for _, d := range doors {
-		mux := http.NewServeMux()
-		d.routes(mux, d)
 		web := &http.Server{
-			Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
+			Handler: d.handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 			ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelError),
 			ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-				return context.WithValue(ctx, connKey{}, conn)
+				return context.WithValue(ctx, connKey{}, newConnection(conn))
 			},
 		}
 		go func() {
@@ -146,22 +153,4 @@ func (s *server) serve(ctx context.Context, doors ...door) error {
 	default:
 		return nil
 	}
-}
-
-// peer returns the account at the other end of a request's connection, as the kernel has it.
-func peer(r *http.Request) (desk.Caller, error) {
-	conn, ok := r.Context().Value(connKey{}).(*net.UnixConn)
-	if !ok {
-		return desk.Caller{}, errors.New("the connection has no peer")
-	}
-	return peerOf(conn)
-}
-
-func peerOf(conn *net.UnixConn) (caller desk.Caller, err error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return caller, err
-	}
-	controlErr := raw.Control(func(fd uintptr) { caller, err = peerAccount(fd) })
-	return caller, errors.Join(err, controlErr)
 }

@@ -71,6 +71,7 @@ func (s *server) commonRoutes(mux *http.ServeMux, d door) {
 	get("/v1/provisionals", func(c call) (any, error) { return items(c.Provisionals(c.ctx, c.all())) })
 	get("/v1/provisionals/{handle}", func(c call) (any, error) { return c.Provisional(c.ctx, c.handle) })
 	get("/v1/verbs", func(c call) (any, error) { return items(c.Verbs(c.ctx)) })
+	get("/v1/endpoints", s.listEndpoints)
 	get("/v1/audit", func(c call) (any, error) { return items(c.Audit(c.ctx, c.number("limit"))) })
 	get("/v1/audit/verify", func(c call) (any, error) { return c.VerifyAudit(c.ctx) })
 
@@ -81,8 +82,8 @@ func (s *server) commonRoutes(mux *http.ServeMux, d door) {
 	post("/v1/holds/{handle}/withdraw", route(s, d, func(c call, _ none) (any, error) { return c.Withdraw(c.ctx, c.handle) }))
 	post("/v1/grants", route(s, d, func(c call, r desk.AccessRequest) (any, error) { return c.Request(c.ctx, r) }))
 	post("/v1/grants/{handle}", route(s, d, func(c call, change desk.GrantChange) (any, error) { return c.ChangeGrant(c.ctx, c.handle, change) }))
-	post("/v1/provisionals/{handle}/confirm", route(s, d, func(c call, _ none) (any, error) { return c.Confirm(c.ctx, c.handle) }))
-	post("/v1/provisionals/{handle}/revert", route(s, d, func(c call, _ none) (any, error) { return c.Revert(c.ctx, c.handle) }))
+	post("/v1/provisionals/{handle}/confirm", route(s, d, func(c call, shown api.Shown) (any, error) { return c.Confirm(c.ctx, c.handle, shown.Fingerprint) }))
+	post("/v1/provisionals/{handle}/revert", route(s, d, func(c call, shown api.Shown) (any, error) { return c.Revert(c.ctx, c.handle, shown.Fingerprint) }))
 
 	mux.HandleFunc("GET /healthz", s.health)
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
@@ -95,6 +96,13 @@ func (s *server) commonRoutes(mux *http.ServeMux, d door) {
 }
 
 var errStopping = desk.Refuse(api.Unavailable, "it is shutting down")
+
+// untilStopping returns a context that also ends when the daemon begins to shut down.
+func (s *server) untilStopping(ctx context.Context) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(s.stopping, func() { cancel(errStopping) })
+	return ctx, func() { stop(); cancel(nil) }
+}
 
 // accept identifies a request's caller, and reads its JSON into body. It returns what follows that JSON.
 func (s *server) accept(d door, r *http.Request, body any) (_ call, rest io.Reader, done func(), err error) {
@@ -111,10 +119,9 @@ func (s *server) accept(d door, r *http.Request, body any) (_ call, rest io.Read
 	case err != nil && !errors.Is(err, io.EOF):
 		return call{}, nil, nil, desk.Refuse(desk.Invalid, "the request is not the JSON that %s takes: %v", r.URL.Path, err)
 	}
-	ctx, cancel := context.WithCancelCause(r.Context())
-	stop := context.AfterFunc(s.stopping, func() { cancel(errStopping) })
+	ctx, done := s.untilStopping(r.Context())
 	c := call{Session: s.desk.For(caller), caller: caller, ctx: ctx, request: r, handle: r.PathValue("handle")}
-	return c, io.MultiReader(decoder.Buffered(), r.Body), func() { stop(); cancel(nil) }, nil
+	return c, io.MultiReader(decoder.Buffered(), r.Body), done, nil
 }
 
 // route answers a request with one JSON object.

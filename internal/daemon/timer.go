@@ -84,7 +84,7 @@ func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
 	defer stop()
 	idle := &idleness{last: time.Now()}
 	go idle.watch(ctx, s.desk, t.dir(), stop)
-	return s.serve(ctx, door{listener, idle.identify, func(mux *http.ServeMux, d door) {
+	return s.serve(ctx, newDoor(listener, idle.identify, func(mux *http.ServeMux, d door) {
 		s.commonRoutes(mux, d)
 		mux.Handle("POST /v1/provisionals/{handle}/lend", route(s, d, func(c call, loan api.Loan) (any, error) {
 			s.desk.Lend(c.handle, loan.Env)
@@ -94,7 +94,7 @@ func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
 			stop()
 			return none{}, nil
 		}))
-	}})
+	}))
 }
 
 // idleness decides when the timer exits. A caller records its provisional or envelope and

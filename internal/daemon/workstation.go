@@ -67,7 +67,7 @@ func (w Workstation) lend(ctx context.Context, p ledger.Provisional) (*api.Clien
 }
 
 // Revert leaves the rollback to the timer, which may have secrets for it that this shell lacks.
-func (w Workstation) Revert(ctx context.Context, handle string) (ledger.Provisional, error) {
+func (w Workstation) Revert(ctx context.Context, handle, shown string) (ledger.Provisional, error) {
 	p, err := w.Session.Provisional(ctx, handle)
 	if err != nil || p.Sealed == nil {
 		return p, err
@@ -76,5 +76,5 @@ func (w Workstation) Revert(ctx context.Context, handle string) (ledger.Provisio
 	if err != nil {
 		return p, err
 	}
-	return client.Revert(ctx, p.Handle)
+	return client.Revert(ctx, p.Handle, shown)
 }

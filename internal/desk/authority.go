@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"backstay/internal/config"
+	"backstay/internal/endpoint"
 	"backstay/internal/evidence"
 	"backstay/internal/llm"
 	"backstay/internal/policy"
@@ -21,6 +22,20 @@ type Authority struct {
 	// Verbs and Model are asked only when they matter, as a hook needs neither. Either may be nil.
 	Verbs func() (*policy.Verbs, error)
 	Model func() (*llm.Client, error)
+	// Endpoints are a broker's, and Open returns the API of one.
+	Endpoints []config.Endpoint
+	Open      func(config.Endpoint) (endpoint.Endpoint, error)
+}
+
+// Endpoint returns the one with a name.
+func (a Authority) Endpoint(name string) (Endpoint, error) {
+	for _, settings := range a.Endpoints {
+		if settings.Name == name {
+			api, err := a.Open(settings)
+			return Endpoint{api, settings}, err
+		}
+	}
+	return Endpoint{}, Refuse(NotFound, "there is no endpoint %q; `backstay endpoint` lists them", name)
 }
 
 // UserAuthority returns the loader of a workstation's authority: the user's

@@ -19,12 +19,7 @@ func (j *job) matchGrant(ctx context.Context) error {
 	if !j.evidence.Strict() || j.Basis.Verb != nil && j.Basis.Verb.Trusted {
 		return nil
 	}
-	l, err := j.ledger()
-	if err != nil {
-		return err
-	}
-	grants, err := l.Grants(ctx, ledger.Selection{Principal: j.caller().Principal(), Open: true}, time.Now())
-	grants = slices.DeleteFunc(grants, func(g ledger.Grant) bool { return g.State != ledger.GrantActive })
+	grants, err := j.activeGrants(ctx, j.caller())
 	if err != nil || len(grants) == 0 {
 		return err
 	}
@@ -40,6 +35,19 @@ func (j *job) matchGrant(ctx context.Context) error {
 	}
 	j.decide()
 	return nil
+}
+
+func (d *Desk) activeGrants(ctx context.Context, caller Caller) ([]ledger.Grant, error) {
+	l, err := d.ledger()
+	if err != nil {
+		return nil, err
+	}
+	grants, err := l.Grants(ctx, ledger.Selection{Principal: caller.Principal(), Open: true}, time.Now())
+	return slices.DeleteFunc(grants, func(g ledger.Grant) bool { return g.State != ledger.GrantActive }), err
+}
+
+func endpointItem(name string, namespaces []string) ledger.Item {
+	return ledger.Item{Endpoint: name, Namespaces: namespaces, Digest: digest("endpoint", name, namespaces)}
 }
 
 // item returns the request as a grant would cover it: its verb, or else this very command,
@@ -95,13 +103,20 @@ func (j *job) useGrant(ctx context.Context) error {
 	if cover == nil {
 		return nil
 	}
-	used := j.event("grant.used", cover.Name)
+	return j.countUse(ctx, j.event("grant.used", cover.Name), j.Basis.GrantRevision)
+}
+
+func (d *Desk) countUse(ctx context.Context, used ledger.Event, revision int) error {
 	used.Route, used.Source, used.Detail = 0, "", "" // the decision has an event of its own
-	err := j.record(ctx, used, func(ctx context.Context, l *ledger.Ledger, e ledger.Event) error {
-		return l.UseGrant(ctx, cover.Name, j.Basis.GrantRevision, e)
+	err := d.record(ctx, used, func(ctx context.Context, l *ledger.Ledger, e ledger.Event) error {
+		return l.UseGrant(ctx, used.Handle, revision, e)
 	})
 	if errors.Is(err, ledger.ErrStale) {
-		return Refuse(Conflict, "nothing ran: the grant %s has just been used up, changed or revoked", cover.Name)
+		return grantEnded(used.Handle)
 	}
 	return err
+}
+
+func grantEnded(handle string) error {
+	return Refuse(Conflict, "nothing ran: the grant %s has just been used up, changed or revoked", handle)
 }

@@ -51,16 +51,22 @@ type Desk struct {
 
 	// stuck has the handles whose last change could not be written. Their work is over, though their owner lives.
 	stuck sync.Map
+	// turns has a mutex for each caller of each endpoint.
+	turns sync.Map
 
 	mu      sync.Mutex
 	closers []func()
 	changed chan struct{}       // closed at each change, to wake waiters early
 	lent    map[string][]string // secrets by provisional; they can't go in the ledger
+	waiting map[string]int      // how many API calls wait on each hold
 }
+
+// KeyFile is the name of the key that seals what the ledger must hold exactly.
+const KeyFile = "seal.key"
 
 // New returns a desk, which must be closed.
 func New(options Options) *Desk {
-	d := &Desk{options: options, changed: make(chan struct{}), lent: map[string][]string{}}
+	d := &Desk{options: options, changed: make(chan struct{}), lent: map[string][]string{}, waiting: map[string]int{}}
 	d.ledger = sync.OnceValues(func() (*ledger.Ledger, error) {
 		l, err := ledger.Open(context.Background(), filepath.Join(options.Dir, "ledger.db"))
 		if err == nil {
@@ -72,7 +78,7 @@ func New(options Options) *Desk {
 		if _, err := d.ledger(); err != nil { // it makes the folder
 			return nil, err
 		}
-		return secret.LoadKey(filepath.Join(options.Dir, "seal.key"))
+		return secret.LoadKey(filepath.Join(options.Dir, KeyFile))
 	})
 	d.owner = sync.OnceValues(d.becomeOwner)
 	return d
@@ -209,6 +215,7 @@ const (
 	Forbidden Problem = "forbidden"
 	NotFound  Problem = "not_found"
 	Conflict  Problem = "conflict" // the hold or provisional is past that
+	StillHeld Problem = "held"     // an API call has waited for as long as its client will
 	OverLimit Problem = "over_limit"
 	Internal  Problem = "internal" // the daemon itself failed
 )

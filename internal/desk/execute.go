@@ -3,6 +3,7 @@ package desk
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -113,4 +114,18 @@ func (j *job) unattended(approval policy.Approval, request gate.Request, program
 	timer := time.AfterFunc(timeout, func() { _ = process.Signal(os.Kill) }) // it may have just ended
 	exit := process.Wait()
 	return r, exit, !timer.Stop(), nil
+}
+
+// mustSucceed is unattended for a check or a rollback, which fails unless it exits zero.
+func (j *job) mustSucceed(approval policy.Approval, request gate.Request, program string, timeout time.Duration) (ledger.Transcript, error) {
+	printed, exit, timedOut, err := j.unattended(approval, request, program, timeout)
+	switch {
+	case err != nil:
+		return ledger.Transcript{}, fmt.Errorf("did not run: %w", err)
+	case timedOut:
+		err = fmt.Errorf("was killed after %v", timeout)
+	case exit.Code != 0:
+		err = fmt.Errorf("exited with %d", exit.Code)
+	}
+	return printed.transcript(j, exit.Code), err
 }

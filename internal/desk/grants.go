@@ -57,7 +57,7 @@ func (s Session) findSaved(ctx context.Context, name string) (ledger.Grant, erro
 func grantEvent(name string, g ledger.Grant, actor string) ledger.Event {
 	var covers []string
 	for _, item := range g.Coverage {
-		covers = append(covers, cmp.Or(item.Command, "verb "+item.Verb))
+		covers = append(covers, item.String())
 	}
 	return ledger.Event{Name: name, Handle: g.Handle, Principal: g.Principal, Actor: actor, Command: strings.Join(covers, "; "), Detail: cmp.Or(g.Detail, g.Intent)}
 }
@@ -124,8 +124,8 @@ func (a Answer) uses() int {
 
 func (s Session) approveGrant(ctx context.Context, handle string, answer Answer) (Hold, error) {
 	return s.revise(ctx, handle, "grant.approved", func(g *ledger.Grant) error {
-		if answer.Fingerprint != "" && answer.Fingerprint != digest(g.Coverage) {
-			return Refuse(Conflict, "%s is not what you were shown; look at it again", g.Handle)
+		if isStale(answer.Fingerprint, digest(g.Coverage)) {
+			return notAsShown(g.Handle)
 		}
 		return cmp.Or(mustBeIn(g, ledger.GrantPending), answer.extent(g))
 	})

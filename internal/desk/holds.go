@@ -17,7 +17,7 @@ const maxNote = 4096
 // A Hold is a hold as a caller sees it.
 type Hold struct {
 	ledger.Hold
-	// Consequence is what approving it does. For a command, it arms it.
+	// Consequence is what approving it does. It arms a command, and releases an API call.
 	Consequence string `json:"consequence,omitempty"`
 	// ConsequenceSource is set by a client that had to guess Consequence.
 	ConsequenceSource string `json:"consequence_source,omitempty"`
@@ -69,7 +69,12 @@ func outcomeOf(state ledger.HoldState) WaitOutcome {
 	return WaitTimedOut
 }
 
-func view(h ledger.Hold) Hold { return Hold{Hold: h, Consequence: "arm"} }
+func view(h ledger.Hold) Hold {
+	if h.Binding != nil {
+		return Hold{Hold: h, Consequence: "release"}
+	}
+	return Hold{Hold: h, Consequence: "arm"}
+}
 
 // hold freezes the request, with its input, for a person to decide.
 func (j *job) hold(ctx context.Context, ttl Limit) (Outcome, error) {
@@ -92,24 +97,32 @@ func (j *job) hold(ctx context.Context, ttl Limit) (Outcome, error) {
 }
 
 func (j *job) open(ctx context.Context, ttl Limit) (h ledger.Hold, err error) {
-	h = ledger.Hold{Handle: newHandle("h"), State: ledger.Pending, Principal: j.caller().Principal(), Created: time.Now()}
-	most := j.options.MaxTTL
+	h = j.newHold(j.caller(), ttl)
+	if h.Sealed, err = j.freeze(h.Handle); err != nil {
+		return h, err
+	}
+	h.Review = j.review()
+	return h, j.addHold(ctx, h, j.event("hold.opened", h.Handle))
+}
+
+// newHold returns a pending hold, which lasts as long as is asked and allowed.
+func (d *Desk) newHold(caller Caller, ttl Limit) ledger.Hold {
+	h := ledger.Hold{Handle: newHandle("h"), State: ledger.Pending, Principal: caller.Principal(), Created: time.Now()}
+	most := d.options.MaxTTL
 	if ttl = cmp.Or(ttl, most, DefaultTTL); most > 0 && (ttl > most || ttl == Unbounded) {
 		ttl = most
 	}
 	if ttl != Unbounded {
 		h.Expires = h.Created.Add(ttl.Duration())
 	}
-	if h.Sealed, err = j.freeze(h.Handle); err != nil {
-		return h, err
+	return h
+}
+
+func (d *Desk) addHold(ctx context.Context, h ledger.Hold, e ledger.Event) error {
+	if _, err := d.tidy(ctx); err != nil { // what has expired must not count against the limit
+		return err
 	}
-	if _, err := j.tidy(ctx); err != nil { // what has expired must not count against the limit
-		return h, err
-	}
-	h.Review = j.review()
-	return h, overLimit(j.record(ctx, j.event("hold.opened", h.Handle), func(ctx context.Context, l *ledger.Ledger, e ledger.Event) error {
-		return l.AddHold(ctx, h, e)
-	}))
+	return overLimit(d.record(ctx, e, func(ctx context.Context, l *ledger.Ledger, e ledger.Event) error { return l.AddHold(ctx, h, e) }))
 }
 
 func overLimit(err error) error {
@@ -170,12 +183,12 @@ func (s Session) find(ctx context.Context, handle string) (ledger.Hold, error) {
 var errWaitOver = errors.New("the wait is over")
 
 // await returns a hold once ready says so, or as it is when the wait is over.
-func (s Session) await(ctx context.Context, handle string, wait Limit, ready func(ledger.HoldState) bool) (h ledger.Hold, err error) {
+func (s Session) await(ctx context.Context, handle string, wait Limit, ready func(ledger.Hold) bool) (h ledger.Hold, err error) {
 	waiting, cancel := wait.bound(ctx)
 	defer cancel()
 	err = s.watch(waiting, func() (done bool, err error) {
 		h, err = s.find(ctx, handle)
-		return ready(h.State), err
+		return ready(h), err
 	})
 	if errors.Is(err, errWaitOver) {
 		err = nil
@@ -202,7 +215,7 @@ func (s Session) Hold(ctx context.Context, handle string, wait Limit) (Hold, err
 		}
 		return viewGrant(g), err
 	}
-	h, err := s.await(ctx, handle, wait, func(state ledger.HoldState) bool { return outcomeOf(state) != WaitTimedOut })
+	h, err := s.await(ctx, handle, wait, s.isSettled)
 	shown := view(h)
 	if wait != 0 {
 		shown.Outcome = outcomeOf(h.State)
@@ -219,7 +232,13 @@ func (s Session) Reveal(ctx context.Context, handle string) (Exact, error) {
 	if err != nil || h.Sealed == nil {
 		return Exact{}, cmp.Or(err, Refuse(Conflict, "%s is %s, and its exact text is not kept", h.Handle, h.State))
 	}
-	p, err := s.unseal(h.Sealed, h.Handle)
+	if h.Binding != nil {
+		var frozen frozenCall
+		err := s.unseal(h.Sealed, h.Handle, &frozen)
+		return Exact{Command: frozen.Call.Method + " " + frozen.Binding.Target + frozen.Call.Target(), Stdin: string(frozen.Call.Body)}, err
+	}
+	var p plan
+	err = s.unseal(h.Sealed, h.Handle, &p)
 	return p.exact(), err
 }
 
@@ -238,7 +257,8 @@ type Answer struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// Approve arms a hold for its requester to resume, or puts a grant in force. It runs nothing.
+// Approve arms a hold for its requester to resume, or puts a grant in force. It runs nothing itself:
+// an API call that is waiting is released by its own connection.
 func (s Session) Approve(ctx context.Context, handle string, answer Answer) (Hold, error) {
 	if err := cmp.Or(s.mustOperate("approve"), checkWait(answer.Wait)); err != nil {
 		return Hold{}, err
@@ -250,17 +270,27 @@ func (s Session) Approve(ctx context.Context, handle string, answer Answer) (Hol
 		switch {
 		case !answer.Once || answer.Uses != 0 || answer.For != 0 || answer.Class != "":
 			return Refuse(Invalid, "a hold can only be approved for one run: give --once, and no other extent")
-		case answer.Fingerprint != "" && answer.Fingerprint != h.Fingerprint:
-			return Refuse(Conflict, "%s is not what you were shown; look at it again", h.Handle)
+		case isStale(answer.Fingerprint, h.Fingerprint):
+			return notAsShown(h.Handle)
 		case answer.Wait != 0 && h.State != ledger.Pending:
 			return nil // a wait asks how it ends, and that is known
 		}
 		return s.decide(ctx, h, ledger.Armed, "hold.approved")
 	})
-	if answer.Wait != 0 {
-		h.Outcome = outcomeOf(h.State)
+	if err != nil || answer.Wait == 0 {
+		return h, err
+	} else if h.Binding != nil { // the ledger is what is waited on, so its release can't be missed
+		return s.Hold(ctx, handle, answer.Wait)
 	}
-	return h, err
+	h.Outcome = outcomeOf(h.State)
+	return h, nil
+}
+
+// isStale reports whether a decision is for something else than what is there. One that names no fingerprint is for whatever is.
+func isStale(shown, now string) bool { return shown != "" && shown != now }
+
+func notAsShown(handle string) error {
+	return Refuse(Conflict, "%s is not what you were shown; look at it again", handle)
 }
 
 // Deny closes a hold that has not been resumed.
@@ -272,6 +302,9 @@ func (s Session) Deny(ctx context.Context, handle string, answer Answer) (Hold, 
 		return s.closeRequest(ctx, handle, ledger.GrantDenied, answer.Reason)
 	}
 	return s.change(ctx, handle, func(h *ledger.Hold) error {
+		if isStale(answer.Fingerprint, h.Fingerprint) {
+			return notAsShown(h.Handle)
+		}
 		h.Detail = clip(secret.Mask(answer.Reason))
 		return s.decide(ctx, h, ledger.Denied, "hold.denied")
 	})

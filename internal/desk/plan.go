@@ -158,20 +158,29 @@ func (j *job) freeze(handle string) ([]byte, error) {
 			p.Env = append(p.Env, pair)
 		}
 	}
-	text, err := json.Marshal(p)
-	return key.Seal(text, handle), err
+	return j.seal(p, handle)
 }
 
-func (d *Desk) unseal(sealed []byte, handle string) (p plan, err error) {
+// seal encrypts the JSON of a value, so that it opens only under a label.
+func (d *Desk) seal(value any, label string) ([]byte, error) {
 	key, err := d.key()
 	if err != nil {
-		return p, err
+		return nil, err
 	}
-	text, err := key.Open(sealed, handle)
+	text, err := json.Marshal(value)
+	return key.Seal(text, label), err
+}
+
+func (d *Desk) unseal(sealed []byte, label string, into any) error {
+	key, err := d.key()
 	if err != nil {
-		return p, errors.New("the frozen request of " + handle + " is missing or damaged, so it can't run")
+		return err
 	}
-	return p, json.Unmarshal(text, &p)
+	text, err := key.Open(sealed, label)
+	if err != nil {
+		return errors.New("the frozen request of " + label + " is missing or damaged, so it can't run")
+	}
+	return json.Unmarshal(text, into)
 }
 
 // environ returns the plan's environment, with each secret taken from offered.

@@ -133,23 +133,24 @@ func (s Session) Provisional(ctx context.Context, handle string) (ledger.Provisi
 }
 
 // Confirm keeps a change. It returns the provisional as it then is, which is reverted if it came too late.
-func (s Session) Confirm(ctx context.Context, handle string) (ledger.Provisional, error) {
-	return s.resolve(ctx, handle, "confirm", func(p *ledger.Provisional) error {
+func (s Session) Confirm(ctx context.Context, handle, shown string) (ledger.Provisional, error) {
+	return s.resolve(ctx, handle, shown, "confirm", func(p *ledger.Provisional) error {
 		p.Decided, p.DecidedBy = time.Now(), s.caller.String()
 		return s.moveProvisional(ctx, p, ledger.Confirmed, "provisional.confirmed", p.DecidedBy)
 	})
 }
 
 // Revert rolls a change back now, or tries a failed rollback again. It returns the provisional as it then is.
-func (s Session) Revert(ctx context.Context, handle string) (ledger.Provisional, error) {
-	return s.resolve(ctx, handle, "revert", func(p *ledger.Provisional) error {
+func (s Session) Revert(ctx context.Context, handle, shown string) (ledger.Provisional, error) {
+	return s.resolve(ctx, handle, shown, "revert", func(p *ledger.Provisional) error {
 		p.Detail = ""
 		return s.rollBack(context.WithoutCancel(ctx), p, s.caller.String())
 	})
 }
 
-// resolve applies an operator's decision to an open provisional. It lets a rollback that is under way end first.
-func (s Session) resolve(ctx context.Context, handle, verb string, decide func(*ledger.Provisional) error) (p ledger.Provisional, err error) {
+// resolve applies an operator's decision to an open provisional. It lets a rollback or a write that is under way end first.
+// If a fingerprint was shown, the provisional must still have it: further writes change it.
+func (s Session) resolve(ctx context.Context, handle, shown, verb string, decide func(*ledger.Provisional) error) (p ledger.Provisional, err error) {
 	if err := s.mustOperate(verb); err != nil {
 		return p, err
 	}
@@ -159,11 +160,17 @@ func (s Session) resolve(ctx context.Context, handle, verb string, decide func(*
 		}
 		switch p.State {
 		case ledger.Starting:
+			if p.Binding != nil {
+				return false, nil
+			}
 			return false, Refuse(Conflict, "the command of %s is still running; %s it when that has ended", p.Handle, verb)
 		case ledger.Reverting:
 			return false, nil
 		case ledger.Confirmed, ledger.Reverted, ledger.NotStarted:
 			return true, nil
+		}
+		if isStale(shown, p.Fingerprint) {
+			return false, notAsShown(p.Handle)
 		}
 		if err := decide(&p); !errors.Is(err, ledger.ErrStale) {
 			return true, err
@@ -183,7 +190,7 @@ func (d *Desk) expire(ctx context.Context, p ledger.Provisional) (err error) {
 		if err := d.moveProvisional(ctx, &p, ledger.Checking, "provisional.checking", ""); err != nil {
 			return err
 		}
-		_, failure := d.runStep(ctx, p, checkTimeout, (*job).check)
+		failure := d.check(ctx, p)
 		if failure == nil {
 			p.Decided, p.DecidedBy = time.Now(), ledger.ByCheck
 			return d.moveProvisional(ctx, &p, ledger.Confirmed, "provisional.confirmed", p.DecidedBy)
@@ -201,7 +208,7 @@ func (d *Desk) rollBack(ctx context.Context, p *ledger.Provisional, by string) (
 	if err := d.moveProvisional(ctx, p, ledger.Reverting, "provisional.reverting", by); err != nil {
 		return err
 	}
-	p.Rollback, err = d.runStep(ctx, *p, rollbackTimeout, (*job).rollback)
+	err = d.undo(ctx, p)
 	if p.Decided, p.DecidedBy = time.Now(), by; err != nil {
 		p.Detail = "the rollback " + err.Error()
 		return d.moveProvisional(ctx, p, ledger.RevertFailed, "provisional.revert_failed", by)
@@ -209,8 +216,25 @@ func (d *Desk) rollBack(ctx context.Context, p *ledger.Provisional, by string) (
 	return d.moveProvisional(ctx, p, ledger.Reverted, "provisional.reverted", by)
 }
 
+// check and undo fail with the end of a sentence that begins "the check" or "the rollback".
+func (d *Desk) check(ctx context.Context, p ledger.Provisional) error {
+	if p.Binding != nil {
+		return d.checkWrites(ctx, p)
+	}
+	_, err := d.runStep(ctx, p, checkTimeout, (*job).check)
+	return err
+}
+
+func (d *Desk) undo(ctx context.Context, p *ledger.Provisional) (err error) {
+	if p.Binding != nil {
+		return d.revertWrites(ctx, p)
+	}
+	p.Rollback, err = d.runStep(ctx, *p, rollbackTimeout, (*job).rollback)
+	return err
+}
+
 // runStep runs a check or a rollback with the directory, account and secrets
-// that were frozen, if it is still what was reviewed. Its error completes "the check ...".
+// that were frozen, if it is still what was reviewed.
 func (d *Desk) runStep(ctx context.Context, p ledger.Provisional, timeout time.Duration, pick func(*job) *envelopeStep) (t ledger.Transcript, err error) {
 	notRun := func(cause any) (ledger.Transcript, error) { return t, fmt.Errorf("did not run: %v", cause) }
 	d.mu.Lock()
@@ -240,16 +264,8 @@ func (d *Desk) runStep(ctx context.Context, p ledger.Provisional, timeout time.D
 	} else if err != nil {
 		return notRun(j.ruling().Reasons[0].Message)
 	}
-	printed, exit, timedOut, err := j.unattended(approval, request, j.report.Binary, timeout)
-	if err != nil {
-		return notRun(err)
+	if t, err = j.mustSucceed(approval, request, j.report.Binary, timeout); t.ExitCode != nil {
+		j.settle(ctx, &j.report, new(Outcome))
 	}
-	j.settle(ctx, &j.report, new(Outcome))
-	switch t = printed.transcript(j, exit.Code); {
-	case timedOut:
-		return t, fmt.Errorf("was killed after %v", timeout)
-	case exit.Code != 0:
-		return t, fmt.Errorf("exited with %d", exit.Code)
-	}
-	return t, nil
+	return t, err
 }

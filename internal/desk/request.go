@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"unicode"
 
 	"backstay/internal/catalog"
+	"backstay/internal/config"
 	"backstay/internal/ledger"
 	"backstay/internal/policy"
 	"backstay/internal/secret"
@@ -22,12 +24,15 @@ const (
 	maxItems   = 32
 )
 
-// An AccessRequest asks for a grant. With no commands, verbs or saved name, its coverage is worked out from its intent.
+// An AccessRequest asks for a grant. With no commands, verbs, endpoint or saved name, its coverage is worked out from its intent.
 type AccessRequest struct {
 	Intent   string   `json:"intent"`
 	Commands []string `json:"commands,omitempty"`
 	Verbs    []string `json:"verbs,omitempty"`
 	Saved    string   `json:"saved,omitempty"`
+	// Endpoint is asked for in the given Namespaces, or else in all.
+	Endpoint   string   `json:"endpoint,omitempty"`
+	Namespaces []string `json:"namespaces,omitempty"`
 	// Secrets are those that the commands need, and Dir is where they would run.
 	Secrets []string `json:"secrets,omitempty"`
 	Dir     string   `json:"dir"`
@@ -39,8 +44,8 @@ func (s Session) Request(ctx context.Context, r AccessRequest) (Hold, error) {
 	if err := s.mustBeCaller(); err != nil {
 		return Hold{}, err
 	}
-	if r.Intent = strings.TrimSpace(r.Intent); r.Intent == "" || len(r.Intent) > maxNote || len(r.Commands)+len(r.Verbs) > maxItems {
-		return Hold{}, Refuse(Invalid, "say what you need in 1 to %d bytes, and name at most %d commands and verbs", maxNote, maxItems)
+	if r.Intent = strings.TrimSpace(r.Intent); r.Intent == "" || len(r.Intent) > maxNote || len(r.Commands)+len(r.Verbs)+len(r.Namespaces) > maxItems {
+		return Hold{}, Refuse(Invalid, "say what you need in 1 to %d bytes, and name at most %d commands, verbs and namespaces", maxNote, maxItems)
 	}
 	terms, err := s.terms(ctx, r)
 	if err != nil {
@@ -61,7 +66,7 @@ func (s Session) terms(ctx context.Context, r AccessRequest) (t ledger.Terms, er
 	if err != nil {
 		return t, err
 	}
-	if len(r.Commands)+len(r.Verbs)+len(r.Saved) == 0 {
+	if len(r.Commands)+len(r.Verbs)+len(r.Saved)+len(r.Endpoint)+len(r.Namespaces) == 0 {
 		inferred, err := s.infer(ctx, r, a)
 		t.Coverage = append(t.Coverage, inferred...)
 		return t, err
@@ -72,6 +77,13 @@ func (s Session) terms(ctx context.Context, r AccessRequest) (t ledger.Terms, er
 			return t, err
 		}
 		t.Coverage, t.Class = saved.Coverage, saved.Class
+	}
+	if r.Endpoint != "" || len(r.Namespaces) > 0 {
+		e, err := a.Endpoint(cmp.Or(r.Endpoint, config.Kubernetes))
+		if err != nil {
+			return t, err
+		}
+		t.Coverage = append(t.Coverage, endpointItem(e.Settings.Name, r.Namespaces))
 	}
 	for _, name := range r.Verbs {
 		v, err := findVerb(a, name)

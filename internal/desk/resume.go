@@ -30,7 +30,7 @@ func (s Session) Resume(ctx context.Context, r Resumption, stdio Stdio) (Outcome
 
 func (s Session) resume(ctx context.Context, r Resumption, stdio Stdio) (Outcome, error) {
 	for {
-		h, err := s.await(ctx, r.Handle, r.Wait, func(state ledger.HoldState) bool { return state != ledger.Pending })
+		h, err := s.await(ctx, r.Handle, r.Wait, func(h ledger.Hold) bool { return h.State != ledger.Pending })
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -39,6 +39,12 @@ func (s Session) resume(ctx context.Context, r Resumption, stdio Stdio) (Outcome
 		}
 		if h.State != ledger.Armed {
 			return notResumed(h, r.Wait)
+		}
+		if h.Binding != nil {
+			if outcome, err := s.resumeCall(ctx, h, stdio); !errors.Is(err, ledger.ErrStale) {
+				return outcome, err
+			}
+			continue
 		}
 		j, err := s.thaw(ctx, h.Sealed, h.Handle, r.Env)
 		if err != nil {
@@ -85,8 +91,8 @@ func notResumed(h ledger.Hold, wait Limit) (Outcome, error) {
 
 // thaw returns the job of a sealed plan, with its secrets taken from what is offered.
 func (d *Desk) thaw(ctx context.Context, sealed []byte, handle string, offered []string) (*job, error) {
-	p, err := d.unseal(sealed, handle)
-	if err != nil {
+	var p plan
+	if err := d.unseal(sealed, handle, &p); err != nil {
 		return nil, err
 	}
 	hands, err := d.options.Hands(p.caller())

@@ -84,7 +84,9 @@ func (d *Desk) handOver(ctx context.Context, l *ledger.Ledger, row ledger.OpenRo
 	if p == nil {
 		return err
 	}
-	p.Detail = why
+	if p.Detail = why; p.State == ledger.Starting && p.Binding != nil {
+		p.Detail = "Backstay stopped while its last write was on its way"
+	}
 	return unlessStale(d.moveProvisional(ctx, p, ledger.NeedsOperator, "provisional.recovered", ""))
 }
 
@@ -104,6 +106,9 @@ func (d *Desk) Recover(ctx context.Context) error {
 		if err == nil && isExpiring(row) {
 			err = d.handOver(ctx, l, row, fmt.Sprintf("its deadline, %s, passed while Backstay was not running", row.Due.Format(time.DateTime)))
 		}
+	}
+	if err == nil {
+		err = d.inquire(ctx, l)
 	}
 	if err != nil {
 		return err
@@ -147,7 +152,7 @@ func (d *Desk) Sweep(ctx context.Context, log *slog.Logger) {
 				defer busy.Delete(row.Handle)
 				ctx := context.WithoutCancel(ctx)
 				p, err := still(ctx, l, row)
-				if p != nil {
+				if p != nil && p.Deadline.Equal(row.Due) { // or a write has put it off
 					err = unlessStale(d.expire(ctx, *p))
 				}
 				if err != nil {

@@ -52,15 +52,27 @@ func appendEvent(ctx context.Context, tx *sql.Tx, e Event) error {
 // ErrStale is returned when a row is no longer in the state that a change was meant for.
 var ErrStale = errors.New("it has just changed")
 
+// A statement is guarded: if it changes no row, it has come too late.
+type statement struct {
+	text string
+	args []any
+}
+
 // audited runs a guarded statement and logs its event, or does neither.
-func (l *Ledger) audited(ctx context.Context, e Event, statement string, args ...any) error {
+func (l *Ledger) audited(ctx context.Context, e Event, text string, args ...any) error {
+	return l.auditedAll(ctx, e, statement{text, args})
+}
+
+func (l *Ledger) auditedAll(ctx context.Context, e Event, statements ...statement) error {
 	err := l.transact(ctx, func(tx *sql.Tx) error {
-		result, err := tx.ExecContext(ctx, statement, args...)
-		if err != nil {
-			return err
-		}
-		if count, err := result.RowsAffected(); err != nil || count == 0 {
-			return errors.Join(ErrStale, err)
+		for _, s := range statements {
+			result, err := tx.ExecContext(ctx, s.text, s.args...)
+			if err != nil {
+				return err
+			}
+			if count, err := result.RowsAffected(); err != nil || count == 0 {
+				return errors.Join(ErrStale, err)
+			}
 		}
 		return appendEvent(ctx, tx, e)
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+	"strings"
 	"time"
 
 	"backstay/internal/policy"
@@ -56,12 +57,15 @@ type Terms struct {
 	Detail    string    `json:"detail,omitempty"`
 }
 
-// An Item is one thing that a grant covers: a verb, or else one exact command. Its credentials are masked.
+// An Item is one thing that a grant covers: a verb, an endpoint, or else one exact command. Its credentials are masked.
 type Item struct {
-	Verb    string `json:"verb,omitempty"`
-	Command string `json:"command,omitempty"`
-	Stdin   string `json:"stdin,omitempty"`
-	Dir     string `json:"dir,omitempty"`
+	Verb string `json:"verb,omitempty"`
+	// Endpoint is covered in the given Namespaces, or else in all.
+	Endpoint   string   `json:"endpoint,omitempty"`
+	Namespaces []string `json:"namespaces,omitempty"`
+	Command    string   `json:"command,omitempty"`
+	Stdin      string   `json:"stdin,omitempty"`
+	Dir        string   `json:"dir,omitempty"`
 	Envelope
 	Secrets      []string `json:"secrets,omitempty"`
 	Destinations []string `json:"destinations,omitempty"`
@@ -71,6 +75,18 @@ type Item struct {
 	Partial bool `json:"partial,omitempty"`
 	// Digest is that of the verb, or of the command with its input, its script and its remote target. Only that is matched.
 	Digest string `json:"digest"`
+}
+
+func (i Item) String() string {
+	switch {
+	case i.Verb != "":
+		return "verb " + i.Verb
+	case len(i.Namespaces) > 0:
+		return "endpoint " + i.Endpoint + " in " + strings.Join(i.Namespaces, ", ")
+	case i.Endpoint != "":
+		return "endpoint " + i.Endpoint
+	}
+	return i.Command
 }
 
 // Covers reports whether an item is among the terms' own.

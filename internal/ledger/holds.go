@@ -48,6 +48,9 @@ type Review struct {
 	Verb          string `json:"verb,omitempty"`
 	GrantHandle   string `json:"under_grant,omitempty"`
 	GrantRevision int    `json:"under_grant_revision,omitempty"`
+	// Binding is set for API calls, and Preview shows what a held one would change.
+	Binding *policy.Binding `json:"binding,omitempty"`
+	Preview string          `json:"preview,omitempty"`
 	policy.Ruling
 	Envelope
 }

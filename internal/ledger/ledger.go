@@ -118,7 +118,20 @@ var migrations = [...]string{`
 	CREATE TABLE autopilot (
 		one      INTEGER PRIMARY KEY CHECK (one = 1),
 		envelope TEXT NOT NULL
-	) STRICT;`,
+	) STRICT;`, `
+	CREATE TABLE writes (
+		provisional TEXT NOT NULL REFERENCES provisionals ON DELETE CASCADE,
+		seq         INTEGER NOT NULL,
+		summary     TEXT NOT NULL,
+		preview     TEXT NOT NULL,
+		state       TEXT NOT NULL,
+		detail      TEXT NOT NULL,
+		sealed      BLOB,
+		PRIMARY KEY (provisional, seq)
+	) STRICT;
+	CREATE TRIGGER writes_are_dropped AFTER UPDATE ON provisionals WHEN new.sealed IS NULL BEGIN
+		UPDATE writes SET sealed = NULL WHERE provisional = new.handle;
+	END;`,
 }
 
 // ErrNotFound is returned for a row that doesn't exist.

@@ -35,6 +35,8 @@ type Provisional struct {
 	Deadline time.Time `json:"deadline,omitzero"`
 	Review
 	ProvisionalResult
+	// Writes are those that it is made of, if it is an API's.
+	Writes []Write `json:"writes,omitempty"`
 
 	// Owner is the process that is running its command, check or rollback.
 	Owner string `json:"-"`
@@ -60,18 +62,27 @@ const (
 
 // AddProvisional records a provisional whose command is about to start.
 func (l *Ledger) AddProvisional(ctx context.Context, p Provisional, e Event) error {
-	return tooMany(l.audited(ctx, e, "INSERT INTO provisionals SELECT ?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, '{}' WHERE "+hasRoom(),
-		p.Handle, p.Principal, document{p.Review}, instant{&p.Created}, p.State, p.Owner, p.Sealed))
+	return tooMany(l.auditedAll(ctx, e, addProvisional(p)))
 }
 
-// MoveProvisional stores p's state, deadline, owner and result, if it is still
-// in the state from. Of any number of racing moves, one succeeds and the others get [ErrStale].
+func addProvisional(p Provisional) statement {
+	return statement{"INSERT INTO provisionals SELECT ?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, '{}' WHERE " + hasRoom(),
+		[]any{p.Handle, p.Principal, document{p.Review}, instant{&p.Created}, p.State, p.Owner, p.Sealed}}
+}
+
+// MoveProvisional stores p's state, deadline, owner, review and result, if it is still in the state from.
+// Of any number of racing moves, one succeeds and the others get [ErrStale]. So does one that has missed a write.
 func (l *Ledger) MoveProvisional(ctx context.Context, p Provisional, from ProvisionalState, e Event) error {
-	return l.audited(ctx, e, `UPDATE provisionals SET state = ?1, deadline = ?2, owner = ?3, result = ?4, sealed = iif(?1 IN (`+openProvisional+`), sealed, NULL)
-		WHERE handle = ?5 AND state = ?6`, p.State, instant{&p.Deadline}, p.Owner, document{p.ProvisionalResult}, p.Handle, from)
+	return l.auditedAll(ctx, e, moveProvisional(p, from))
 }
 
-// Provisionals returns the provisionals that s picks, oldest first.
+func moveProvisional(p Provisional, from ProvisionalState) statement {
+	return statement{`UPDATE provisionals SET state = ?1, deadline = ?2, owner = ?3, review = ?4, result = ?5, sealed = iif(?1 IN (` + openProvisional + `), sealed, NULL)
+		WHERE handle = ?6 AND state = ?7 AND ('starting' IN (?1, ?7) OR review ->> 'fingerprint' = ?8)`,
+		[]any{p.State, instant{&p.Deadline}, p.Owner, document{p.Review}, document{p.ProvisionalResult}, p.Handle, from, p.Fingerprint}}
+}
+
+// Provisionals returns the provisionals that s picks, oldest first. Only one picked by its handle has its writes and transcript.
 func (l *Ledger) Provisionals(ctx context.Context, s Selection) ([]Provisional, error) {
 	where, args := s.where(openProvisional)
 	all, err := collect(ctx, l, func(rows *sql.Rows) (p Provisional, err error) {
@@ -82,6 +93,9 @@ func (l *Ledger) Provisionals(ctx context.Context, s Selection) ([]Provisional, 
 		}
 		return p, err
 	}, "SELECT handle, principal, review, created, deadline, state, owner, sealed, result FROM provisionals WHERE "+where, args...)
+	if s.Handle != "" && len(all) == 1 && all[0].Binding != nil {
+		all[0].Writes, err = l.Writes(ctx, s.Handle, false)
+	}
 	slices.Reverse(all)
 	return all, err
 }

@@ -1,0 +1,49 @@
+package daemon
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"sync"
+
+	"backstay/internal/desk"
+)
+
+// A connection knows who is at its other end.
+type connection struct {
+	net.Conn
+	// owner is for TCP, where the kernel knows only the account's ID.
+	owner func() (desk.Caller, error)
+}
+
+type connKey struct{}
+
+func newConnection(conn net.Conn) connection {
+	return connection{conn, sync.OnceValues(func() (owner desk.Caller, err error) {
+		owner.UID, err = socketOwner(conn.RemoteAddr().(*net.TCPAddr).AddrPort(), conn.LocalAddr().(*net.TCPAddr).AddrPort())
+		if err == nil {
+			owner.Name = owner.String() // looked up once for all its requests
+		}
+		return owner, err
+	})}
+}
+
+func connectionOf(r *http.Request) connection { return r.Context().Value(connKey{}).(connection) }
+
+// peer returns the account at the other end of a request's connection, as the kernel has it.
+func peer(r *http.Request) (desk.Caller, error) {
+	conn, ok := connectionOf(r).Conn.(*net.UnixConn)
+	if !ok {
+		return desk.Caller{}, errors.New("the connection has no peer")
+	}
+	return peerOf(conn)
+}
+
+func peerOf(conn *net.UnixConn) (caller desk.Caller, err error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return caller, err
+	}
+	controlErr := raw.Control(func(fd uintptr) { caller, err = peerAccount(fd) })
+	return caller, errors.Join(err, controlErr)
+}

@@ -1,0 +1,95 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+
+	"backstay/internal/api"
+	"backstay/internal/desk"
+	"backstay/internal/durable"
+	"backstay/internal/proxy"
+)
+
+// proxyDoor opens the proxy if there are endpoints. It fails if one of them can't be opened.
+func (b Broker) proxyDoor(s *server, e *endpoints, authority authoritySource, callers []int) ([]door, error) {
+	a, err := authority("")
+	if err != nil || len(a.Endpoints) == 0 {
+		return nil, err
+	}
+	for _, settings := range a.Endpoints {
+		if _, err := e.get(settings); err != nil {
+			return nil, err
+		}
+	}
+	if host, _, _ := net.SplitHostPort(b.ProxyListen); b.ProxyListen != "" && !slices.Contains([]string{"127.0.0.1", "::1", "localhost"}, host) {
+		return nil, errors.New("--proxy-listen takes a loopback address such as 127.0.0.1:6443")
+	}
+	key, err := e.key()
+	if err != nil {
+		return nil, err
+	}
+	listener, certificate, err := proxy.Listen(b.StateDir, b.ProxyListen)
+	if err != nil {
+		return nil, err
+	}
+	p := proxy.Proxy{Desk: s.desk, Tokens: proxy.Tokens{Key: key}, Log: b.Log, Admit: admitByToken(callers), Endpoint: func(name string) (desk.Endpoint, error) {
+		a, _ := authority("") // a broker's keeps its last good version
+		return a.Endpoint(name)
+	}}
+	base := api.Access{URL: "https://" + listener.Addr().String(), Certificate: string(certificate), CertificateFile: b.Socket + ".crt"}
+	s.access = func(caller desk.Caller) (all []api.Access) {
+		a, _ := authority("") // as above
+		for _, settings := range a.Endpoints {
+			access := base
+			access.Name, access.Protocol, access.Token = settings.Name, settings.Protocol, p.Tokens.Issue(settings.Name, caller)
+			all = append(all, access)
+		}
+		return all
+	}
+	b.Log.Info("proxying", "url", base.URL)
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, done := s.untilStopping(r.Context())
+		defer done()
+		p.ServeHTTP(w, r.WithContext(ctx))
+	})
+	return []door{{listener: listener, handler: handler}}, durable.WriteFile(base.CertificateFile, certificate, 0o644)
+}
+
+// admitByToken takes a token only from the account that it was issued to, where the kernel says whose a connection is.
+func admitByToken(callers []int) func(*http.Request, desk.Caller) (desk.Caller, error) {
+	return func(r *http.Request, named desk.Caller) (desk.Caller, error) {
+		owner, err := connectionOf(r).owner()
+		switch {
+		case errors.Is(err, errors.ErrUnsupported):
+			owner = named
+		case err != nil:
+			return named, fmt.Errorf("the kernel did not say whose this connection is: %w", err)
+		case owner.UID != named.UID:
+			return named, errors.New("this token was issued to another account; get your own with `backstay kubeconfig` or `backstay endpoint`")
+		}
+		named.Name, named.Barred = owner.Name, callers != nil && !slices.Contains(callers, named.UID)
+		return named, nil
+	}
+}
+
+func (s *server) listEndpoints(c call) (any, error) {
+	switch {
+	case c.caller.Barred:
+		return nil, desk.Refuse(desk.Forbidden, "%s is not one of this broker's callers; its operator can add them with --callers", c.caller)
+	case s.access == nil:
+		return items[api.Access](nil, nil)
+	}
+	return items(s.access(c.caller), nil)
+}
+
+// checkPrivate refuses a credential that callers could read for themselves.
+func (b Broker) checkPrivate(file string) error {
+	if info, err := os.Stat(file); err == nil && info.Mode()&0o006 != 0 && !b.Children.SameUser {
+		return fmt.Errorf("any account can read or write %s; chmod it to 600", file)
+	}
+	return nil
+}

@@ -1,0 +1,178 @@
+package desk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"backstay/internal/effect"
+	"backstay/internal/endpoint"
+	"backstay/internal/gate"
+	"backstay/internal/ledger"
+	"backstay/internal/policy"
+)
+
+// HandleHeader names the hold or the provisional of an API call, in its answer.
+const HandleHeader = "Backstay-Handle"
+
+const (
+	maxWrites = 1000
+	// maxDelay is how far later writes can put off the deadline of the first.
+	maxDelay = 15 * time.Minute
+)
+
+// openProvisional returns the one that the caller's next write joins, or nil. It first lets a deadline that has come run its course.
+func (c *call) openProvisional(ctx context.Context) (open *ledger.Provisional, err error) {
+	err = c.watch(ctx, func() (done bool, err error) {
+		all, err := c.For(Account(c.caller.UID, c.caller.GID)).Provisionals(ctx, false)
+		open = nil
+		for _, p := range all {
+			switch {
+			case p.Binding == nil || *p.Binding != c.binding:
+			case p.State == ledger.Checking, p.State == ledger.Reverting, p.State == ledger.Ticking && time.Now().After(p.Deadline):
+				return false, nil
+			case p.State == ledger.Ticking:
+				open = &p
+			}
+		}
+		return true, err
+	})
+	return open, err
+}
+
+// contain sends a write once its rollback is durable. While it is on its way, the provisional's timer is stopped.
+func (c *call) contain(ctx context.Context, approval policy.Approval, open *ledger.Provisional, w http.ResponseWriter) error {
+	p, write, err := c.save(ctx, open)
+	if err != nil {
+		return err
+	}
+	var reply endpoint.Reply
+	if write.State, err = ledger.WriteNotMade, c.lastLook(ctx); err == nil {
+		reply, err = c.Send(ctx, approval, c.write)
+		write.State = c.fate(ctx, reply, err)
+	}
+	if err != nil {
+		write.Detail = clip(err.Error())
+	} else if !reply.OK() {
+		write.Detail = "the endpoint answered " + reply.Error()
+	}
+	if failure := c.arm(ctx, &p, open, write); failure != nil {
+		return fmt.Errorf("CONTAINMENT_FAILED %s is %s, but that could not be recorded, so no timer is armed for %s: %w", c.summary(), write.State, p.Handle, failure)
+	}
+	if write.State != ledger.WriteNotMade {
+		w.Header().Set(HandleHeader, p.Handle)
+		w.Header().Add("Warning", warning(p, write.Seq == 1))
+		if err != nil {
+			return fmt.Errorf("the answer to %s was lost; if it was made, it is rolled back with %s: %w", c.summary(), p.Handle, err)
+		}
+	}
+	if err == nil {
+		reply.Serve(w)
+	}
+	return err
+}
+
+// fate says what became of a write. Unless the endpoint refused it, one that has not arrived may yet.
+func (c *call) fate(ctx context.Context, reply endpoint.Reply, err error) ledger.WriteState {
+	switch {
+	case errors.Is(err, endpoint.ErrOutdated), err == nil && reply.Refused():
+		return ledger.WriteNotMade
+	case err == nil && reply.OK(), c.Inquire(ctx, c.write.Plan) == endpoint.Made:
+		return ledger.WriteMade
+	}
+	return ledger.WriteUnknown
+}
+
+// warning is the same for each later write within a second, so that kubectl prints it once.
+func warning(p ledger.Provisional, first bool) string {
+	fate, within := "is rolled back", ""
+	if p.Check != "" {
+		fate = "is checked, and rolled back if that fails,"
+	}
+	if first {
+		within = fmt.Sprintf(", in %s (--confirm-within)", effect.Count(p.Window, "second"))
+	}
+	return fmt.Sprintf(`299 - "PROVISIONAL %s %s at %s%s, unless an operator runs: backstay confirm %[1]s"`, p.Handle, fate, p.Deadline.Format(time.RFC3339), within)
+}
+
+// save stores a write's rollback, in the open provisional or else in a new one.
+func (c *call) save(ctx context.Context, open *ledger.Provisional) (p ledger.Provisional, w ledger.Write, err error) {
+	var from ledger.ProvisionalState
+	event := "provisional.started"
+	if open == nil {
+		p, err = c.newProvisional()
+	} else if p, err = c.Provisional(ctx, open.Handle); err == nil {
+		from, event = ledger.Ticking, "provisional.joined"
+	}
+	if err != nil {
+		return p, w, err
+	}
+	if len(p.Writes) == maxWrites {
+		return p, w, Refuse(OverLimit, "%s was not made: %s has %d writes, which is the limit; have it confirmed or reverted", c.summary(), p.Handle, maxWrites)
+	}
+	w = ledger.Write{Seq: len(p.Writes) + 1, Summary: c.summary(), Preview: c.preview(), State: ledger.WriteSaved}
+	if open != nil {
+		made := slices.DeleteFunc(p.Writes, func(w ledger.Write) bool { return w.State == ledger.WriteNotMade })
+		p.Command = fmt.Sprintf("%s: %s, and %d more", c.Settings.Name, made[0].Summary, len(made))
+	}
+	p.State, p.Fingerprint = ledger.Starting, digest(p.Handle, w.Seq)
+	if p.Owner, err = c.owner(); err != nil {
+		return p, w, err
+	}
+	if w.Sealed, err = c.seal(c.write.Plan, writeLabel(p.Handle, w)); err != nil {
+		return p, w, err
+	}
+	err = c.record(ctx, c.event(event, p.Handle), func(ctx context.Context, l *ledger.Ledger, e ledger.Event) error {
+		return l.AddWrite(ctx, p, from, w, e)
+	})
+	if errors.Is(err, ledger.ErrStale) { // it has just been decided, and may have been rolled back
+		err = endpoint.ErrOutdated
+	}
+	return p, w, overLimit(err)
+}
+
+func writeLabel(handle string, w ledger.Write) string { return fmt.Sprint(handle, "/", w.Seq) }
+
+func (c *call) newProvisional() (p ledger.Provisional, err error) {
+	p = ledger.Provisional{Handle: newHandle("p"), Principal: c.caller.Principal(), Created: time.Now(), Review: c.review()}
+	s := c.Settings
+	var checks []string
+	if len(s.Available) > 0 {
+		checks = append(checks, "available: "+strings.Join(s.Available, ", "))
+	}
+	if len(s.Check) > 0 {
+		checks = append(checks, gate.Quote(s.Check))
+	}
+	p.Envelope = ledger.Envelope{Revert: "put back what each write replaced, from the last to the first", Check: strings.Join(checks, "; "), Window: cmp.Or(s.Window, DefaultWindow)}
+	p.Sealed, err = c.seal(frozenCall{UID: c.caller.UID, GID: c.caller.GID, Binding: c.binding, Check: s.Check, Available: s.Available}, p.Handle)
+	return p, err
+}
+
+// arm records what became of a write, and starts the timer again. One that was not made leaves the provisional as it found it.
+func (c *call) arm(ctx context.Context, p, was *ledger.Provisional, w ledger.Write) (err error) {
+	event := c.event("provisional.armed", p.Handle)
+	switch w.Sealed = nil; {
+	case w.State != ledger.WriteNotMade:
+		window := Limit(p.Window).Duration()
+		p.State, p.Deadline = ledger.Ticking, time.Now().Add(window)
+		if last := p.Created.Add(window + maxDelay); p.Deadline.After(last) {
+			p.Deadline = last
+		}
+		w.Sealed, err = c.seal(c.write.Plan, writeLabel(p.Handle, w))
+	case was != nil:
+		p.State, p.Command, p.Fingerprint, event.Detail = ledger.Ticking, was.Command, was.Fingerprint, "it was not made: "+w.Detail
+	default:
+		p.State, p.Detail, event.Name, event.Detail = ledger.NotStarted, w.Detail, "provisional.not_started", w.Detail
+	}
+	return c.record(ctx, event, func(ctx context.Context, l *ledger.Ledger, e ledger.Event) error {
+		if err != nil {
+			return err
+		}
+		return l.EndWrite(ctx, *p, ledger.Starting, w, e)
+	})
+}

@@ -1,0 +1,86 @@
+// Package proxy is the door through which kubectl, helm and curl reach a
+// broker's endpoints: TLS on loopback, and a token that names a caller and an endpoint.
+package proxy
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"backstay/internal/api"
+	"backstay/internal/desk"
+	"backstay/internal/endpoint"
+)
+
+// A Proxy is an [http.Handler].
+type Proxy struct {
+	Desk   *desk.Desk
+	Tokens Tokens
+	// Endpoint finds one by its name.
+	Endpoint func(name string) (desk.Endpoint, error)
+	// Admit returns the caller of a request whose token names an account.
+	Admit func(r *http.Request, named desk.Caller) (desk.Caller, error)
+	Log   *slog.Logger
+}
+
+func (p Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	name, caller, err := p.Tokens.read(r.Header.Get("Authorization"))
+	if err == nil {
+		caller, err = p.Admit(r, caller)
+	}
+	if err != nil {
+		p.Log.Warn("a call to the proxy was turned away", "reason", err)
+		p.refusal("", http.StatusForbidden, err).Serve(w) // for a 401, kubectl would not show the reason
+		return
+	}
+	switch call, err := endpoint.ReadCall(r); {
+	case errors.Is(err, endpoint.ErrTooLarge):
+		p.refusal(name, http.StatusRequestEntityTooLarge, err).Serve(w)
+	case err != nil:
+		p.refusal(name, http.StatusBadRequest, err).Serve(w)
+	default:
+		if err := p.Desk.For(caller).Relay(r.Context(), name, call, patience(call), w); err != nil {
+			p.answer(r.Context(), name, err).Serve(w)
+		}
+	}
+}
+
+// patience is how long a held call waits. A client that will give up says so with
+// kubectl's timeout, or with Prefer: wait=SECONDS, and gets the handle in time.
+func patience(call endpoint.Call) desk.Limit {
+	if timeout, err := time.ParseDuration(call.Query.Get("timeout")); err == nil && timeout > 0 {
+		return desk.Limit(timeout * 3 / 4 / time.Second)
+	}
+	if seconds, err := strconv.ParseUint(strings.TrimPrefix(call.Header.Get("Prefer"), "wait="), 10, 31); err == nil {
+		return desk.Limit(seconds)
+	}
+	return desk.Unbounded
+}
+
+// answer returns the reply for a call that has not had one.
+func (p Proxy) answer(ctx context.Context, name string, err error) endpoint.Reply {
+	if reply, ok := err.(endpoint.Reply); ok { //nolint:errorlint // one that is wrapped is only the cause of something else
+		return reply
+	}
+	if _, refused := errors.AsType[*desk.Error](err); !refused && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if refusal, ok := errors.AsType[*desk.Error](err); ok {
+		return p.refusal(name, api.Status(refusal.Problem), err)
+	}
+	if !errors.Is(err, context.Canceled) {
+		p.Log.Error("a call through the proxy failed", "endpoint", name, "error", err)
+	}
+	return p.refusal(name, http.StatusBadGateway, err)
+}
+
+func (p Proxy) refusal(name string, status int, cause error) endpoint.Reply {
+	if e, err := p.Endpoint(name); err == nil {
+		return e.Refusal(status, cause.Error())
+	}
+	return endpoint.Reply{Status: status, Header: http.Header{"Content-Type": {"text/plain; charset=utf-8"}}, Body: []byte("backstay: " + cause.Error() + "\n")}
+}

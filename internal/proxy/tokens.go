@@ -1,0 +1,35 @@
+package proxy
+
+import (
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"strings"
+
+	"backstay/internal/desk"
+	"backstay/internal/secret"
+)
+
+// Tokens are signed with the broker's key, so none is stored. One lasts for as long as its account is among the callers.
+type Tokens struct{ Key *secret.Key }
+
+// Issue returns a caller's token for an endpoint.
+func (t Tokens) Issue(name string, caller desk.Caller) string {
+	claim := fmt.Sprintf("bst1.%d.%d.%s", caller.UID, caller.GID, name)
+	return claim + "." + t.Key.Hash("token", claim)
+}
+
+var errToken = errors.New("this needs a token of this broker's; get one with `backstay kubeconfig` or `backstay endpoint`")
+
+// read takes any scheme, as clients spell theirs Bearer or token.
+func (t Tokens) read(authorization string) (name string, caller desk.Caller, err error) {
+	_, token, _ := strings.Cut(authorization, " ")
+	var rest string
+	if _, err := fmt.Sscanf(token, "bst1.%d.%d.%s", &caller.UID, &caller.GID, &rest); err != nil {
+		return "", caller, errToken
+	}
+	if name, _, _ = strings.Cut(rest, "."); subtle.ConstantTimeCompare([]byte(token), []byte(t.Issue(name, caller))) != 1 {
+		return "", caller, errToken
+	}
+	return name, caller, nil
+}
