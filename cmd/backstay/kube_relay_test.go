@@ -69,6 +69,14 @@ func (r *relay) answer(request string, handler http.HandlerFunc) {
 	r.traps = append(r.traps, trap{method, suffix, handler})
 }
 
+// record passes a request on, and keeps the answer.
+func (r *relay) record(request *http.Request) *httptest.ResponseRecorder {
+	answer := httptest.NewRecorder()
+	request.Header.Del("Accept-Encoding")
+	r.forward.ServeHTTP(answer, request)
+	return answer
+}
+
 // A pause is a request that the relay keeps waiting. If the test ends first, the request is dropped.
 type pause struct {
 	t       testing.TB
@@ -82,8 +90,7 @@ func (r *relay) pause(request string, made bool) *pause {
 	r.answer(request, func(w http.ResponseWriter, request *http.Request) {
 		deliver := func() { r.forward.ServeHTTP(w, request) }
 		if made {
-			answer := httptest.NewRecorder()
-			r.forward.ServeHTTP(answer, request)
+			answer := r.record(request)
 			deliver = func() { w.WriteHeader(answer.Code); _, _ = answer.Body.WriteTo(w) } // the test sees what is missing
 		}
 		p.reached.Store(true)
