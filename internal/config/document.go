@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -41,7 +42,7 @@ func locate(path string, err error) error {
 
 // parseDocument returns a tree with no anchors, aliases or tags, or nil if text holds nothing.
 func parseDocument(text string) (ast.Node, error) {
-	tokens := lexer.Tokenize(text)
+	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n")) // it would count a comment's CRLF as two lines
 	if err := checkShape(tokens); err != nil {
 		return nil, err
 	}

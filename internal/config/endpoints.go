@@ -48,6 +48,11 @@ type Endpoint struct {
 	Reverts map[int]Revert
 }
 
+// ScopeHeaders returns the passed headers that are part of what a call means, such as an API's version or a tenant. An idempotency key names only one try.
+func (e Endpoint) ScopeHeaders() []string {
+	return slices.DeleteFunc(slices.Clone(e.PassHeaders), func(name string) bool { return strings.Contains(name, "Idempotency") })
+}
+
 // A Header is one of an HTTP request's.
 type Header struct{ Name, Value string }
 
