@@ -70,7 +70,7 @@ func (e *endpoints) get(settings config.Endpoint) (endpoint.Endpoint, error) {
 func (e *endpoints) connect(settings config.Endpoint) (func() endpoint.Endpoint, error) {
 	if settings.Protocol == config.HTTP {
 		api, err := rest.Open(settings)
-		return func() endpoint.Endpoint { return api }, err
+		return func() endpoint.Endpoint { return api }, cmp.Or(err, e.checkPrivate(settings.Secret.File))
 	}
 	key, err := e.key()
 	if settings.Kubeconfig == "" {

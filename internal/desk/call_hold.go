@@ -8,8 +8,11 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
+	"slices"
 	"strings"
 
+	"backstay/internal/config"
 	"backstay/internal/endpoint"
 	"backstay/internal/gate"
 	"backstay/internal/ledger"
@@ -38,9 +41,11 @@ func (c *call) fingerprint() (string, error) {
 	}
 	request, seen := c.request, ""
 	request.Query, request.Header = maps.Clone(request.Query), maps.Clone(request.Header)
-	request.Query.Del("timeout")
+	if c.Settings.Protocol == config.Kubernetes {
+		request.Query.Del("timeout")
+	}
 	maps.DeleteFunc(request.Header, func(name string, _ []string) bool {
-		return name != "Content-Type" && !strings.HasPrefix(name, "Impersonate-")
+		return name != "Content-Type" && !strings.HasPrefix(name, "Impersonate-") && !slices.Contains(c.Settings.ScopeHeaders(), name)
 	})
 	if c.write != nil {
 		seen = c.write.Seen
@@ -217,7 +222,17 @@ func (s Session) resumeCall(ctx context.Context, h ledger.Hold, stdio Stdio) (Ou
 	if err != nil {
 		return Outcome{}, err
 	}
-	err = c.release(ctx, &h, printer{forgiving{stdio.Out}})
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var ended func()
+	err = c.release(ctx, &h, printer{forgiving{stdio.Out}, func() {
+		if ended == nil && stdio.Started != nil { // a broker sends no output until then
+			ended = stdio.Started(func(os.Signal) { cancel() })
+		}
+	}})
+	if ended != nil {
+		ended()
+	}
 	switch h.State {
 	case ledger.Executed:
 		return Outcome{Status: StatusExecuted, Ruling: h.Ruling, Handle: h.Handle}, nil
@@ -228,7 +243,10 @@ func (s Session) resumeCall(ctx context.Context, h ledger.Hold, stdio Stdio) (Ou
 }
 
 // A printer is an HTTP client that wants only the body.
-type printer struct{ io.Writer }
+type printer struct {
+	io.Writer
+	begin func()
+}
 
 func (printer) Header() http.Header { return http.Header{} }
-func (printer) WriteHeader(int)     {}
+func (p printer) WriteHeader(int)   { p.begin() }

@@ -82,11 +82,18 @@ func CanonicalPath(escaped string) (string, error) {
 
 // isAmbiguous finds what some servers decode again, cut at, or take for a separator.
 func isAmbiguous(segment string) bool {
-	again, err := url.PathUnescape(segment)
 	parts := strings.Split(segment, "/")
-	return err == nil && again != segment || !utf8.ValidString(segment) ||
+	return hasEscape(segment) || !utf8.ValidString(segment) ||
 		strings.ContainsAny(segment, `\;`) || strings.ContainsFunc(segment, unicode.IsControl) ||
 		len(parts) > 1 && slices.ContainsFunc(parts, func(part string) bool { return strings.Trim(part, ".") == "" })
+}
+
+// hasEscape looks at each percent sign alone, as a lenient server decodes those that it can.
+func hasEscape(text string) bool {
+	return slices.ContainsFunc(strings.Split(text, "%")[1:], func(after string) bool {
+		_, err := url.PathUnescape("%" + after)
+		return err == nil
+	})
 }
 
 // Target returns the path with its query.

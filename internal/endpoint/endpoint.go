@@ -28,7 +28,7 @@ type Endpoint interface {
 	// it, or nil. It fails with a [Reply] if the write is bound to be refused.
 	Prepare(ctx context.Context, call Call, rule *policy.APIRule) (*Write, error)
 	// Send makes a write, and brings its plan up to date. With [ErrOutdated] or a
-	// status from 300 to 499, it was not made. With any other failure, it may have been.
+	// reply that is [Reply.Refused], it was not made. With any other failure, it may have been.
 	Send(context.Context, policy.Approval, *Write) (Reply, error)
 	// Inquire finds out what became of a write whose answer was lost.
 	Inquire(context.Context, Plan) Fate
@@ -96,8 +96,10 @@ func (r Reply) Error() string { return fmt.Sprintf("%d %s", r.Status, http.Statu
 // OK reports whether the call succeeded.
 func (r Reply) OK() bool { return r.Status/100 == 2 }
 
-// Refused reports whether the call is known to have changed nothing.
-func (r Reply) Refused() bool { return r.Status/100 == 3 || r.Status/100 == 4 }
+// Refused reports whether the call is known to have changed nothing. A 302 or a 303 often follows a write that was made.
+func (r Reply) Refused() bool {
+	return r.Status/100 == 4 || r.Status/100 == 3 && r.Status != http.StatusFound && r.Status != http.StatusSeeOther
+}
 
 // Serve sends the reply.
 func (r Reply) Serve(w http.ResponseWriter) {

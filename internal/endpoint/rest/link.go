@@ -102,11 +102,7 @@ func (l *link) copyRedacted(dst io.Writer, src io.Reader) error {
 	return redactor.Flush()
 }
 
-func (l *link) redact(text string) string {
-	var b strings.Builder
-	_ = l.copyRedacted(&b, strings.NewReader(text)) // neither end can fail
-	return b.String()
-}
+func (l *link) redact(text string) string { return secret.Redact(text, []string{l.value}) }
 
 // shown returns a reply as the caller may see it.
 func (l *link) shown(reply endpoint.Reply) endpoint.Reply {

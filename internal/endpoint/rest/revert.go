@@ -42,6 +42,8 @@ type plan struct {
 	Created int  `json:"created,omitempty"`
 	// Doubt is why what a create made is not known.
 	Doubt string `json:"doubt,omitempty"`
+	// Unseen is set if what a create made was not at Read just afterwards. Its absence then proves nothing.
+	Unseen bool `json:"unseen,omitempty"`
 }
 
 func readPlan(stored endpoint.Plan) (p plan, err error) {
@@ -129,10 +131,12 @@ func (a *API) Revert(ctx context.Context, approval policy.Approval, stored []end
 
 func (l *link) revert(ctx context.Context, p plan, earlier []plan) error {
 	if p.Doubt != "" || needsReply(p.Read+p.Path) {
-		return fmt.Errorf("what it made is not known: %s; look for it, and delete it by hand", cmp.Or(p.Doubt, "its reply was lost"))
+		return fmt.Errorf("what it made is not known: %s; look for it, and delete it by hand", cmp.Or(p.Doubt, "no reply named it"))
 	}
 	live, err := l.read(ctx, p)
-	if err != nil || p.isUndone(live) {
+	if err == nil && p.Unseen && !live.exists {
+		return fmt.Errorf("what it made was never seen at %s; look for it, and check the rule's revert", p.Read)
+	} else if err != nil || p.isUndone(live) {
 		return err
 	}
 	if err := p.conflict(live); err != nil {
@@ -157,6 +161,8 @@ func (l *link) revert(ctx context.Context, p plan, earlier []plan) error {
 		return fmt.Errorf("%s %s failed: %w", p.Method, p.Path, err)
 	case readErr != nil:
 		return fmt.Errorf("it was written back, but %w", readErr)
+	case p.Kind == deleted && !live.exists:
+		return fmt.Errorf("%s %s succeeded, but not at %s; look for it elsewhere, as to revert again would make another", p.Method, p.Path, p.Read)
 	}
 	return fmt.Errorf("%s %s succeeded, but %s is not as it was before", p.Method, p.Path, p.Read)
 }

@@ -63,8 +63,7 @@ func digest(parts ...any) string { return fmt.Sprintf("%x", sha256.Sum256(encode
 
 // ownHeader returns those of a call's headers that its reads and its rollback need too, such as the API's version.
 func (l *link) ownHeader(call endpoint.Call) http.Header {
-	header := only(call.Header, l.api.settings.PassHeaders)
-	maps.DeleteFunc(header, func(name string, _ []string) bool { return strings.Contains(name, "Idempotency") })
+	header := only(call.Header, l.api.settings.ScopeHeaders())
 	header.Set("Accept", jsonType)
 	return header
 }
@@ -201,7 +200,13 @@ func (l *link) preview(call endpoint.Call) string {
 	if !utf8.Valid(call.Body) {
 		body = fmt.Sprintf("(%d bytes that are not text)", len(call.Body))
 	}
-	text := secret.Mask(l.redact(strings.TrimSpace(call.Method + " " + call.Target() + "\n" + body)))
+	lines := []string{call.Method + " " + call.Target()}
+	for _, name := range l.api.settings.ScopeHeaders() {
+		for _, value := range call.Header[name] {
+			lines = append(lines, name+": "+value)
+		}
+	}
+	text := secret.Mask(l.redact(strings.TrimSpace(strings.Join(append(lines, body), "\n"))))
 	if len(text) > maxPreview {
 		text = fmt.Sprintf("%s\n(cut short: the body has %d bytes)", strings.ToValidUTF8(text[:maxPreview], ""), len(call.Body))
 	}
@@ -232,10 +237,11 @@ func (a *API) Send(ctx context.Context, approval policy.Approval, w *endpoint.Wr
 	case reply.Status == http.StatusPreconditionFailed && p.Pinned:
 		return endpoint.Reply{}, endpoint.ErrOutdated
 	case reply.OK():
-		w.Plan = encode(p.witness(w.Call, reply))
-	}
-	if reply.Status == http.StatusSeeOther { // it usually follows a write that was made, which a status of 3xx would deny
-		return endpoint.Reply{}, errors.New("the API answered 303 See Other, which doesn't say whether the write was made")
+		if p = p.witness(w.Call, reply); p.Kind == created && p.Doubt == "" {
+			live, err := l.read(ctx, p)
+			p.Unseen = err == nil && !live.exists
+		}
+		w.Plan = encode(p)
 	}
 	return reply, nil
 }
