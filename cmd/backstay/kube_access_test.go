@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -158,6 +159,7 @@ func TestKubeASwappedCredentialLeavesTheRollbackToAnOperator(t *testing.T) {
 func TestKubeATokenServesOnlyItsOwnAccount(t *testing.T) {
 	k := newKubeSite(t)
 	k.give(k.Project, childUID)
+	testbed.Check(t, errors.Join(os.Chown(k.Path("~/upstream"), daemonUID, daemonUID), os.Chmod(k.Path("~/upstream"), 0o600)))
 	k.serveApart("--run-as", fmt.Sprint(childUID), "--callers", fmt.Sprint(aliceUID, ",", bobUID), "--child-home", k.give("~/child", childUID), "--kubeconfig", k.Path("~/upstream"))
 	as := func(uid int) *kubeSite { return &kubeSite{k.as(uid), k.cluster, k.namespace} }
 	alice, bob := as(aliceUID), as(bobUID)
@@ -175,6 +177,6 @@ func TestKubeATokenServesOnlyItsOwnAccount(t *testing.T) {
 	for _, token := range []string{"", "wrong", tokenOf(brokerUser)} {
 		caller := k.proxied()
 		caller.token = token
-		caller.ask("GET /api", "").want(t, http.StatusUnauthorized)
+		caller.ask("GET /api", "").want(t, http.StatusForbidden)
 	}
 }

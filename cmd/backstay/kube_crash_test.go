@@ -16,8 +16,8 @@ func TestKubeACrashDuringAWriteLeavesARowThatTellsTheTruth(t *testing.T) {
 		{patchApp, "PATCH configmaps/app", "configmaps/app", "data.key", "old", "new"},
 		{"delete configmap app", "DELETE configmaps/app", "configmaps/app", "data.key", "old", ""},
 		{"create deployment web --image=web:1", "POST deployments", "deployments/web", imageField, "", "web:1"},
-		{"create service clusterip web --tcp=80", "POST services", "services/web", "spec.type", "", "ClusterIP"}, // its address is not the dry run's
-		{"create job once --image=web:1", "POST jobs", "jobs/once", imageField, "", "web:1"},                     // nor is its selector
+		{"create service nodeport web --tcp=80", "POST services", "services/web", "spec.type", "", "NodePort"}, // its address is not the dry run's
+		{"create job once --image=web:1", "POST jobs", "jobs/once", imageField, "", "web:1"},                   // nor is its selector
 	} {
 		for state, value := range map[string]string{"not_made": c.before, "made": c.after} {
 			write := relay.pause(c.request, state == "made")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -99,12 +100,15 @@ func (k *kubeSite) background(line string) *client {
 	return c
 }
 
+// answered matches what kubectl prints once the server has replied, as its own warnings and logs come before that.
+var answered = regexp.MustCompile(`(?m)^(Warning: PROVISIONAL|[Ee]rror|\S+ ("\S+" )?(deleted|patched|created|configured|replaced|scaled))`)
+
 // held starts a kubectl that must be held, and returns it with its hold.
 func (k *kubeSite) held(line string) (c *client, hold string) {
 	k.t.Helper()
 	c = k.background(line)
 	testbed.Until(k.t, line+" is held", func() bool {
-		if c.soFar().Stdout != "" {
+		if answered.MatchString(c.soFar().Stdout) {
 			c.soFar().fail("it was not held")
 		}
 		hold = k.exits(0, "access", "list", "--json").get(`requests.#(state=="pending").handle`)

@@ -38,8 +38,8 @@ func TestKubeEachKindOfWriteIsRolledBack(t *testing.T) {
 		}
 		p := k.kubectl(c.line).says(`Warning: .*\bp-`).handle()
 		k.live(c.object).has(c.field, c.after)
-		k.show(p).has("state", "armed", "writes.#.state", `["made"]`)
-		k.revert(p).has("writes.#.state", `["reverted"]`)
+		k.show(p).has("state", "armed", "writes.0.state", "made", `writes.#(state!="made")`, "") // an apply may also move managers
+		k.revert(p).has("writes.0.state", "reverted", `writes.#(state!="reverted")`, "")
 		k.live(c.object).has(c.field, c.before)
 	}
 }

@@ -124,10 +124,15 @@ func (d *Desk) inquire(ctx context.Context, l *ledger.Ledger) error {
 	open, err := l.Provisionals(ctx, ledger.Selection{Open: true})
 	bounded, cancel := context.WithTimeout(ctx, 5*time.Second) // the broker is not serving yet
 	defer cancel()
-	for _, p := range open {
-		if p.Binding == nil || p.State != ledger.NeedsOperator {
+	for _, listed := range open {
+		if listed.Binding == nil || listed.State != ledger.NeedsOperator {
 			continue
 		}
+		whole, readErr := l.Provisionals(ctx, ledger.Selection{Handle: listed.Handle}) // a list leaves out what is sealed
+		if len(whole) == 0 {
+			return cmp.Or(err, readErr)
+		}
+		p := whole[0]
 		way, failure := d.findWayBack(bounded, p)
 		for i, w := range way.writes {
 			if w.State != ledger.WriteSaved || failure != nil {

@@ -120,7 +120,15 @@ func (c *Cluster) Describe(ctx context.Context, call endpoint.Call) (policy.APIR
 	} else if r.Read = verb == "get" || c.changesNothing(ctx, call, t); r.Read {
 		r.Verb = "get"
 	}
+	r.Summary += asWhom(call)
 	return r, nil
+}
+
+func asWhom(call endpoint.Call) string {
+	if user := call.Header.Get("Impersonate-User"); user != "" {
+		return " as " + user
+	}
+	return ""
 }
 
 func powers(call endpoint.Call, t target) (powers []string) {

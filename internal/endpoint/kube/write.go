@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,8 +47,30 @@ func (p plan) stands(live *object) bool {
 	if live == nil || p.After == nil {
 		return p.After == nil && (live == nil || live.GetDeletionTimestamp() != nil)
 	}
-	unborn := p.Before == nil && !p.Seen // a dry run makes up its UID
-	return (unborn || live.GetUID() == p.After.GetUID()) && sameContent(live, p.After, p.theirs(live)...)
+	if p.Before == nil && !p.Seen {
+		p.After = allocatedAs(p.After, live)
+	}
+	return live.GetUID() == p.After.GetUID() && sameContent(live, p.After, p.theirs(live)...)
+}
+
+// allocatedAs returns a dry run's object with what it had to make up as the server really chose it: the UID, and a Service's addresses.
+func allocatedAs(rehearsed, live *object) *object {
+	o, err := decode(bytes.ReplaceAll(raw(rehearsed), raw(rehearsed.GetUID()), raw(live.GetUID())))
+	if err != nil || o.GetKind() != "Service" {
+		return cmp.Or(o, rehearsed)
+	}
+	for _, f := range []field{{"spec", "clusterIP"}, {"spec", "clusterIPs"}, {"spec", "healthCheckNodePort"}} {
+		f.set(o, f.in(live))
+	}
+	ports, _ := dotted("spec.ports").in(o).([]any)
+	livePorts, _ := dotted("spec.ports").in(live).([]any)
+	for i := range min(len(ports), len(livePorts)) {
+		port, _ := ports[i].(map[string]any)
+		if livePort, _ := livePorts[i].(map[string]any); port["nodePort"] != nil {
+			port["nodePort"] = livePort["nodePort"]
+		}
+	}
+	return o
 }
 
 // isUndone reports whether the object is as it was before the write.
@@ -84,7 +108,7 @@ func (c *Cluster) Prepare(ctx context.Context, call endpoint.Call, _ *policy.API
 	}
 	if p.Before == nil {
 		t.name = p.After.GetName()
-		w.Request.Verb, w.Request.Summary = "create", "create "+t.String()
+		w.Request.Verb, w.Request.Summary = "create", "create "+t.String()+asWhom(call)
 	} else {
 		w.Seen = string(raw([]any{p.Before.GetUID(), content(p.Before, controlled(p.Before)...)}))
 	}
