@@ -26,7 +26,8 @@ var layers = []string{
 	"shell",
 	"policy",
 	"effect",
-	"durable text testbed",
+	"socket",
+	"account durable text testbed",
 }
 
 // imports maps each package below internal to what it imports, tests aside.

@@ -1,4 +1,4 @@
-// Package api is the daemon's protocol, HTTP and JSON on a Unix socket, and its client. docs/api.md describes it.
+// Package api is the daemon's protocol, HTTP and JSON on a socket or a named pipe, and its client. docs/api.md describes it.
 package api
 
 import (

@@ -18,6 +18,7 @@ import (
 	"backstay/internal/desk"
 	"backstay/internal/ledger"
 	"backstay/internal/policy"
+	"backstay/internal/socket"
 )
 
 // ErrDown is returned when the daemon can't be reached, or went away before it answered.
@@ -29,17 +30,26 @@ type Client struct {
 	transport       *http.Transport
 }
 
-// NewClient returns a client for a socket's path, or for tcp://HOST:PORT. The bearer may be empty.
+// NewClient returns a client for a socket's path, a named pipe, or tcp://HOST:PORT. The bearer may be empty.
 func NewClient(address, bearer string) *Client {
-	network, target := "unix", address
 	if hostPort, ok := strings.CutPrefix(address, "tcp://"); ok {
-		network, target = "tcp", hostPort
+		return newClient(address, bearer, func(ctx context.Context, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "tcp", hostPort)
+		})
 	}
+	if bearer != "" && socket.Public { // or whoever took the name first would get it
+		return newClient(address, bearer, socket.DialOwn)
+	}
+	return newClient(address, bearer, socket.Dial)
+}
+
+// NewOwnClient returns a client that talks only to a daemon of this account's.
+func NewOwnClient(address string) *Client { return newClient(address, "", socket.DialOwn) }
+
+func newClient(address, bearer string, dial func(context.Context, string) (net.Conn, error)) *Client {
 	return &Client{address: address, bearer: bearer, transport: &http.Transport{
 		DisableKeepAlives: true, DisableCompression: true,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, network, target)
-		},
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, address) },
 	}}
 }
 
@@ -55,7 +65,9 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 	}
 	request.Header = header
 	response, err := c.transport.RoundTrip(request)
-	if err != nil {
+	if errors.Is(err, socket.ErrAddress) {
+		return nil, err
+	} else if err != nil {
 		return nil, c.down(err)
 	}
 	if response.StatusCode == http.StatusOK {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"backstay/internal/account"
 	"backstay/internal/api"
-	"backstay/internal/daemon"
 	"backstay/internal/desk"
 	"backstay/internal/ledger"
 )
@@ -111,8 +111,8 @@ func issueCommand(out *output) *cobra.Command {
 		if to == "" {
 			return usage(cmd, "say whom it is for, with --to")
 		}
-		uid, err := daemon.FindUID(to)
-		change.To = &uid
+		holder, err := account.Find(to)
+		change.IssueTo(holder.Account)
 		return err
 	})
 }

@@ -98,7 +98,7 @@ by their account. Operators present the admin bearer. It logs JSON to stderr.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&gating, "gate", "consequence", "the `KIND` of gating")
-	flags.StringVar(&b.Socket, "socket", "", "listen on the Unix socket at `PATH` (default $BACKSTAY_SOCKET)")
+	flags.StringVar(&b.Socket, "socket", "", "listen on the Unix socket, or the named pipe, at `PATH` (default $BACKSTAY_SOCKET)")
 	flags.StringVar(&tokenFile, "admin-token-file", "", "read the admin bearer from `FILE` (default $BACKSTAY_ADMIN_TOKEN)")
 	flags.StringVar(&mode, "mode", "", "the `MODE`: readonly, safe, paranoid or workstation (default: the config's, or safe)")
 	flags.StringVar(&b.ConfigFile, "config", "", "read the mode, rules, secrets and endpoints from `FILE` (default: this account's config.yaml)")
@@ -106,6 +106,7 @@ by their account. Operators present the admin bearer. It logs JSON to stderr.`,
 	flags.StringVar(&b.Children.Account, "run-as", "", "run commands as `ACCOUNT`, a name or UID[:GID] (default: as their caller)")
 	flags.StringSliceVar(&b.Callers, "callers", nil, "take commands only from these `ACCOUNTS`; needed with --run-as")
 	flags.BoolVar(&b.Children.SameUser, "same-user", false, "run commands under the broker's own account: for trials, as it is no boundary")
+	flags.BoolVar(&b.Service, "service", false, "run under Windows's service manager, with SYSTEM as the operator and no bearer")
 	flags.StringVar(&b.Children.Home, "child-home", "", "give commands `DIR` as their home, where their checkpoints are kept")
 	flags.StringSliceVar(&b.Children.Env, "child-env", nil, "pass the broker's variables of these `NAMES` to commands")
 	flags.StringVar(&b.Kubeconfig, "kubeconfig", "", "serve a proxy to the cluster that `FILE` names, with its credential")

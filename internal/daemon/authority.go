@@ -19,7 +19,7 @@ func (b Broker) authority(endpoints *endpoints) (authoritySource, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, err := live(b, b.ConfigFile, func(path string) (config.Config, error) { return config.LoadFile(path, os.Getenv("HOME")) })
+	settings, err := live(b, b.ConfigFile, func(path string) (config.Config, error) { return config.LoadFile(path, ownHome()) })
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +50,7 @@ func live[T any](b Broker, path string, load func(string) (T, error)) (func() T,
 	return watched.Get, nil
 }
 
-// FindUID returns the ID of the account with a name, or with an ID.
-func FindUID(name string) (int, error) {
-	account, err := findAccount(name)
-	return account.uid, err
+func ownHome() string {
+	home, _ := os.UserHomeDir() // a broker need not have one
+	return home
 }

@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
+	"backstay/internal/account"
 	"backstay/internal/desk"
 	"backstay/internal/gate"
 	"backstay/internal/policy"
@@ -31,54 +30,17 @@ type Children struct {
 	Env []string
 }
 
-type account struct {
-	uid, gid   int
-	groups     []uint32
-	name, home string
-}
-
-// findAccount looks up a name, or UID[:GID], which need not be in the user database.
-func findAccount(spec string) (account, error) {
-	name, group, hasGroup := strings.Cut(spec, ":")
-	uid, notNumber := strconv.Atoi(name)
-	lookup := user.LookupId
-	if notNumber != nil {
-		lookup = user.Lookup
-	}
-	a := account{uid: uid, gid: uid, name: name, home: "/nonexistent"}
-	found, err := lookup(name)
-	if err == nil {
-		a.uid, _ = strconv.Atoi(found.Uid) // they are numbers wherever a broker runs
-		a.gid, _ = strconv.Atoi(found.Gid)
-		a.name, a.home = found.Username, found.HomeDir
-		groups, _ := found.GroupIds() // with none, it only has less
-		for _, id := range groups {
-			if gid, err := strconv.ParseUint(id, 10, 32); err == nil {
-				a.groups = append(a.groups, uint32(gid))
-			}
-		}
-	} else if notNumber != nil || uid < 0 {
-		return a, fmt.Errorf("there is no account %q", spec)
-	}
-	if hasGroup {
-		if a.gid, err = strconv.Atoi(group); err != nil {
-			return a, fmt.Errorf("%q is not a name, or UID:GID", spec)
-		}
-	}
-	return a, nil
-}
-
 // A crew has the hands of each account that commands run under.
 type crew struct {
 	children Children
-	fixed    *account
+	fixed    *account.Login
 
-	mu    sync.Mutex
-	byUID map[int]*childHands
+	mu   sync.Mutex
+	byID map[string]*childHands
 }
 
 func newCrew(children Children) (*crew, error) {
-	c := &crew{children: children, byUID: map[int]*childHands{}}
+	c := &crew{children: children, byID: map[string]*childHands{}}
 	if i := slices.IndexFunc(children.Env, func(name string) bool { return strings.HasPrefix(name, "BACKSTAY_") || strings.Contains(name, "=") }); i >= 0 {
 		return nil, fmt.Errorf("--child-env takes the names of the daemon's variables, other than Backstay's own, not %q", children.Env[i])
 	}
@@ -90,21 +52,21 @@ func newCrew(children Children) (*crew, error) {
 	}
 	switch {
 	case children.SameUser:
-		self, err := findAccount(strconv.Itoa(os.Getuid()))
-		self.home, c.fixed = cmp.Or(os.Getenv("HOME"), self.home), &self
+		self, err := account.Find(account.Self().ID())
+		self.Home, c.fixed = cmp.Or(ownHome(), self.Home), &self
 		return c, err
 	case children.Account != "":
-		fixed, err := findAccount(children.Account)
+		fixed, err := account.Find(children.Account)
 		c.fixed = &fixed
-		return c, cmp.Or(err, fixed.isApart())
+		return c, cmp.Or(err, isApart(fixed))
 	}
 	return c, nil
 }
 
 // isApart checks that commands under a could not read the daemon's files.
-func (a account) isApart() error {
-	if a.uid == 0 || a.uid == os.Getuid() {
-		return desk.Refuse(desk.Forbidden, "commands can't run as %s, who could read the broker's bearer and ledger; start the broker with --run-as another account", a.name)
+func isApart(a account.Login) error {
+	if a.UID == 0 || a.UID == os.Getuid() {
+		return desk.Refuse(desk.Forbidden, "commands can't run as %s, who could read the broker's bearer and ledger; start the broker with --run-as another account", a.Name)
 	}
 	return nil
 }
@@ -112,40 +74,46 @@ func (a account) isApart() error {
 func (c *crew) hands(caller desk.Caller) (desk.Hands, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	uid := caller.UID
+	id := caller.ID()
 	if c.fixed != nil {
-		uid = c.fixed.uid
+		id = c.fixed.ID()
 	}
-	if h := c.byUID[uid]; h != nil {
+	if h := c.byID[id]; h != nil {
 		return h, nil
 	}
 	a := c.fixed
 	if a == nil {
-		found, err := findAccount(fmt.Sprint(caller.UID, ":", caller.GID))
-		if err = cmp.Or(err, found.isApart()); err != nil {
+		found, err := account.Find(fmt.Sprint(caller.UID, ":", caller.GID))
+		if err = cmp.Or(err, isApart(found)); err != nil {
 			return nil, err
 		}
 		a = &found
 	}
-	h := &childHands{env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmp.Or(c.children.Home, a.home), "USER=" + a.name, "LOGNAME=" + a.name}}
+	h := &childHands{env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmp.Or(c.children.Home, a.Home), "USER=" + a.Name, "LOGNAME=" + a.Name}}
 	names := c.children.Env
 	if h.attributes = detached(a); c.children.SameUser {
-		h.attributes, names = detached(nil), append(slices.Clone(names), "XDG_STATE_HOME", "XDG_CONFIG_HOME")
+		h.attributes, names = detached(nil), append(slices.Clone(names), strings.Fields(ownVariables)...)
 	}
+	h.env = append(h.env, variables(names)...)
+	h.workers = newPool(h.env, h.attributes)
+	c.byID[id] = h
+	return h, nil
+}
+
+// variables returns those of this process's variables that have the names.
+func variables(names []string) (env []string) {
 	for _, name := range names {
 		if value, ok := os.LookupEnv(name); ok {
-			h.env = append(h.env, name+"="+value)
+			env = append(env, name+"="+value)
 		}
 	}
-	h.workers = newPool(h.env, h.attributes)
-	c.byUID[uid] = h
-	return h, nil
+	return env
 }
 
 func (c *crew) dismiss() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, h := range c.byUID {
+	for _, h := range c.byID {
 		h.workers.close()
 	}
 }

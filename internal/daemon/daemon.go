@@ -2,14 +2,13 @@
 // authority that its callers lack, or as one user's timer.
 //
 // Transport, identity and permission are separate steps. A connection gives an
-// account (sys_*.go), a bearer makes an operator (broker.go), and the desk says what each may do.
+// account (package socket), admission.go says who is an operator, and the desk says what each may do.
 package daemon
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
@@ -22,6 +21,7 @@ import (
 
 	"backstay/internal/api"
 	"backstay/internal/desk"
+	"backstay/internal/socket"
 )
 
 // drainTime is how long a shutdown waits for running commands and rollbacks.
@@ -59,8 +59,6 @@ func newDoor(listener net.Listener, identify func(*http.Request) (desk.Caller, e
 	return d
 }
 
-var errRunning = errors.New("a daemon is already running")
-
 // lockDir makes sure that only one daemon sweeps a ledger.
 func lockDir(ctx context.Context, dir string, patience time.Duration) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -71,42 +69,20 @@ func lockDir(ctx context.Context, dir string, patience time.Duration) (*flock.Fl
 	lock := flock.New(filepath.Join(dir, "daemon.lock"))
 	_, err := lock.TryLockContext(ctx, 10*time.Millisecond)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("%w on %s", errRunning, dir)
+		err = fmt.Errorf("%w on %s", socket.ErrTaken, dir)
 	}
 	return lock, err
 }
 
-// listen opens a Unix socket. It replaces one that is dead, and nothing else.
-func listen(path string, mode fs.FileMode) (net.Listener, error) {
-	if info, err := os.Lstat(path); err == nil {
-		if info.Mode().Type() != fs.ModeSocket {
-			return nil, fmt.Errorf("%s exists and is not a socket; choose another path", path)
-		}
-		conn, err := net.Dial("unix", path)
-		if err == nil {
-			_ = conn.Close()
-			return nil, fmt.Errorf("%w on %s", errRunning, path)
-		}
-		if !isRefused(err) {
-			return nil, err
-		}
-		if err := os.Remove(path); err != nil {
-			return nil, err
-		}
+// openLog opens a log for appending. One that has grown long starts again.
+func openLog(path string) (*os.File, error) {
+	const longest = 1 << 20
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if info, err := os.Stat(path); err == nil && info.Size() > longest {
+		flags |= os.O_TRUNC
 	}
-	if len(path) > maxSocketPath {
-		return nil, fmt.Errorf("the socket's path is over the system's limit of %d bytes; choose a shorter one", maxSocketPath)
-	}
-	listener, err := net.Listen("unix", path)
-	if err == nil {
-		if err = os.Chmod(path, mode); err != nil {
-			_ = listener.Close()
-		}
-	}
-	return listener, err
+	return os.OpenFile(path, flags, 0o600)
 }
-
-const maxSocketPath = 103
 
 // serve answers at the doors and acts on deadlines until the context ends. Then
 // it lets go of waiters, who can come back, and lets commands finish.

@@ -1,12 +1,13 @@
 package daemon
 
 import (
-	"errors"
 	"net"
 	"net/http"
 	"sync"
 
+	"backstay/internal/account"
 	"backstay/internal/desk"
+	"backstay/internal/socket"
 )
 
 // A connection knows who is at its other end.
@@ -31,19 +32,4 @@ func newConnection(conn net.Conn) connection {
 func connectionOf(r *http.Request) connection { return r.Context().Value(connKey{}).(connection) }
 
 // peer returns the account at the other end of a request's connection, as the kernel has it.
-func peer(r *http.Request) (desk.Caller, error) {
-	conn, ok := connectionOf(r).Conn.(*net.UnixConn)
-	if !ok {
-		return desk.Caller{}, errors.New("the connection has no peer")
-	}
-	return peerOf(conn)
-}
-
-func peerOf(conn *net.UnixConn) (caller desk.Caller, err error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return caller, err
-	}
-	controlErr := raw.Control(func(fd uintptr) { caller, err = peerAccount(fd) })
-	return caller, errors.Join(err, controlErr)
-}
+func peer(r *http.Request) (account.Account, error) { return socket.Peer(connectionOf(r).Conn) }

@@ -12,10 +12,11 @@ import (
 	"backstay/internal/desk"
 	"backstay/internal/durable"
 	"backstay/internal/proxy"
+	"backstay/internal/socket"
 )
 
 // proxyDoor opens the proxy if there are endpoints. It fails if one of them can't be opened.
-func (b Broker) proxyDoor(s *server, e *endpoints, authority authoritySource, callers []int) ([]door, error) {
+func (b Broker) proxyDoor(s *server, e *endpoints, authority authoritySource, admission admission) ([]door, error) {
 	a, err := authority("")
 	if err != nil || len(a.Endpoints) == 0 {
 		return nil, err
@@ -36,11 +37,11 @@ func (b Broker) proxyDoor(s *server, e *endpoints, authority authoritySource, ca
 	if err != nil {
 		return nil, err
 	}
-	p := proxy.Proxy{Desk: s.desk, Tokens: proxy.Tokens{Key: key}, Log: b.Log, Admit: admitByToken(callers), Endpoint: func(name string) (desk.Endpoint, error) {
+	p := proxy.Proxy{Desk: s.desk, Tokens: proxy.Tokens{Key: key}, Log: b.Log, Admit: admitByToken(admission), Endpoint: func(name string) (desk.Endpoint, error) {
 		a, _ := authority("") // a broker's keeps its last good version
 		return a.Endpoint(name)
 	}}
-	base := api.Access{URL: "https://" + listener.Addr().String(), Certificate: string(certificate), CertificateFile: b.Socket + ".crt"}
+	base := api.Access{URL: "https://" + listener.Addr().String(), Certificate: string(certificate), CertificateFile: socket.Beside(b.Socket, b.StateDir, ".crt")}
 	s.access = func(caller desk.Caller) (all []api.Access) {
 		a, _ := authority("") // as above
 		for _, settings := range a.Endpoints {
@@ -60,7 +61,7 @@ func (b Broker) proxyDoor(s *server, e *endpoints, authority authoritySource, ca
 }
 
 // admitByToken takes a token only from the account that it was issued to, where the kernel says whose a connection is.
-func admitByToken(callers []int) func(*http.Request, desk.Caller) (desk.Caller, error) {
+func admitByToken(admission admission) func(*http.Request, desk.Caller) (desk.Caller, error) {
 	return func(r *http.Request, named desk.Caller) (desk.Caller, error) {
 		owner, err := connectionOf(r).owner()
 		switch {
@@ -68,10 +69,10 @@ func admitByToken(callers []int) func(*http.Request, desk.Caller) (desk.Caller, 
 			owner = named
 		case err != nil:
 			return named, fmt.Errorf("the kernel did not say whose this connection is: %w", err)
-		case owner.UID != named.UID:
+		case !owner.Is(named.Account):
 			return named, errors.New("this token was issued to another account; get your own with `backstay kubeconfig` or `backstay endpoint`")
 		}
-		named.Name, named.Barred = owner.Name, callers != nil && !slices.Contains(callers, named.UID)
+		named.Name, named.Barred = owner.Name, admission.bars(named.Account)
 		return named, nil
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"backstay/internal/account"
 	"backstay/internal/api"
 	"backstay/internal/desk"
 )
@@ -48,7 +49,7 @@ func streamed[Body any](s *server, d door, run func(call, Body, desk.Stdio) (des
 			},
 			Started: func(signal func(os.Signal)) func() {
 				id := rand.Text()
-				s.signals.Store(id, running{c.caller.UID, signal})
+				s.signals.Store(id, running{c.caller.Account, signal})
 				_ = out.send(api.Frame{Started: id})
 				close(announced)
 				return func() { s.signals.Delete(id) }
@@ -123,7 +124,7 @@ func (w writerFunc) Write(p []byte) (int, error) {
 
 // running is a command that its caller can signal.
 type running struct {
-	uid    int
+	owner  account.Account
 	signal func(os.Signal)
 }
 
@@ -132,7 +133,7 @@ func (s *server) signal(c call, body api.Signal) (any, error) {
 	run, ok := found.(running)
 	signal := syscall.Signal(body.Number)
 	switch {
-	case !ok || run.uid != c.caller.UID:
+	case !ok || !run.owner.Is(c.caller.Account):
 		return nil, desk.Refuse(desk.NotFound, "no command of yours is running under that ID")
 	case !slices.Contains([]syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGKILL}, signal):
 		return nil, desk.Refuse(desk.Invalid, "the signal must be HUP, INT, QUIT, TERM or KILL")

@@ -5,17 +5,7 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
-
-	"backstay/internal/desk"
 )
-
-func peerAccount(fd uintptr) (desk.Caller, error) {
-	credentials, err := unix.GetsockoptXucred(int(fd), unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
-	if err != nil {
-		return desk.Caller{}, err
-	}
-	return desk.Account(int(credentials.Uid), int(credentials.Groups[0])), nil
-}
 
 func ownProgram() (string, error) { return os.Executable() }
 

@@ -8,17 +8,7 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"backstay/internal/desk"
 )
-
-func peerAccount(fd uintptr) (desk.Caller, error) {
-	credentials, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err != nil {
-		return desk.Caller{}, err
-	}
-	return desk.Account(int(credentials.Uid), int(credentials.Gid)), nil
-}
 
 // ownProgram names this very program, even after an upgrade has replaced its file.
 func ownProgram() (string, error) { return "/proc/self/exe", nil }

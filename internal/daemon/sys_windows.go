@@ -2,21 +2,107 @@ package daemon
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
 	"syscall"
+	"unsafe"
 
-	"backstay/internal/desk"
+	"golang.org/x/sys/windows"
+
+	"backstay/internal/account"
 )
 
-// errNoDaemon stops every daemon here: a socket on Windows doesn't say who is at its other end.
-var errNoDaemon = errors.New("the broker and provisionals are not available on Windows")
+// ownVariables are those without which a process under this account can't find its files, or Windows's.
+const ownVariables = "XDG_STATE_HOME XDG_CONFIG_HOME USERPROFILE USERNAME APPDATA LOCALAPPDATA TEMP TMP " +
+	"SystemRoot SystemDrive windir ComSpec PATHEXT ProgramData ProgramFiles ProgramFiles(x86) PSModulePath"
 
-func peerAccount(uintptr) (desk.Caller, error) { return desk.Caller{}, errNoDaemon }
-func ownProgram() (string, error)              { return "", errNoDaemon }
-func limitPrivileges(bool) error               { return errNoDaemon }
-func resistTracing() error                     { return errNoDaemon }
-func signalGroup(int, os.Signal) error         { return errNoDaemon }
-func detached(*account) *syscall.SysProcAttr   { return nil }
-func isRefused(error) bool                     { return false }
-func isShared(fs.FileInfo) bool                { return false }
+func ownProgram() (string, error) { return os.Executable() }
+
+// limitPrivileges refuses to change user: that takes a password, or the privileges of SYSTEM.
+func limitPrivileges(changesUser bool) error {
+	if changesUser {
+		return errors.New("on Windows commands can run only under the broker's own account, where they can read and change its ledger; add --same-user to accept that")
+	}
+	return nil
+}
+
+// resistTracing has nothing to keep a worker from: its commands share the broker's account.
+func resistTracing() error { return nil }
+
+// detached returns the attributes of a process with a hidden console of its own, which no ^C or closed window reaches.
+func detached(*account.Login) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
+}
+
+// signalGroup ends a process and those below it, whatever the signal: Windows has no others.
+func signalGroup(pid int, _ os.Signal) error {
+	process, err := os.FindProcess(pid) // while it is open, the ID can't be another's
+	if err != nil {
+		return err
+	}
+	defer process.Release() //nolint:errcheck // it only closes a handle
+	system, err := windows.GetSystemDirectory()
+	if err != nil || exec.Command(filepath.Join(system, "taskkill.exe"), "/F", "/T", "/PID", strconv.Itoa(pid)).Run() != nil {
+		return process.Kill()
+	}
+	return nil
+}
+
+// makePrivate makes a folder that only this account and the machine's administrators can enter, or checks one that exists.
+func makePrivate(dir string) error {
+	descriptor, err := windows.SecurityDescriptorFromString(fmt.Sprintf("D:P(A;OICI;FA;;;%s)(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)", account.Self().SID))
+	if err != nil {
+		return err
+	}
+	name, err := windows.UTF16PtrFromString(dir)
+	if err = errors.Join(err, os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o700)); err != nil {
+		return err
+	}
+	attributes := windows.SecurityAttributes{SecurityDescriptor: descriptor}
+	attributes.Length = uint32(unsafe.Sizeof(attributes))
+	if err := windows.CreateDirectory(name, &attributes); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	admitted, err := admittedTo(dir)
+	if err != nil {
+		return fmt.Errorf("see who can enter %s: %w", dir, err)
+	}
+	for _, sid := range admitted {
+		if other := account.Windows(sid.String()); !other.Is(account.Self()) && !isMachine(sid) {
+			return fmt.Errorf("%s can enter %s, which holds the ledger; take that right away, or name a new folder", other.Username(), dir)
+		}
+	}
+	return nil
+}
+
+func isMachine(sid *windows.SID) bool {
+	return sid.IsWellKnown(windows.WinLocalSystemSid) || sid.IsWellKnown(windows.WinBuiltinAdministratorsSid) || sid.IsWellKnown(windows.WinCreatorOwnerSid)
+}
+
+// admittedTo returns a file's owner, and all to whom it allows anything.
+func admittedTo(path string) ([]*windows.SID, error) {
+	descriptor, err := windows.GetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, windows.OWNER_SECURITY_INFORMATION|windows.DACL_SECURITY_INFORMATION)
+	if err != nil {
+		return nil, err
+	}
+	owner, _, ownerErr := descriptor.Owner()
+	list, _, err := descriptor.DACL()
+	if err != nil || ownerErr != nil || owner == nil || list == nil {
+		return nil, errors.New("it has no owner or no access list, so anyone can")
+	}
+	admitted := []*windows.SID{owner}
+	for i := range uint32(list.AceCount) {
+		var entry *windows.ACCESS_ALLOWED_ACE
+		if err := windows.GetAce(list, i, &entry); err != nil {
+			return nil, err
+		}
+		if entry.Header.AceType != windows.ACCESS_DENIED_ACE_TYPE {
+			admitted = append(admitted, (*windows.SID)(unsafe.Pointer(&entry.SidStart)))
+		}
+	}
+	return admitted, nil
+}

@@ -2,11 +2,9 @@ package daemon
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -16,12 +14,14 @@ import (
 	"sync"
 	"time"
 
+	"backstay/internal/account"
 	"backstay/internal/api"
 	"backstay/internal/desk"
 	"backstay/internal/disk"
 	"backstay/internal/gate"
 	"backstay/internal/ledger"
 	"backstay/internal/policy"
+	"backstay/internal/socket"
 )
 
 // A Timer is a user's own daemon. It is started when a deadline or the autopilot needs it, and exits when neither does.
@@ -39,14 +39,8 @@ const (
 
 func (t Timer) dir() string { return t.Gate.Paths.State }
 
-// socket returns where it listens. A deep home folder is too long for a socket's
-// path; the name used then is public, so both ends check whom they have reached.
-func (t Timer) socket() string {
-	if path := filepath.Join(t.dir(), "daemon.sock"); len(path) <= maxSocketPath {
-		return path
-	}
-	return fmt.Sprintf("/tmp/backstay-%d-%.8x.sock", os.Getuid(), sha256.Sum256([]byte(t.dir())))
-}
+// socket returns where it listens. The name may be a public one, so both ends check whom they have reached.
+func (t Timer) socket() string { return socket.For(t.dir()) }
 
 func (t Timer) info() api.Info {
 	info := api.Info{Version: t.Version, Capabilities: []string{api.Consequence}}
@@ -61,7 +55,7 @@ func (t Timer) info() api.Info {
 // Serve runs the timer until nothing needs it, or the context ends.
 func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
 	lock, err := lockDir(ctx, t.dir(), 100*time.Millisecond)
-	if errors.Is(err, errRunning) {
+	if errors.Is(err, socket.ErrTaken) {
 		return nil
 	} else if err != nil {
 		return err
@@ -76,7 +70,7 @@ func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
 	if err := s.desk.Recover(ctx); err != nil {
 		return err
 	}
-	listener, err := listen(t.socket(), 0o600)
+	listener, err := socket.Listen(t.socket(), socket.OwnAccount)
 	if err != nil {
 		return err
 	}
@@ -106,8 +100,8 @@ type idleness struct {
 }
 
 func (i *idleness) identify(r *http.Request) (desk.Caller, error) {
-	if caller, err := peer(r); err != nil || caller.UID != os.Getuid() {
-		return caller, desk.Refuse(desk.Forbidden, "this daemon is another user's")
+	if caller, err := peer(r); err != nil || !caller.Is(account.Self()) {
+		return desk.Caller{}, desk.Refuse(desk.Forbidden, "this daemon is another user's")
 	}
 	i.mu.Lock()
 	defer i.mu.Unlock()
@@ -143,13 +137,13 @@ func (timerHands) Start(approval policy.Approval, request gate.Request, program 
 
 // Wake returns a client of a timer of this very version, which it starts if need be.
 func (t Timer) Wake(ctx context.Context) (*api.Client, error) {
-	client, want := api.NewClient(t.socket(), ""), t.info()
+	client, want := api.NewOwnClient(t.socket()), t.info()
 	var exited chan error
 	for deadline := time.Now().Add(timerStart); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		info, err := client.Info(ctx)
 		switch {
 		case err == nil && info.Version == want.Version && info.Build == want.Build:
-			return client, t.checkOwner()
+			return client, nil
 		case err == nil && !gate.Watched():
 			_ = client.Retire(ctx) // it may be leaving already
 		case err != nil && !errors.Is(err, api.ErrDown):
@@ -172,18 +166,6 @@ func (t Timer) Wake(ctx context.Context) (*api.Client, error) {
 	return nil, fmt.Errorf("the daemon did not answer in %v; see %s", timerStart, t.logPath())
 }
 
-func (t Timer) checkOwner() error {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: t.socket()})
-	if err != nil {
-		return fmt.Errorf("%w: %w", api.ErrDown, err)
-	}
-	defer conn.Close()
-	if owner, err := peerOf(conn); err != nil || owner.UID != os.Getuid() {
-		return errors.Join(fmt.Errorf("%s is not this user's socket", t.socket()), err)
-	}
-	return nil
-}
-
 // Lend wakes the timer, and lends it the secrets for a provisional.
 func (t Timer) Lend(ctx context.Context, handle string, secrets []string) (client *api.Client, err error) {
 	for range 3 { // one that is just leaving refuses
@@ -200,24 +182,16 @@ func (t Timer) Lend(ctx context.Context, handle string, secrets []string) (clien
 func (t Timer) logPath() string { return filepath.Join(t.dir(), "daemon.log") }
 
 func (t Timer) start() (exited chan error, err error) {
-	const longestLog = 1 << 20
 	program, err := ownProgram()
 	if err != nil {
 		return nil, err
 	}
-	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	if info, err := os.Stat(t.logPath()); err == nil && info.Size() > longestLog {
-		flags |= os.O_TRUNC
-	}
-	log, err := os.OpenFile(t.logPath(), flags, 0o600)
+	log, err := openLog(t.logPath())
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return !slices.Contains([]string{"HOME", "PATH", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR"}, name)
-	})
+	env := variables(strings.Fields("HOME PATH CLAUDE_CONFIG_DIR " + ownVariables))
 	cmd := &exec.Cmd{Path: program, Args: []string{"backstay", "server", "timer"}, Dir: "/", Env: env, Stderr: log, SysProcAttr: detached(nil)}
 	if err := cmd.Start(); err != nil {
 		return nil, err

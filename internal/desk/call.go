@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -71,7 +70,7 @@ func (s Session) newCall(ctx context.Context, name string, request endpoint.Call
 	if c.Endpoint, err = a.Endpoint(name); err != nil {
 		return nil, err
 	}
-	c.evidence = policy.APICase{Mode: a.Mode, Rules: c.Settings.Rules, Caller: []string{strconv.Itoa(s.caller.UID), s.caller.String()}}
+	c.evidence = policy.APICase{Mode: a.Mode, Rules: c.Settings.Rules, Caller: []string{s.caller.ID(), s.caller.String()}}
 	if c.Settings.Protocol == config.Kubernetes {
 		c.evidence.Class = policy.Recoverable
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"backstay/internal/account"
 	"backstay/internal/config"
 	"backstay/internal/endpoint"
 	"backstay/internal/gate"
@@ -21,8 +22,7 @@ import (
 
 // A frozenCall is what a hold or a provisional keeps of API calls. It is stored sealed, and its JSON is part of the ledger's format.
 type frozenCall struct {
-	UID     int            `json:"uid"`
-	GID     int            `json:"gid"`
+	account.Account
 	Binding policy.Binding `json:"binding"`
 
 	// Call is a hold's.
@@ -101,7 +101,7 @@ func (c *call) findOrOpenHold(ctx context.Context) (h ledger.Hold, err error) {
 		}
 	}
 	if h = c.newHold(c.caller, 0); err == nil {
-		h.Sealed, err = c.seal(frozenCall{UID: c.caller.UID, GID: c.caller.GID, Binding: c.binding, Call: c.request}, h.Handle)
+		h.Sealed, err = c.seal(frozenCall{Account: c.caller.Account, Binding: c.binding, Call: c.request}, h.Handle)
 	}
 	if err != nil {
 		return h, err

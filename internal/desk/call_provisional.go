@@ -29,7 +29,7 @@ const (
 // openProvisional returns the one that the caller's next write joins, or nil. It first lets a deadline that has come run its course.
 func (c *call) openProvisional(ctx context.Context) (open *ledger.Provisional, err error) {
 	err = c.watch(ctx, func() (done bool, err error) {
-		all, err := c.For(Account(c.caller.UID, c.caller.GID)).Provisionals(ctx, false)
+		all, err := c.For(Caller{Account: c.caller.Account}).Provisionals(ctx, false)
 		open = nil
 		for _, p := range all {
 			switch {
@@ -149,7 +149,7 @@ func (c *call) newProvisional() (p ledger.Provisional, err error) {
 		checks = append(checks, gate.Quote(s.Check))
 	}
 	p.Envelope = ledger.Envelope{Revert: "put back what each write replaced, from the last to the first", Check: strings.Join(checks, "; "), Window: cmp.Or(s.Window, DefaultWindow)}
-	p.Sealed, err = c.seal(frozenCall{UID: c.caller.UID, GID: c.caller.GID, Binding: c.binding, Check: s.Check, Available: s.Available}, p.Handle)
+	p.Sealed, err = c.seal(frozenCall{Account: c.caller.Account, Binding: c.binding, Check: s.Check, Available: s.Available}, p.Handle)
 	return p, err
 }
 

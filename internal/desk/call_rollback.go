@@ -35,7 +35,7 @@ func (d *Desk) findWayBack(ctx context.Context, p ledger.Provisional) (w wayBack
 	if w.Endpoint, err = a.Endpoint(w.Binding.Endpoint); err != nil {
 		return w, err
 	}
-	now, err := d.bindingOf(ctx, w.Endpoint, Account(w.UID, w.GID))
+	now, err := d.bindingOf(ctx, w.Endpoint, Caller{Account: w.Account})
 	if err != nil {
 		return w, err
 	}
@@ -106,7 +106,7 @@ func (d *Desk) checkWrites(ctx context.Context, p ledger.Provisional) error {
 // runCheck runs the operator's own command, under the account that commands get.
 func (d *Desk) runCheck(ctx context.Context, way wayBack) (err error) {
 	j := &job{Desk: d}
-	if j.hands, err = d.options.Hands(Account(way.UID, way.GID)); err != nil {
+	if j.hands, err = d.options.Hands(Caller{Account: way.Account}); err != nil {
 		return fmt.Errorf("did not run: %w", err)
 	}
 	j.env = j.hands.Environ(nil)

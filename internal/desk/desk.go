@@ -28,6 +28,8 @@ type Options struct {
 	Dir string
 	// Broker says that callers are not trusted, and that commands run with an authority that they lack.
 	Broker bool
+	// HowToOperate tells whoever is not an operator how to be one, if that is not by the bearer.
+	HowToOperate string
 	// Hands returns what looks at files and runs commands for a caller.
 	Hands func(Caller) (Hands, error)
 	// Authority, if set, returns what the operator has set up, for a request in a directory.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"backstay/internal/account"
 	"backstay/internal/ledger"
 	"backstay/internal/secret"
 )
@@ -148,9 +149,27 @@ type GrantChange struct {
 	// Action is extend, revoke, save or issue.
 	Action string `json:"action"`
 	Answer
-	// Name is what to save it as, and To is the ID of the account to issue it to.
-	Name string `json:"name,omitempty"`
-	To   *int   `json:"to,omitempty"`
+	// Name is what to save it as, and To or ToSID is the account to issue it to.
+	Name  string `json:"name,omitempty"`
+	To    *int   `json:"to,omitempty"`
+	ToSID string `json:"to_sid,omitempty"`
+}
+
+// IssueTo names the account that gets the grant.
+func (c *GrantChange) IssueTo(holder account.Account) {
+	if c.ToSID = holder.SID; holder.SID == "" {
+		c.To = &holder.UID
+	}
+}
+
+func (c GrantChange) holder() (Caller, error) {
+	switch {
+	case c.To != nil && c.ToSID == "":
+		return Caller{Account: account.Unix(*c.To, -1)}, nil
+	case c.To == nil && account.IsSID(c.ToSID):
+		return Caller{Account: account.Windows(c.ToSID)}, nil
+	}
+	return Caller{}, Refuse(Invalid, "say whom it is for, with --to")
 }
 
 // ChangeGrant extends or revokes a grant, saves its coverage under a name, or issues saved coverage to an account.
@@ -189,10 +208,10 @@ func (s Session) saveGrant(ctx context.Context, handle, name string) (Hold, erro
 
 func (s Session) issueGrant(ctx context.Context, handle string, change GrantChange) (Hold, error) {
 	g, err := s.findSaved(ctx, handle)
-	if err != nil || change.To == nil {
-		return Hold{}, cmp.Or(err, Refuse(Invalid, "say whom it is for, with --to"))
+	holder, holderErr := change.holder()
+	if err := cmp.Or(err, holderErr); err != nil {
+		return Hold{}, err
 	}
-	holder := Account(*change.To, -1)
 	g.Handle, g.Principal, g.Caller, g.Decided, g.DecidedBy = newHandle("gr"), holder.Principal(), holder.String(), time.Now(), s.caller.String()
 	if err := change.extent(&g); err != nil {
 		return Hold{}, err

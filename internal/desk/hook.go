@@ -61,7 +61,7 @@ func (s Session) Explain(ctx context.Context, g *gate.Gate, request gate.Request
 func (s Session) foreignJob(g *gate.Gate, request gate.Request, look func(gate.Request) gate.Verdict) (j *job, err error) {
 	j = &job{
 		Desk: s.Desk, hands: OwnHands{g}, env: request.Env, input: new(input),
-		plan: plan{UID: s.caller.UID, GID: s.caller.GID, Line: request.Line, Argv: request.Argv, Dir: request.Dir},
+		plan: plan{Account: s.caller.Account, Line: request.Line, Argv: request.Argv, Dir: request.Dir},
 	}
 	if j.authority, err = s.authority(request.Dir); err != nil {
 		j.decision = policy.Failure(err)

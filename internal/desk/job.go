@@ -35,7 +35,7 @@ func (s Session) newJob(sub Submission, stdio Stdio) (j *job, err error) {
 		Desk: s.Desk, input: &input{source: stdio.In, interactive: stdio.Interactive},
 		windowGiven: sub.Window != 0, reevaluate: sub.Reevaluate,
 		plan: plan{
-			UID: s.caller.UID, GID: s.caller.GID, Line: sub.Line, Argv: sub.Argv, Dir: sub.Dir, Envelope: sub.Envelope,
+			Account: s.caller.Account, Line: sub.Line, Argv: sub.Argv, Dir: sub.Dir, Envelope: sub.Envelope,
 			Wanted: slices.Compact(slices.Sorted(slices.Values(sub.Secrets))),
 		},
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"backstay/internal/account"
 	"backstay/internal/gate"
 	"backstay/internal/ledger"
 	"backstay/internal/policy"
@@ -19,8 +20,7 @@ import (
 // A plan is a request frozen with all that it needs to run later, exactly as
 // it was reviewed. It is stored sealed, and its JSON is part of the ledger's format.
 type plan struct {
-	UID int `json:"uid"`
-	GID int `json:"gid"`
+	account.Account
 
 	Line  string   `json:"line,omitempty"`
 	Argv  []string `json:"argv,omitempty"`
@@ -130,14 +130,18 @@ func (p plan) fingerprint() string {
 	if p.Envelope.Revert == "" {
 		p.Envelope = ledger.Envelope{}
 	}
-	return digest(p.UID, p.request(nil).String(), p.Dir, string(p.Stdin), p.Envelope, command, p.Revert, p.Check, p.Wanted)
+	who := any(p.UID)
+	if p.SID != "" {
+		who = p.SID
+	}
+	return digest(who, p.request(nil).String(), p.Dir, string(p.Stdin), p.Envelope, command, p.Revert, p.Check, p.Wanted)
 }
 
 func (p plan) request(env []string) gate.Request {
 	return gate.Request{Line: p.Line, Argv: p.Argv, Dir: p.Dir, Env: env, WholeEnv: true, Stdin: p.Stdin}
 }
 
-func (p plan) caller() Caller { return Account(p.UID, p.GID) }
+func (p plan) caller() Caller { return Caller{Account: p.Account} }
 
 // freeze puts the environment in the plan, with its secrets as hashes, and returns the plan sealed under a handle.
 func (j *job) freeze(handle string) ([]byte, error) {

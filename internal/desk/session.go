@@ -1,43 +1,32 @@
 package desk
 
 import (
+	"cmp"
 	"context"
-	"os"
-	"os/user"
-	"strconv"
 	"time"
 
+	"backstay/internal/account"
 	"backstay/internal/ledger"
 )
 
 // A Caller is who is asking. It comes from the connection, never from the request.
 type Caller struct {
-	// UID is -1 if the connection doesn't say.
-	UID, GID int
-	Name     string
-	// Operator is set for whoever may decide: the holder of the bearer, or a workstation's user.
+	account.Account
+	Name string
+	// Operator is set for whoever may decide: the holder of the bearer, SYSTEM for the Windows service, or a workstation's user.
 	Operator bool
 	// Barred is set for a caller who may not ask for commands to be run.
 	Barred bool
 }
 
-// Account returns the caller with a given account.
-func Account(uid, gid int) Caller { return Caller{UID: uid, GID: gid} }
-
 // Self returns this process's user, as the operator of their own workstation.
-func Self() Caller { return Caller{UID: os.Getuid(), GID: os.Getgid(), Operator: true} }
-
-// Principal is the caller as the ledger knows them.
-func (c Caller) Principal() string { return "uid:" + strconv.Itoa(c.UID) }
+func Self() Caller { return Caller{Account: account.Self(), Operator: true} }
 
 func (c Caller) String() string {
 	if c.Name != "" {
 		return c.Name
 	}
-	if account, err := user.LookupId(strconv.Itoa(c.UID)); err == nil {
-		return account.Username
-	}
-	return c.Principal()
+	return c.Username()
 }
 
 // A Limit is a length of time in seconds. Zero means that none was given.
@@ -71,7 +60,7 @@ func (d *Desk) For(caller Caller) Session { return Session{d, caller} }
 
 func (s Session) mustOperate(what string) error {
 	if !s.caller.Operator {
-		return Refuse(Forbidden, "only an operator can %s; present the admin bearer with --admin-token-file or BACKSTAY_ADMIN_TOKEN", what)
+		return Refuse(Forbidden, "only an operator can %s; %s", what, cmp.Or(s.options.HowToOperate, "present the admin bearer with --admin-token-file or BACKSTAY_ADMIN_TOKEN"))
 	}
 	return nil
 }

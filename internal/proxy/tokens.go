@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"backstay/internal/account"
 	"backstay/internal/desk"
 	"backstay/internal/secret"
 )
@@ -16,6 +17,9 @@ type Tokens struct{ Key *secret.Key }
 // Issue returns a caller's token for an endpoint.
 func (t Tokens) Issue(name string, caller desk.Caller) string {
 	claim := fmt.Sprintf("bst1.%d.%d.%s", caller.UID, caller.GID, name)
+	if caller.SID != "" {
+		claim = fmt.Sprintf("bsw1.%s.%s", caller.SID, name)
+	}
 	return claim + "." + t.Key.Hash("token", claim)
 }
 
@@ -25,7 +29,11 @@ var errToken = errors.New("this needs a token of this broker's; get one with `ba
 func (t Tokens) read(authorization string) (name string, caller desk.Caller, err error) {
 	_, token, _ := strings.Cut(authorization, " ")
 	var rest string
-	if _, err := fmt.Sscanf(token, "bst1.%d.%d.%s", &caller.UID, &caller.GID, &rest); err != nil {
+	if claim, ok := strings.CutPrefix(token, "bsw1."); ok {
+		var sid string
+		sid, rest, _ = strings.Cut(claim, ".")
+		caller.Account = account.Windows(sid)
+	} else if _, err := fmt.Sscanf(token, "bst1.%d.%d.%s", &caller.UID, &caller.GID, &rest); err != nil {
 		return "", caller, errToken
 	}
 	if name, _, _ = strings.Cut(rest, "."); subtle.ConstantTimeCompare([]byte(token), []byte(t.Issue(name, caller))) != 1 {
