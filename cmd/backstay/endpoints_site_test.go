@@ -148,6 +148,9 @@ endpoints:
       - allow: POST /things
         consequence: recoverable
         revert: {write: "DELETE /things/{reply.id}", fields: [title, color]}
+      - allow: POST /notes
+        consequence: recoverable
+        revert: {write: "DELETE /notes/{reply.id}"}
       - allow: POST /mislaid
         consequence: recoverable
         revert: {write: "DELETE /elsewhere/{reply.id}"}

@@ -39,6 +39,12 @@ func TestEndpointAReadGetsTheCredentialAndNobodyElseDoes(t *testing.T) {
 		r := s.answers(200, request, `{"title": "new"}`, "X-Tenant", "acme", "Cookie", "of-its-own", "Accept-Encoding", "gzip").says(`X-Tenant:\[acme`, `Authorization:\[Bearer `)
 		texts = append(texts, r.Stdout, r.Stderr)
 	}
+	s.server.edit("/things/1", "title", "new")
+	s.server.next("PATCH /things/1", func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "bad key "+strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer"), http.StatusForbidden)
+	})
+	failed := s.operator().exits(125, "revert", s.exits(0, "provisionals").handle()).says("bad key")
+	texts = append(texts, failed.Stdout, failed.Stderr)
 	s.server.edit("/things/1", "color", restKey)
 	held := s.answers(423, "PATCH /things/1", `{"color": "green"}`).says("holds the endpoint's credential")
 	texts = append(texts, held.Stdout, s.show(held.handle()).Stdout, s.exits(0, "provisionals", "--json").Stdout, s.Read("~/broker.log"))
@@ -139,6 +145,56 @@ func TestEndpointAThirdPartysChangeIsNotOverwritten(t *testing.T) {
 	s.stored("/things/1").has("title", "theirs")
 	s.stored(adopted).has("color", "theirs")
 	s.stored(untouched).says("^null$")
+}
+
+func TestEndpointWhatSomebodyHasAdoptedIsNotDeleted(t *testing.T) {
+	s := newShop(t)
+	create := func(collection, body string) string {
+		return collection + "/" + s.answers(201, "POST "+collection, body).get("id")
+	}
+	// The rule for notes lists no fields, and a thing has no title until it is given one.
+	s.server.edit(create("/notes", `{"title": "a"}`), "color", "theirs")
+	s.server.edit(create("/notes", `{"title": "b"}`), "owner", "theirs")
+	s.server.edit(create("/things", `{"color": "red"}`), "title", "theirs")
+	s.server.edit(create("/things", `{"color": "red"}`), "updated", "now")
+	create("/notes", `{"title": "c"}`)
+	p := s.retitle()
+	s.operator().exits(125, "revert", p).says("changed since")
+	s.show(p).has("writes.#.state", `["left","left","left","reverted","reverted","reverted"]`)
+}
+
+func TestEndpointARollbackHasTheMediaTypeOfItsWrite(t *testing.T) {
+	s := newShop(t)
+	const mergePatch = "application/merge-patch+json"
+	strict := func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Set("Content-Type", map[string]string{mergePatch: "application/json"}[r.Header.Get("Content-Type")])
+		s.server.serve(w, r)
+	}
+	s.server.next("PATCH /things/1", strict)
+	p := s.answers(200, "PATCH /things/1", `{"title": "new"}`, "Content-Type", mergePatch).handle()
+	s.server.next("PATCH /things/1", strict)
+	s.operator().exits(0, "revert", p)
+	s.stored("/things/1").has("title", "old")
+}
+
+func TestEndpointACrashDuringAWriteLeavesTheTruth(t *testing.T) {
+	s := newShop(t)
+	for title, state := range map[string]string{"old": "not_made", "new": "made"} {
+		broker := s.broker.Process
+		s.server.next("PATCH /things/1", func(_ http.ResponseWriter, r *http.Request) {
+			s.server.edit("/things/1", "title", title)
+			_, _ = io.Copy(io.Discard, r.Body) // only then is the connection's end noticed
+			_ = broker.Kill()                  // the test sees if it lives
+			<-r.Context().Done()
+		})
+		s.answers(0, "PATCH /things/1", `{"title": "new"}`)
+		s.stop(os.Kill)
+		s.restart()
+		p := s.exits(0, "provisionals").handle()
+		s.show(p).has("state", "needs_operator", "writes.0.state", state)
+		s.operator().exits(0, "revert", p)
+		s.stored("/things/1").has("title", "old")
+	}
 }
 
 func TestEndpointAChangeJustBeforeAWriteIsSavedToo(t *testing.T) {
@@ -326,4 +382,15 @@ func TestEndpointAGrantRevokedDuringTheSaveStopsTheWrite(t *testing.T) {
 	s.answers(409, "PATCH /things/2", `{"title": "revoked"}`).says(grant)
 	s.wantRequests("GET /things/2")
 	s.exits(0, "provisionals", "--json").has("provisionals.#", "0")
+}
+
+func TestEndpointARuleAddedDuringTheSaveStopsTheWrite(t *testing.T) {
+	s := newShop(t)
+	stricter := strings.Replace(s.Read("~/broker.yaml"), "    rules:\n", "    rules:\n      - deny: write /things/**\n", 1)
+	s.server.next("GET /things/1", func(w http.ResponseWriter, r *http.Request) {
+		s.Write("~/broker.yaml", stricter)
+		s.server.serve(w, r)
+	})
+	s.answers(403, "PATCH /things/1", `{"title": "new"}`).says("the rules have just changed")
+	s.wantRequests("GET /things/1")
 }

@@ -94,9 +94,10 @@ func (c APICase) guards() (reasons []Reason) {
 				continue
 			}
 			r := Reason{Route: Deny, Code: "rule", Message: c.Request.Summary + " matches the rule at " + rule.Name, Detail: rule.Reason, Rule: rule.Name, source: StaticPolicy}
-			if action == APIHold {
+			switch action {
+			case APIHold:
 				r.Route = Hold
-			} else if action == APIGrant {
+			case APIGrant:
 				r.Code, r.Message, r.source = "uncovered", c.Request.Summary+" needs a grant, by the rule at "+rule.Name, DefaultDeny
 			}
 			reasons = append(reasons, r)

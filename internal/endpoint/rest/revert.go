@@ -31,9 +31,13 @@ type plan struct {
 	Method string      `json:"method"`
 	Path   string      `json:"path"`
 	Header http.Header `json:"header"`
+	// Type is the media type of what is written back, if that is not plain JSON.
+	Type string `json:"type,omitempty"`
 	// Fields has the gjson path of each field that is watched, or nothing if that is its name.
 	Fields map[string]string `json:"fields"`
-	Before values            `json:"before,omitempty"`
+	// Whole is set if every other field is watched too.
+	Whole  bool   `json:"whole,omitempty"`
+	Before values `json:"before,omitempty"`
 	// After is what the request set, corrected by its reply.
 	After   values `json:"after"`
 	IfMatch bool   `json:"if_match,omitempty"`
@@ -44,6 +48,8 @@ type plan struct {
 	Doubt string `json:"doubt,omitempty"`
 	// Unseen is set if what a create made was not at Read just afterwards. Its absence then proves nothing.
 	Unseen bool `json:"unseen,omitempty"`
+	// Surveyed is set if it was there. A watched field that After lacks has then been added since.
+	Surveyed bool `json:"surveyed,omitempty"`
 }
 
 func readPlan(stored endpoint.Plan) (p plan, err error) {
@@ -63,6 +69,9 @@ type state struct {
 func (l *link) read(ctx context.Context, p plan) (state, error) {
 	reply, err := l.Do(ctx, endpoint.Call{Method: http.MethodGet, Path: p.Read, Header: p.Header})
 	s := state{exists: true, values: pick(reply.Body, p.Fields), etag: reply.Header.Get("Etag")}
+	if p.Whole {
+		s.values, _ = members(reply.Body) // it may have none
+	}
 	switch {
 	case err != nil:
 	case reply.Status == http.StatusNotFound || reply.Status == http.StatusGone:
@@ -177,9 +186,9 @@ func (p plan) conflict(live state) error {
 	case !live.exists:
 		return fmt.Errorf("%s has been deleted or moved since", p.Read)
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Fields)) {
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(p.Fields)), live.values.names()) {
 		now, before, after := live.values[name], p.Before[name], p.After[name]
-		unknown := before == nil && after == nil || p.Kind == created && now == nil // as a password is, which no read tells
+		unknown := before == nil && after == nil && !p.Surveyed || p.Kind == created && now == nil // as a password is, which no read tells
 		if !unknown && !same(now, after) && !same(now, before) {
 			return fmt.Errorf("%.60q of %s has been changed since, so all of this write is left as it is", name, p.Read)
 		}
@@ -211,7 +220,7 @@ func (p plan) undo(live state) endpoint.Call {
 	call := endpoint.Call{Method: p.Method, Path: p.Path, Header: p.Header.Clone()}
 	if p.Kind != created {
 		call.Body = encode(p.Before)
-		call.Header.Set("Content-Type", jsonType)
+		call.Header.Set("Content-Type", cmp.Or(p.Type, jsonType))
 	}
 	if p.IfMatch && p.Path == p.Read && live.exists {
 		call.Header.Set("If-Match", live.etag)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"mime"
 	"net/http"
 	"net/url"
 	"path"
@@ -117,11 +118,19 @@ func (l *link) save(ctx context.Context, w *endpoint.Write, pattern string, reve
 	if l.redact(string(stored)) != string(stored) {
 		return unrebuildable("what would be saved holds the endpoint's credential")
 	}
-	if kind := w.Call.Header.Get("Content-Type"); len(w.Call.Body) > 0 && !strings.HasSuffix(kind, "+json") {
-		w.Call.Header.Set("Content-Type", jsonType) // curl calls it a form, and read as one it could set other fields
+	if len(w.Call.Body) > 0 {
+		w.Call.Header.Set("Content-Type", cmp.Or(jsonDialect(w.Call), jsonType)) // curl calls it a form, and read as one it could set other fields
 	}
 	w.Plan, w.Seen, w.Evidence.Rollback = stored, digest(p.Before), true
 	return nil
+}
+
+// jsonDialect returns a call's media type if that is a kind of JSON, as application/merge-patch+json is.
+func jsonDialect(call endpoint.Call) string {
+	if kind, _, _ := mime.ParseMediaType(call.Header.Get("Content-Type")); strings.HasSuffix(kind, "+json") { // a malformed one is empty
+		return kind
+	}
+	return ""
 }
 
 // draft makes as much of a plan as the call alone tells.
@@ -130,6 +139,9 @@ func draft(call endpoint.Call, pattern string, revert config.Revert) (plan, erro
 	p := plan{
 		Kind: changed, Read: cmp.Or(fill(revert.Read, params), call.Path), Method: revert.Method, Path: cmp.Or(fill(revert.Path, params), call.Path),
 		Fields: revert.Fields, After: values{}, IfMatch: revert.IfMatch,
+	}
+	if p.Method == call.Method {
+		p.Type = jsonDialect(call)
 	}
 	set, isObject := members(call.Body)
 	maps.Copy(p.After, set)
@@ -145,7 +157,7 @@ func draft(call endpoint.Call, pattern string, revert config.Revert) (plan, erro
 	case call.Method == http.MethodDelete:
 		p.Kind = deleted
 	case revert.Method == http.MethodDelete:
-		p.Kind, p.Created = created, revert.Created
+		p.Kind, p.Created, p.Whole = created, revert.Created, revert.Fields == nil
 	case len(set) == 0:
 		return p, unrebuildable("it sets no field, so what it does is unknown")
 	}
@@ -238,8 +250,7 @@ func (a *API) Send(ctx context.Context, approval policy.Approval, w *endpoint.Wr
 		return endpoint.Reply{}, endpoint.ErrOutdated
 	case reply.OK():
 		if p = p.witness(w.Call, reply); p.Kind == created && p.Doubt == "" {
-			live, err := l.read(ctx, p)
-			p.Unseen = err == nil && !live.exists
+			p = l.survey(ctx, p)
 		}
 		w.Plan = encode(p)
 	}
@@ -263,6 +274,27 @@ func (p plan) witness(call endpoint.Call, reply endpoint.Reply) plan {
 	}
 	if p.Kind == created || p.Kind == changed && p.Read == call.Path {
 		maps.Copy(p.After, pick(reply.Body, p.Fields))
+	}
+	return p
+}
+
+// survey reads what a create made, for the fields that neither the request nor the reply told.
+// To delete it takes them all, so a later change to any of them must show.
+func (l *link) survey(ctx context.Context, p plan) plan {
+	live, err := l.read(ctx, p)
+	switch text := string(encode(live.values)); {
+	case err != nil:
+	case !live.exists:
+		p.Unseen = true
+	case l.redact(text) != text:
+		p.Doubt = p.Read + " holds the endpoint's credential"
+	default:
+		for name, value := range live.values {
+			if p.After[name] == nil {
+				p.After[name] = value
+			}
+		}
+		p.Surveyed = true
 	}
 	return p
 }
