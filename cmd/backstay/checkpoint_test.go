@@ -13,7 +13,7 @@ import (
 )
 
 func TestManyHooksBesideGCLoseNothing(t *testing.T) {
-	const agents = 16
+	const agents = 32
 	h := testbed.NewHome(t)
 	for i := range agents {
 		h.Write(fmt.Sprint("file", i), fmt.Sprint("content ", i))
@@ -41,6 +41,7 @@ func TestManyHooksBesideGCLoseNothing(t *testing.T) {
 	}
 	wg.Wait()
 
+	h.Must("backstay", "doctor", "--verify")
 	h.Must("backstay", "gc")
 	for range agents {
 		h.Must("backstay", "undo", "--yes")

@@ -97,7 +97,7 @@ func TestReadOnlyStoreAsks(t *testing.T) {
 	defer h.Must("chmod", "-R", "u+w", h.Path("~/state"))
 	cmd := hookBefore(h, "rm new.txt")
 	cmd.SysProcAttr = unprivileged(h)
-	wantAnswer(t, cmd, "ask", "permission denied")
+	wantAnswer(t, cmd, "ask", "permission denied; make .*store writable")
 }
 
 // unprivileged returns how to start a process that modes apply to. Root gives the home away for that.

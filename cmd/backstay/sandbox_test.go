@@ -3,6 +3,8 @@
 package main
 
 import (
+	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -31,7 +33,8 @@ func sandboxed(t *testing.T, options ...string) bool {
 	}
 	args = slices.Concat(args, options, []string{
 		"--ro-bind", testbed.Binary(t), binary, "--setenv", testbed.Prebuilt, binary,
-		"--ro-bind", self, "/opt/test", "/opt/test", "-test.v", "-test.timeout=5m", "-test.run=^" + t.Name() + "$",
+		"--ro-bind", self, "/opt/test", "/opt/test", "-test.v", "-test.run=^" + t.Name() + "$",
+		"-test.timeout=" + flag.Lookup("test.timeout").Value.String(), fmt.Sprint("-every-step=", *everyStep),
 	})
 	result := testbed.Run(t, exec.CommandContext(t.Context(), "bwrap", args...))
 	if result.Code != 0 || !strings.Contains(result.Stdout, "--- PASS: "+t.Name()) {

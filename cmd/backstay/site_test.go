@@ -40,6 +40,8 @@ type site struct {
 	state  string               // the folder of its ledger
 	attrs  *syscall.SysProcAttr // of the commands that it runs
 	broker *exec.Cmd
+	// wrapper, if set, is a program with its options, which then starts those commands.
+	wrapper []string
 }
 
 // standIn logs its call, and then does what [site.on] has set for its first argument.
@@ -202,6 +204,9 @@ func (s *site) awaitCall(call string) {
 
 func (s *site) command(args ...string) *exec.Cmd {
 	cmd := s.Command("backstay", args...)
+	if s.wrapper != nil {
+		cmd = s.Command(s.wrapper[0], slices.Concat(s.wrapper[1:], cmd.Args)...)
+	}
 	cmd.SysProcAttr = s.attrs
 	return cmd
 }

@@ -110,6 +110,7 @@ func (w *walk) addFile(id ID) {
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()
 	w.store.files[id], w.newFiles = true, true
+	delete(w.store.damaged, id)
 }
 
 // large stores src in a file of its own: a clone if the filesystem can, else a copy.

@@ -25,11 +25,13 @@ type Collector struct {
 	// whole holds the listings below which all content is marked; live has the others too.
 	whole  map[ID]bool
 	purged map[ID]bool
+	// large holds a node for each marked object that has a file of its own.
+	large map[ID]*Node
 }
 
 // NewCollector begins with nothing marked as needed.
 func (s *Store) NewCollector() *Collector {
-	return &Collector{store: s, live: map[ID]bool{}, whole: map[ID]bool{}, purged: map[ID]bool{}}
+	return &Collector{store: s, live: map[ID]bool{}, whole: map[ID]bool{}, purged: map[ID]bool{}, large: map[ID]*Node{}}
 }
 
 // Keep marks what it takes to show and reverse the changes from before to
@@ -67,7 +69,9 @@ func (c *Collector) markRoots(s *Snapshot, whole bool) (err error) {
 func (c *Collector) mark(n *Node, whole bool) error {
 	whole = whole || strings.HasSuffix(n.Name, ".git") || strings.Contains(n.Name, ".git"+separator)
 	if !n.IsDir() {
-		c.live[n.id] = c.live[n.id] || whole
+		if c.live[n.id] = c.live[n.id] || whole; whole && c.store.files[n.id] {
+			c.large[n.id] = n
+		}
 		return nil
 	}
 	if n.id == (ID{}) || c.whole[n.id] {
@@ -126,10 +130,7 @@ func (c *Collector) Purge(path string, snapshots []*Snapshot) (int, error) {
 		return nil
 	})
 	// Nobody can tell what a broken pack holds, and nothing can be restored from it.
-	for _, pack := range c.store.broken {
-		err = errors.Join(err, os.Remove(pack))
-	}
-	c.store.broken = nil
+	err = errors.Join(err, c.store.DropDamaged())
 	for _, s := range snapshots {
 		walkErr := s.Walk(path, func(_ string, n *Node) {
 			if n.IsFile() && c.store.has(n.id) {

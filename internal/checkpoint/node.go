@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io/fs"
 	"time"
@@ -150,7 +149,7 @@ func encodeTree(nodes []Node) []byte {
 	return data
 }
 
-var errBadTree = errors.New("a stored listing is damaged")
+var errBadTree = fmt.Errorf("a listing can't be read: %w", ErrDamaged)
 
 func decodeTree(data []byte) ([]Node, error) {
 	const smallestNode = 11

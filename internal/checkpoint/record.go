@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"backstay/internal/durable"
 )
 
 // A Depth is how much of a path must be saved.
@@ -42,7 +44,7 @@ func (s *Store) Record(ctx context.Context, name string, base *Snapshot, budget 
 	journal, err := v.startJournal(name)
 	if err != nil {
 		v.Abandon()
-		return nil, fmt.Errorf("write to the store: %w", err)
+		return nil, fmt.Errorf("write to the store: %w", durable.Advise(err, s.dir))
 	}
 	return &Recording{walk: v.newWalk(ctx, Effort{Needed: true}), journal: journal, maxFile: maxFile}, nil
 }

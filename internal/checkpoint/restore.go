@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -228,10 +229,9 @@ func (s *Step) putFolder() error {
 	if err := s.makeRoom(); err != nil || s.Action == Reset {
 		return err
 	}
-	if err := os.Mkdir(s.Path, ownerBits); err != nil {
-		return err
-	}
-	return os.Chmod(s.Path, permissions(s.Before.Mode)|ownerBits)
+	open := *s.Before
+	open.Mode |= ownerBits
+	return replace(s.Path, func(temp string) error { return cmp.Or(os.Mkdir(temp, ownerBits), setAttributes(temp, &open)) })
 }
 
 func (s *Step) moveBack() error {
@@ -290,8 +290,8 @@ func hasContent(path string, want *Node) bool {
 	}
 	defer file.Close()
 	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return err == nil && ID(hash.Sum(nil)) == want.id
+	size, err := io.Copy(hash, file)
+	return err == nil && size == want.Size && (size == 0 || ID(hash.Sum(nil)) == want.id) // an empty file has no object
 }
 
 const tempPrefix = ".backstay-undo-"

@@ -59,6 +59,8 @@ type Saver struct {
 	earlier *Snapshot
 	cut     map[string]bool // see cutOff
 	room    func() int64
+	// rechecked is how many bytes [Saver.Decayed] has read.
+	rechecked int64
 	// workers holds a token for each folder that is being walked on a goroutine of its own.
 	workers chan struct{}
 
@@ -239,14 +241,17 @@ func (v *Saver) failIf(err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.err == nil {
-		v.err = fmt.Errorf("write to the store: %w", err)
+		v.err = fmt.Errorf("write to the store: %w", durable.Advise(err, v.store.dir))
 	}
 }
 
 // put adds a small object to the pack, and returns its ID and whether it is new.
 func (v *Saver) put(data []byte) (id ID, added bool) {
 	id = sha256.Sum256(data)
-	if v.dry || v.store.has(id) {
+	if v.dry {
+		return id, false
+	}
+	if _, err := v.store.readPacked(id); err == nil { // with the data at hand, no copy need be taken on trust
 		return id, false
 	}
 	var err error

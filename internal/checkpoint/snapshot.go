@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,9 @@ func (s *Store) Snapshot(name string) (*Snapshot, error) {
 		return nil, err
 	}
 	roots, err := s.tree(id)
+	if errors.Is(err, ErrMissing) && s.load() == nil { // another process may have saved it since the store was opened
+		roots, err = s.tree(id)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read checkpoint %.12s: %w", name, err)
 	}

@@ -90,11 +90,13 @@ func newStore(dir string) *Store {
 
 func open(ctx context.Context, dir string, lock func(*flock.Flock, context.Context, time.Duration) (bool, error)) (*Store, error) {
 	s := newStore(dir)
-	if err := s.checkFormat(); err != nil {
-		return nil, fmt.Errorf("open the store: %w", err)
+	if err := s.prepare(); err != nil {
+		return nil, fmt.Errorf("open the store: %w", durable.Advise(err, dir))
 	}
-	if _, err := lock(s.lock, ctx, 5*time.Millisecond); err != nil {
+	if _, err := lock(s.lock, ctx, 5*time.Millisecond); err != nil && ctx.Err() != nil {
 		return nil, fmt.Errorf("the store in %s is busy; try again when `backstay gc` or a running command has ended: %w", dir, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("open the store: %w", durable.Advise(err, dir))
 	}
 	if err := s.load(); err != nil {
 		s.Close()
@@ -103,31 +105,47 @@ func open(ctx context.Context, dir string, lock func(*flock.Flock, context.Conte
 	return s, nil
 }
 
-func (s *Store) checkFormat() error {
+// prepare checks the store's format, and makes whatever part of it is not there.
+func (s *Store) prepare() error {
 	found, err := os.ReadFile(s.path("format"))
-	if err == nil && strings.TrimSpace(string(found)) != format {
-		return fmt.Errorf("%s has format %q, and this Backstay reads format %s; upgrade it", s.dir, bytes.TrimSpace(found), format)
-	}
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for _, name := range []string{packDir, fileDir, headDir, tempDir} {
-		if err := os.MkdirAll(s.path(name), 0o700); err != nil {
+	switch name := strings.TrimSpace(string(found)); {
+	case errors.Is(err, fs.ErrNotExist):
+		if err := s.makeFolders(); err != nil {
 			return err
 		}
+		return durable.WriteFile(s.path("format"), []byte(format+"\n"), 0o600)
+	case err != nil:
+		return err
+	case name == format:
+		return s.makeFolders() // a cleaner of temporary or empty folders may have taken one
+	case name == "" || strings.Trim(name, "0123456789") != "":
+		return fmt.Errorf("%s is damaged; remove that file, and it is written anew", s.path("format"))
+	default:
+		return fmt.Errorf("%s has format %q, and this Backstay reads format %s; upgrade it", s.dir, name, format)
 	}
-	return durable.WriteFile(s.path("format"), []byte(format+"\n"), 0o600)
 }
 
+func (s *Store) makeFolders() (err error) {
+	for _, name := range []string{packDir, fileDir, headDir, tempDir} {
+		err = cmp.Or(err, os.MkdirAll(s.path(name), 0o700))
+	}
+	return err
+}
+
+// load takes in the packs and files that the store has gained since it last did.
 func (s *Store) load() error {
 	packs, err := os.ReadDir(s.path(packDir))
 	if err != nil {
 		return err
 	}
 	for _, entry := range packs {
-		switch p, err := openPack(s.path(packDir, entry.Name())); {
+		path := s.path(packDir, entry.Name())
+		if slices.Contains(s.broken, path) || slices.ContainsFunc(s.packs, func(p *pack) bool { return p.file.Name() == path }) {
+			continue
+		}
+		switch p, err := openPack(path); {
 		case errors.Is(err, ErrDamaged):
-			s.broken = append(s.broken, s.path(packDir, entry.Name()))
+			s.broken = append(s.broken, path)
 		case err != nil:
 			return err
 		default:
@@ -180,12 +198,17 @@ func (s *Store) readPacked(id ID) (data []byte, err error) {
 			}
 		}
 	}
+	return nil, s.noteDamage(id, err)
+}
+
+// noteDamage remembers an object as damaged if that is what err says, and returns err.
+func (s *Store) noteDamage(id ID, err error) error {
 	if errors.Is(err, ErrDamaged) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.damaged[id] = true
 	}
-	return nil, err
+	return err
 }
 
 // IsLoss reports whether err means that an object is gone for good, not merely out of reach.
@@ -235,6 +258,10 @@ func (s *Store) copyContent(w io.Writer, n *Node) error {
 		}
 		return err
 	}
+	return s.noteDamage(n.id, s.copyLarge(w, n))
+}
+
+func (s *Store) copyLarge(w io.Writer, n *Node) error {
 	file, err := os.Open(s.path(fileDir, n.id.String()))
 	if errors.Is(err, fs.ErrNotExist) {
 		return ErrMissing

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"backstay/internal/agent"
+	"backstay/internal/checkpoint"
 	"backstay/internal/desk"
 	"backstay/internal/gate"
 )
@@ -32,7 +33,9 @@ func Main(args []string) int {
 	if code, ok := errors.AsType[exit](err); ok || err == nil {
 		return int(code)
 	}
-	out.fail(err)
+	if out.fail(err); checkpoint.IsLoss(err) {
+		out.say(lossAdvice)
+	}
 	if errors.Is(err, gate.ErrNothingToUndo) || errors.Is(err, gate.ErrNoEntry) {
 		return exitIncomplete
 	}

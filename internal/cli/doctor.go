@@ -15,6 +15,7 @@ import (
 	"backstay/internal/config"
 	"backstay/internal/effect"
 	"backstay/internal/evidence"
+	"backstay/internal/gate"
 	"backstay/internal/ledger"
 )
 
@@ -32,16 +33,22 @@ type doctorResult struct {
 	OK     bool      `json:"ok"`
 	Agents []checkup `json:"agents"`
 	State  []checkup `json:"state"`
+	// Verified is set with --verify, if the store could be read.
+	Verified *gate.Verification `json:"verified,omitempty"`
 }
 
 func doctorCommand(out *output) *cobra.Command {
-	return out.reports(&cobra.Command{
+	var verify bool
+	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Show which agents are protected, and how to fix the rest",
 		Long: `Send an event through the hook of each agent that you have, and check the config,
 the store and the ledger. Nothing is run or recorded. It exits 1 if anything needs
-fixing, or if there is no agent.`,
-		Example: "  backstay doctor",
+fixing, or if there is no agent.
+
+With --verify it also reads every stored object and the whole ledger, and lists
+the checkpoints and files that damage has hit. Then it needs no agent.`,
+		Example: "  backstay doctor\n  backstay doctor --verify",
 		Args:    arguments(0, 0, ""),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			paths, clients, err := chooseAgents(cmd, nil)
@@ -53,12 +60,12 @@ fixing, or if there is no agent.`,
 				return err
 			}
 			ctx, workspace := cmd.Context(), evidence.Places{Home: paths.Home}.Workspace(dir)
-			result := doctorResult{Agents: []checkup{}, State: []checkup{checkConfig(paths), checkStore(ctx, paths), checkLedger(ctx, paths)}}
+			result := checkState(ctx, paths, verify)
 			for _, c := range clients {
 				result.Agents = append(result.Agents, checkAgent(ctx, c, paths.Home, workspace))
 			}
 			all := slices.Concat(result.Agents, result.State)
-			result.OK = len(clients) > 0 && !slices.ContainsFunc(all, func(c checkup) bool { return !c.OK })
+			result.OK = (verify || len(clients) > 0) && !slices.ContainsFunc(all, func(c checkup) bool { return !c.OK })
 			err = out.report(result, func() {
 				if len(clients) == 0 {
 					out.line("No agent was found, so nothing is protected. To name one: backstay install AGENT")
@@ -66,13 +73,29 @@ fixing, or if there is no agent.`,
 				for _, c := range all {
 					showCheckup(out, c)
 				}
+				if result.Verified != nil {
+					showHits(out, result.Verified.Hits, dir)
+				}
 			})
 			if err == nil && !result.OK {
 				return exit(exitIncomplete)
 			}
 			return err
 		},
-	})
+	}
+	cmd.Flags().BoolVar(&verify, "verify", false, "also check every stored object, and the whole ledger")
+	return out.reports(cmd)
+}
+
+func checkState(ctx context.Context, paths config.Paths, verify bool) doctorResult {
+	result := doctorResult{Agents: []checkup{}, State: []checkup{checkConfig(paths), checkStore(ctx, paths)}}
+	if !verify {
+		result.State = append(result.State, checkLedger(ctx, paths))
+		return result
+	}
+	objects, found := verifyObjects(ctx, paths)
+	result.State, result.Verified = append(result.State, verifyLedger(ctx, paths), objects), found
+	return result
 }
 
 func showCheckup(out *output, c checkup) {
@@ -132,8 +155,10 @@ func checkStore(ctx context.Context, paths config.Paths) checkup {
 	})
 }
 
+const ledgerFix = "if it is damaged, restore it from a backup, or move it aside: a new one starts with no checkpoints, holds or provisionals"
+
 func checkLedger(ctx context.Context, paths config.Paths) checkup {
-	return checkFile("ledger", paths.Ledger(), "restore it from a backup, or move it aside to start a new one", func() (string, error) {
+	return checkFile("ledger", paths.Ledger(), ledgerFix, func() (string, error) {
 		l, err := ledger.Open(ctx, paths.Ledger())
 		if err != nil {
 			return "", err

@@ -15,6 +15,7 @@ func gcCommand(out *output) *cobra.Command {
 		Use:   "gc",
 		Short: "Free expired checkpoints, or purge a file from them all",
 		Long: `Free the checkpoints that have expired. This also happens by itself, once a day.
+It reads the whole store first, and removes what is damaged.
 
 Checkpoints include ignored files, such as .env. --purge removes every stored
 copy of a file or folder, after which undo can't bring it back. To keep it out
@@ -46,6 +47,9 @@ from then on, add it to ~/.config/backstay/config.yaml:
 					out.line("Purged nothing: no checkpoint has a copy at that path.")
 				} else if len(purge) > 0 {
 					out.line("Purged %s. What still exists is saved again, unless %s excludes it.", effect.Count(c.Purged, "stored file"), g.Paths.File())
+				}
+				if c.Damaged > 0 {
+					out.line("Removed what was damaged in %s of the store. `backstay doctor --verify` shows what is lost.", effect.Count(c.Damaged, "file"))
 				}
 				out.line("Freed %s, and dropped %s. The store holds %s in %s, of at most %s.",
 					effect.Size(c.Freed), effect.Count(c.Expired+c.Evicted, "checkpoint"), effect.Count(c.Entries, "checkpoint"), effect.Size(c.Size), effect.Size(c.MaxSize))

@@ -236,6 +236,9 @@ func printOutcome(out *output, plan *gate.Undo, planned []gate.Step, narrowed bo
 	if impossible > 0 {
 		out.say("%s could not be taken back", effect.Count(impossible, "change"))
 	}
+	if slices.ContainsFunc(plan.Steps, func(s gate.Step) bool { return checkpoint.IsLoss(s.Problem) }) {
+		out.say(lossAdvice)
+	}
 	if left > 0 {
 		out.say("left %s, so as to lose no work. To go ahead anyway: backstay undo %s --force", effect.Count(left, "change"), plan.Target())
 	}

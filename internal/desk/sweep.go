@@ -33,7 +33,7 @@ func (d *Desk) tidyRows(ctx context.Context) (*ledger.Ledger, []ledger.OpenRow, 
 		waiting := row.IsHold && row.State != string(ledger.Running)
 		switch {
 		case err != nil:
-		case waiting && isDue(row):
+		case waiting && row.IsDue(time.Now()):
 			err = d.closeHold(ctx, l, row, ledger.Expired, "hold.expired", "")
 		case waiting, !row.IsHold && interruption(row) == "", !d.isAbandoned(row):
 		case row.IsHold:
@@ -44,8 +44,6 @@ func (d *Desk) tidyRows(ctx context.Context) (*ledger.Ledger, []ledger.OpenRow, 
 	}
 	return l, rows, err
 }
-
-func isDue(row ledger.OpenRow) bool { return !row.Due.IsZero() && !time.Now().Before(row.Due) }
 
 // interruption says what it means if the process at work on a provisional dies, or returns "" if none is at work.
 func interruption(row ledger.OpenRow) string {
@@ -117,7 +115,7 @@ func (d *Desk) Recover(ctx context.Context) error {
 }
 
 func isExpiring(row ledger.OpenRow) bool {
-	return !row.IsHold && row.State == string(ledger.Ticking) && isDue(row)
+	return !row.IsHold && row.State == string(ledger.Ticking) && row.IsDue(time.Now())
 }
 
 // Open returns the holds and provisionals that are not in a final state.

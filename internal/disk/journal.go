@@ -2,7 +2,6 @@ package disk
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -14,9 +13,6 @@ import (
 	"backstay/internal/durable"
 	"backstay/internal/ledger"
 )
-
-// reserveSize is room for a new ledger and some hundreds of records.
-const reserveSize = 2 << 20
 
 // A journal is the ledger, on a disk that may be full. Then it gives up a
 // reserve file; and if that is not enough, records wait until a cleanup has made room.
@@ -30,8 +26,7 @@ type change func(context.Context, *ledger.Ledger) error
 
 var errNoRoom = errors.New("there is no room for the ledger")
 
-func (j *journal) path() string    { return filepath.Join(j.dir, "ledger.db") }
-func (j *journal) reserve() string { return filepath.Join(j.dir, "reserve") }
+func (j *journal) path() string { return filepath.Join(j.dir, "ledger.db") }
 
 func (j *journal) close() {
 	if j.ledger != nil {
@@ -51,7 +46,7 @@ func (j *journal) use(ctx context.Context, do func(*ledger.Ledger) error) (err e
 	if err == nil || errors.Is(err, ledger.ErrStale) || !j.isFull() {
 		return err
 	}
-	if j.close(); os.Remove(j.reserve()) == nil {
+	if j.close(); ledger.Reserve(j.dir).Release() {
 		return j.use(ctx, do)
 	}
 	return errNoRoom
@@ -93,24 +88,13 @@ func (j *journal) flush(ctx context.Context) error {
 func (j *journal) isFull() bool {
 	trial := filepath.Join(j.dir, "trial")
 	defer os.Remove(trial)
-	return isFull(errors.Join(os.MkdirAll(j.dir, 0o700), durable.WriteFile(trial, noise(reserveSize/2), 0o600)))
+	return isFull(errors.Join(os.MkdirAll(j.dir, 0o700), durable.WriteFile(trial, ledger.Noise(ledger.ReserveSize/2), 0o600)))
 }
 
-// keepReserve makes the reserve, if that leaves the disk some room. A cleanup works without one.
 func (j *journal) keepReserve() {
-	if _, err := os.Lstat(j.reserve()); err == nil {
-		return
+	if s, err := spaceAt(j.dir); err == nil {
+		ledger.Reserve(j.dir).Keep(s.Free)
 	}
-	if s, err := spaceAt(j.dir); err == nil && s.Free > 4*reserveSize {
-		_ = durable.WriteFile(j.reserve(), noise(reserveSize), 0o600)
-	}
-}
-
-// noise takes its full size on a filesystem that compresses.
-func noise(size int) []byte {
-	data := make([]byte, size)
-	rand.Read(data)
-	return data
 }
 
 // lock waits until no other run is at work, so that a cleanup that has begun and not ended is known to be dead.

@@ -111,7 +111,7 @@ type other struct {
 }
 
 func (u *Undo) otherOf(entry ledger.Entry) (other, error) {
-	o := other{reach: reachOf(entry), later: u.Entry.Open() && entry.Started.After(u.Entry.Started), changed: map[string]bool{}}
+	o := other{reach: reachOf(entry), later: u.Entry.Open() && entry.ID > u.Entry.ID, changed: map[string]bool{}}
 	if entry.Open() && entry.Asked { // it may never have run
 		o.reach = reach{entry: entry}
 	}
@@ -149,7 +149,7 @@ func (s *Step) judge(own reach, others []other, ignored, stored bool) {
 	for _, o := range others {
 		theirs := len(o.explaining(s.Step, ignored)) > 0
 		switch id := o.entry.ID.String(); {
-		case s.watched && o.entry.Started.Before(own.entry.Started): // as the command that started the watch did
+		case s.watched && o.entry.ID < own.entry.ID: // as the command that started the watch did
 		case o.later && o.changed[s.Path] && o.entry.Open():
 			s.Mark, s.Left, s.foreign = "changed since "+id+" began", !harmless || !expected, !expected
 			return

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"backstay/internal/checkpoint"
+	"backstay/internal/durable"
 	"backstay/internal/evidence"
 	"backstay/internal/ledger"
 )
@@ -19,14 +20,37 @@ type Collection struct {
 	Expired int   `json:"expired"` // entries dropped for their age
 	Evicted int   `json:"evicted"` // entries dropped for room, none of which had destroyed anything
 	Purged  int   `json:"purged"`  // stored copies removed on request
+	Damaged int   `json:"damaged"` // files of the store that were rid of damage
 	Freed   int64 `json:"freed_bytes"`
 	Entries int   `json:"entries"`
 	Size    int64 `json:"size_bytes"`
 	MaxSize int64 `json:"max_size_bytes"`
 }
 
-// Collect frees what has expired or is not needed, and removes every stored copy of the purge paths.
+// Collect frees what has expired, is not needed or is damaged, and removes every stored copy of the purge paths.
 func (g *Gate) Collect(ctx context.Context, purge []string) (Collection, error) {
+	c, err := g.collectAll(ctx, purge)
+	if err != nil && g.isFull(ctx) && ledger.Reserve(g.Paths.State).Release() {
+		c, err = g.collectAll(ctx, purge)
+	}
+	return c, err
+}
+
+func (g *Gate) isFull(ctx context.Context) bool {
+	store, err := checkpoint.Peek(ctx, g.Paths.Store())
+	if err != nil {
+		return false
+	}
+	defer store.Close()
+	free, err := store.Free()
+	return err == nil && free < ledger.ReserveSize
+}
+
+func (g *Gate) collectAll(ctx context.Context, purge []string) (Collection, error) {
+	found, err := g.Verify(ctx) // first, as it is slow and need keep nobody out
+	if err != nil {
+		return Collection{}, err
+	}
 	waiting, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	s, err := g.open(waiting, checkpoint.OpenAlone)
@@ -34,12 +58,28 @@ func (g *Gate) Collect(ctx context.Context, purge []string) (Collection, error) 
 		return Collection{}, err
 	}
 	defer s.close()
-	return s.collect(ctx, purge, true)
+	if len(found.Damaged) > 0 {
+		if found, err = s.verify(ctx); err == nil {
+			err = s.store.DropDamaged()
+		}
+		if err != nil {
+			return Collection{}, err
+		}
+	}
+	c, err := s.collect(ctx, time.Now(), purge, true)
+	if c.Damaged = len(found.Damaged); err == nil && (c.Purged > 0 || !found.Sound()) {
+		err = s.acceptLosses(ctx)
+	}
+	return c, err
 }
 
-func (s *state) collect(ctx context.Context, purge []string, thorough bool) (c Collection, err error) {
+// collect drops what had expired by a time.
+func (s *state) collect(ctx context.Context, by time.Time, purge []string, thorough bool) (c Collection, err error) {
 	l, err := s.ledger()
 	if err != nil {
+		return c, err
+	}
+	if err := l.CheckPages(ctx); err != nil { // what an entry that can't be seen needs would go as garbage
 		return c, err
 	}
 	if err := s.recoverWatches(ctx, l); err != nil {
@@ -60,7 +100,7 @@ func (s *state) collect(ctx context.Context, purge []string, thorough bool) (c C
 		return len(ids), l.Drop(ctx, ids...)
 	}
 	size, now := s.store.Usage(), time.Now()
-	cutoff := now.Add(-time.Duration(s.settings.Keep))
+	cutoff := by.Add(-time.Duration(s.settings.Keep))
 	if c.Expired, err = drop(func(e ledger.Entry) bool { return e.Started.Before(cutoff) && e.Ended.Before(cutoff) }); err != nil {
 		return c, err
 	}
@@ -78,6 +118,9 @@ func (s *state) collect(ctx context.Context, purge []string, thorough bool) (c C
 	}
 	c.Entries, c.Size, c.MaxSize = len(entries), s.store.Usage(), int64(s.settings.MaxSize)
 	c.Freed = max(size-c.Size, 0)
+	if free, err := s.store.Free(); err == nil {
+		ledger.Reserve(s.paths.State).Keep(free)
+	}
 	return c, errors.Join(removeOlder(filepath.Join(s.paths.State, callDir), cutoff), s.stamp())
 }
 
@@ -103,7 +146,7 @@ func (s *state) sweep(entries []ledger.Entry, headsSince time.Time, purge []stri
 		return purged, err
 	}
 	// A copy that nothing refers to any more can't be found by its path, so a purge takes all garbage.
-	return purged, collector.Sweep(thorough || len(purge) > 0)
+	return purged, durable.Advise(collector.Sweep(thorough || len(purge) > 0), s.paths.Store())
 }
 
 // keep marks what an entry needs, and returns those of its snapshots that are not lost.
@@ -136,15 +179,20 @@ func (s *state) stamp() error {
 	return os.WriteFile(s.stampPath(), []byte(time.Now().Format(time.RFC3339)), 0o600)
 }
 
+// upkeepRest is the time between collections, unless room is short.
+const upkeepRest = 24 * time.Hour
+
 // upkeepDue returns the housekeeping that is due, or nil.
 func (s *state) upkeepDue() func(context.Context, *state) error {
 	info, err := os.Stat(s.stampPath())
 	if err != nil {
 		return func(_ context.Context, s *state) error { return s.stamp() }
 	}
-	if since := time.Since(info.ModTime()).Abs(); since > 24*time.Hour || since > 10*time.Minute && s.tight() {
+	if since := time.Since(info.ModTime()).Abs(); since > upkeepRest || since > 10*time.Minute && s.tight() {
+		// A long gap may be a clock that has jumped, so what expired in it is left for the next time.
+		by := slices.MinFunc([]time.Time{time.Now(), info.ModTime().Add(2 * upkeepRest)}, time.Time.Compare)
 		return func(ctx context.Context, s *state) error {
-			_, err := s.collect(ctx, nil, false)
+			_, err := s.collect(ctx, by, nil, false)
 			return errors.Join(err, s.stamp())
 		}
 	}

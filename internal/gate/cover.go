@@ -101,7 +101,7 @@ func (j *judgement) cover(ctx context.Context, s *state, saver *checkpoint.Saver
 		}
 	}
 	// This comes last: the folders that were reached only now may hold regenerable ones.
-	if err := insist(ctx, saver, j.foreignAtRisk(saver), false); err != nil {
+	if err := insist(ctx, saver, append(j.foreignAtRisk(saver), j.decayed(saver)...), false); err != nil {
 		return err
 	}
 	snapshot := saver.Snapshot()
@@ -203,6 +203,17 @@ func (j *judgement) foreignAtRisk(saver *checkpoint.Saver) (paths []string) {
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
+}
+
+// decayed returns the files that the request would destroy, and whose copy from an earlier checkpoint
+// is damaged. Git's targets are left out: they are whole repositories, of which little is lost.
+func (j *judgement) decayed(saver *checkpoint.Saver) (paths []string) {
+	for _, f := range j.Findings {
+		if f.NeedsCover() && f.Target.Path != "" && f.Target.Only == (effect.Filter{}) && !f.Missing {
+			paths = append(paths, saver.Decayed(f.Target.Path)...)
+		}
+	}
+	return paths
 }
 
 // atRisk returns, by the index of each finding that needs cover, the omissions that it reaches.

@@ -192,10 +192,11 @@ func (l *Ledger) Entries(ctx context.Context, q Query) ([]Entry, error) {
 
 // Overlapping returns the other entries that share a place with e and may have
 // run at the same time. One with no end is taken to have run for patience.
+// If e has none, all later entries count, whatever the clock said.
 func (l *Ledger) Overlapping(ctx context.Context, e Entry, until time.Time, patience time.Duration) ([]Entry, error) {
-	return l.entries(ctx, `id != ?1 AND reverts != ?1 AND started < ?2 AND iif(ended = 0, started + ?3, ended) > ?4
+	return l.entries(ctx, `id != ?1 AND reverts != ?1 AND (started < ?2 AND iif(ended = 0, started + ?3, ended) > ?4 OR ?5 AND id > ?1)
 		AND id IN (SELECT entry FROM entry_places WHERE place IN (SELECT place FROM entry_places WHERE entry = ?1)) ORDER BY id`,
-		int64(e.ID), instant{&until}, int64(patience), instant{&e.Started})
+		int64(e.ID), instant{&until}, int64(patience), instant{&e.Started}, e.Open())
 }
 
 // Places returns every place that has an entry.

@@ -125,13 +125,16 @@ func (l *Ledger) Grants(ctx context.Context, s Selection, now time.Time) ([]Gran
 		err = rows.Scan(&g.Handle, &g.Principal, &g.State, &g.Revision, instant{&g.Created}, instant{&g.Expires}, &g.Uses, document{&g.Terms})
 		switch {
 		case g.State != GrantPending && g.State != GrantActive:
-		case !g.Expires.IsZero() && !g.Expires.After(now):
+		case hasRunOut(g.Created, g.Expires, now):
 			g.State = GrantExpired
 		case g.Uses == 0:
 			g.State = GrantSpent
 		}
 		return g, err
 	}, "SELECT handle, principal, state, revision, created, expires, uses, terms FROM grants WHERE "+where, args...)
+	if s.Open {
+		all = slices.DeleteFunc(all, func(g Grant) bool { return g.State == GrantExpired })
+	}
 	slices.Reverse(all)
 	return all, err
 }

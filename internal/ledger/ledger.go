@@ -15,6 +15,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
+
+	"backstay/internal/durable"
 )
 
 // busyTimeout is how long to wait for another process's write.
@@ -137,6 +139,8 @@ var migrations = [...]string{`
 // ErrNotFound is returned for a row that doesn't exist.
 var ErrNotFound = errors.New("not found")
 
+var errBadRow = errors.New("a row can't be read")
+
 // A Ledger is an open database.
 type Ledger struct {
 	db   *sql.DB
@@ -227,16 +231,20 @@ func (l *Ledger) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 	case errors.Is(err, sqlite3.BUSY):
 		return fmt.Errorf("the ledger %s is locked by another program; close that and try again", l.path)
 	case errors.Is(err, sqlite3.FULL), errors.Is(err, syscall.ENOSPC):
-		return fmt.Errorf("the disk of the ledger %s is full; free some space", l.path)
+		return fmt.Errorf("the disk of the ledger %s is full; %s", l.path, durable.FreeSpace)
 	case errors.Is(err, sqlite3.IOERR):
-		return fmt.Errorf("the ledger %s can't be written, most often because its disk is full; free some space: %w", l.path, err)
-	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB):
-		return fmt.Errorf("the ledger %s is damaged; move it aside to start a new one: %w", l.path, err)
+		return fmt.Errorf("the ledger %s can't be written, most often because its disk is full; %s: %w", l.path, durable.FreeSpace, err)
+	case errors.Is(err, sqlite3.READONLY), errors.Is(err, sqlite3.CANTOPEN):
+		return fmt.Errorf("the ledger %s can't be written; make it and its folder writable by this account: %w", l.path, err)
+	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB), errors.Is(err, sqlite3.ERROR), errors.Is(err, errBadRow):
+		// Our statements are sound, so SQLite can object only to a schema or a value that is not as we wrote it.
+		return fmt.Errorf("the ledger %s is damaged; restore it from a backup, or move it aside to start a new one: %w", l.path, err)
 	}
-	return fmt.Errorf("the ledger %s: %w", l.path, err)
+	return fmt.Errorf("the ledger %s: %w", l.path, durable.Advise(err, filepath.Dir(l.path)))
 }
 
 // change runs one statement, and reports whether it changed a row.
@@ -259,11 +267,17 @@ func collect[T any](ctx context.Context, l *Ledger, scan func(*sql.Rows) (T, err
 	for rows.Next() {
 		item, err := scan(rows)
 		if err != nil {
-			return nil, l.explain(err)
+			return nil, l.explain(fmt.Errorf("%w: %w", errBadRow, err))
 		}
 		all = append(all, item)
 	}
 	return all, l.explain(rows.Err())
+}
+
+// Noticed reports whether [Ledger.FirstNotice] has been given a subject.
+func (l *Ledger) Noticed(ctx context.Context, subject string) (noticed bool, err error) {
+	err = l.db.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM notices WHERE subject = ?)", subject).Scan(&noticed)
+	return noticed, l.explain(err)
 }
 
 // FirstNotice reports whether this is the first time that the user is told of a subject.

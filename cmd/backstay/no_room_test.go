@@ -1,0 +1,80 @@
+//go:build peers && linux
+
+package main
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"backstay/internal/testbed"
+)
+
+// onSmallDisk is [sandboxed], with every temporary folder on a disk that [site.fillDisk] can fill.
+func onSmallDisk(t *testing.T) bool {
+	return sandboxed(t, "--size", "33554432", "--tmpfs", "/small", "--setenv", "TMPDIR", "/small")
+}
+
+func (s *site) fillDisk() (free func()) {
+	filler, err := os.CreateTemp("/small", "filler")
+	testbed.Check(s.t, err)
+	defer filler.Close()
+	for block := make([]byte, 1<<20); err == nil; {
+		_, err = filler.Write(block)
+	}
+	if !errors.Is(err, syscall.ENOSPC) {
+		s.t.Fatal(err)
+	}
+	return func() { testbed.Check(s.t, os.Remove(filler.Name())) }
+}
+
+func TestOnAFullDiskEachCommandWorksOrSaysWhatToDo(t *testing.T) {
+	if !onSmallDisk(t) {
+		return
+	}
+	s := newWork(t)
+	original := s.work()
+	s.Write("old", strings.Repeat("expired ", 500_000))
+	s.exits(0, "run", "rm", "old")
+	s.exits(0, "run", "-c", havoc)
+	h := s.approve(s.hold(dropNamespace))
+	s.exits(0, "gc")
+	s.tamper("UPDATE entries SET started = 1, ended = 1 WHERE id = 1")
+
+	defer s.fillDisk()()
+	s.wantRefusals(h, "backstay gc")
+	s.exits(0, "gc", "--json").has("expired", "1")
+	s.exits(0, "undo", "--yes")
+	s.wantWork(original, "after a gc and an undo")
+	s.finishHold(h)
+}
+
+func TestOnAReadOnlyDiskEachCommandWorksOrSaysWhatToDo(t *testing.T) {
+	t.Parallel()
+	for _, part := range []string{"", "/store", "/store/tmp", "/ledger.db"} {
+		s := newWork(t)
+		original := s.work()
+		s.exits(0, "run", "-c", havoc)
+		h := s.approve(s.hold("rm renamed; " + dropNamespace))
+		s.Write("made", "not saved yet")
+		s.wrapper = []string{"bwrap", "--dev-bind", "/", "/", "--ro-bind", s.state + part, s.state + part}
+		s.wantRefusals(h, "make .* writable")
+		s.wrapper = nil
+		s.takeBack("undo")
+		s.wantWork(original, "once it can be written again")
+	}
+}
+
+// wantRefusals checks that reading goes on, and that nothing is changed while no checkpoint can be made.
+func (s *site) wantRefusals(armed, advice string) {
+	s.t.Helper()
+	before := s.work()
+	s.exits(0, "run", "cat", "made")
+	s.exits(127, "run", "rm", "made").says(advice)
+	s.exits(125, "undo", "--yes").says(advice)
+	s.exits(125, "approval", "resume", armed).says(advice)
+	s.wantCalls(dropNamespace, 0)
+	s.wantWork(before, "after the refusals")
+}
