@@ -70,6 +70,17 @@ type Node struct {
 	inode        uint64
 }
 
+// Version tells one state of a file from another. A folder's says nothing of what is in it.
+func (n *Node) Version() string {
+	switch {
+	case n == nil:
+		return ""
+	case n.IsDir():
+		return n.Mode.String()
+	}
+	return fmt.Sprint(n.Mode, n.Size, n.id, n.Link)
+}
+
 func nodeOf(name string, info fs.FileInfo) Node {
 	n := Node{Name: name, Mode: info.Mode(), mtime: info.ModTime().UnixNano()}
 	if n.Mode.IsRegular() {

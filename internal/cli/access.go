@@ -37,7 +37,7 @@ func accessListCommand(out *output) *cobra.Command {
 						out.say("nothing is waiting")
 					}
 					for _, h := range holds {
-						out.line("%s  %s%s  %s  %s", yellow.of(h.Handle), padded(string(h.State), 12), faint.of(when(h.Created)), h.Caller, gate.FirstLine(h.Command))
+						out.line("%s  %s%s  %s  %s", yellow.of(h.Handle), padded(string(h.State), 12), faint.of(when(h.Created)), h.Asker(), gate.FirstLine(h.Command))
 					}
 				})
 			})
@@ -121,6 +121,8 @@ func approveCommand(out *output) *cobra.Command {
 			printHold(out, h)
 		} else if printState(out, h); h.State == ledger.Armed && h.Binding != nil {
 			out.say("it goes ahead now if its request is still waiting, and otherwise when that is made again")
+		} else if h.State == ledger.Armed && h.Agent != "" {
+			out.say("tell %s to try the same again; it will pass once", h.Agent)
 		} else if h.State == ledger.Armed {
 			out.say("its requester can now run it, once: backstay approval resume %s", h.Handle)
 		}
@@ -197,7 +199,7 @@ func printHold(out *output, h desk.Hold) {
 		out.field("hidden", "some of this is masked or cut; an operator sees it all with: backstay access reveal "+h.Handle)
 	}
 	out.field("consequence", h.Consequence)
-	out.timeField("asked", h.Created, h.Caller)
+	out.timeField("asked", h.Created, h.Asker())
 	if h.State == ledger.Pending || h.State == ledger.Armed || h.State == ledger.Expired {
 		out.timeField("expires", h.Expires, "")
 	}

@@ -86,7 +86,7 @@ func printRun(out *output, r gate.Run, again bool) {
 
 func printEntry(out *output, e ledger.Entry, margin string, all bool) {
 	out.line("%s%s  %s  %s", margin, yellow.of(e.ID), faint.of(when(e.Started)), gate.FirstLine(e.Command))
-	facts := []string{describeSummary(e)}
+	facts := []string{gate.Summarize(e)}
 	if e.Undone {
 		facts = append(facts, "undone")
 	}
@@ -104,23 +104,4 @@ func when(t time.Time) string {
 		return t.Format(time.TimeOnly)
 	}
 	return t.Format("Jan _2 15:04")
-}
-
-func describeSummary(e ledger.Entry) string {
-	switch {
-	case e.Open() && e.Asked:
-		return "you were asked, and it was not seen to run"
-	case e.Open():
-		return "still running, or its end was not seen"
-	}
-	var parts []string
-	for i, count := range []int{e.Summary.Deleted, e.Summary.Changed, e.Summary.Created} {
-		if count > 0 {
-			parts = append(parts, fmt.Sprint(count, []string{" deleted", " changed", " created"}[i]))
-		}
-	}
-	if e.Summary.Git > 0 {
-		parts = append(parts, "git's state changed")
-	}
-	return strings.Join(parts, ", ")
 }

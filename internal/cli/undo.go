@@ -3,12 +3,10 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
 	"backstay/internal/gate"
 	"backstay/internal/ledger"
@@ -19,19 +17,10 @@ type undoResult struct {
 	// Through is set with --to: it is Entry and all that came after it.
 	Through []ledger.Entry `json:"through,omitempty"`
 	// Handle is the undo's own entry.
-	Handle   ledger.EntryID `json:"handle,omitempty"`
-	Applied  bool           `json:"applied"`
-	Complete bool           `json:"complete"`
-	Steps    []stepResult   `json:"steps"`
-}
-
-type stepResult struct {
-	Path    string            `json:"path"`
-	Git     string            `json:"git,omitempty"`
-	Action  checkpoint.Action `json:"action"`
-	Taken   bool              `json:"taken"`
-	Mark    string            `json:"mark,omitempty"`
-	Problem string            `json:"problem,omitempty"`
+	Handle   ledger.EntryID    `json:"handle,omitempty"`
+	Applied  bool              `json:"applied"`
+	Complete bool              `json:"complete"`
+	Steps    []gate.StepReport `json:"steps"`
 }
 
 type undoFlags struct {
@@ -96,7 +85,7 @@ func (f *undoFlags) request(cmd *cobra.Command, args []string) (gate.UndoRequest
 }
 
 func undo(cmd *cobra.Command, out *output, h *gate.History, flags undoFlags, request gate.UndoRequest) error {
-	result := undoResult{Applied: !flags.dryRun, Steps: []stepResult{}}
+	result := undoResult{Applied: !flags.dryRun, Steps: []gate.StepReport{}}
 	for again := true; again; {
 		plan, err := h.PlanUndo(cmd.Context(), request)
 		if err != nil {
@@ -104,7 +93,7 @@ func undo(cmd *cobra.Command, out *output, h *gate.History, flags undoFlags, req
 		}
 		worthShowing := !out.json && (len(plan.Steps) > 0 || len(result.Steps) == 0)
 		if worthShowing {
-			printPlan(out, plan, h.Dir(), flags.dryRun)
+			printPlan(out, plan, flags.dryRun)
 		}
 		if !flags.dryRun {
 			planned := slices.DeleteFunc(slices.Clone(plan.Steps), func(s gate.Step) bool { return !s.Taken() })
@@ -116,7 +105,7 @@ func undo(cmd *cobra.Command, out *output, h *gate.History, flags undoFlags, req
 				return err
 			}
 			if result.Handle = cmp.Or(handle, result.Handle); worthShowing {
-				printOutcome(out, plan, planned, len(request.Paths) > 0, h.Dir())
+				printOutcome(out, plan, planned, len(request.Paths) > 0)
 			}
 		}
 		result.add(plan)
@@ -131,35 +120,31 @@ func undo(cmd *cobra.Command, out *output, h *gate.History, flags undoFlags, req
 func (r *undoResult) add(plan *gate.Undo) {
 	r.Entry, r.Through, r.Complete = plan.Entry, plan.Through, plan.Complete()
 	for _, s := range plan.Steps {
-		step := stepResult{Path: s.Path, Git: gitSubject(s.Change), Action: s.Action, Taken: s.Taken(), Mark: s.Mark}
-		if s.Problem != nil {
-			step.Problem = s.Problem.Error()
-		}
-		r.Steps = append(r.Steps, step)
+		r.Steps = append(r.Steps, plan.Report(s))
 	}
 }
 
 // printPlan shows the first steps of each sort, so that none that needs a second look is lost in a crowd.
-func printPlan(out *output, plan *gate.Undo, dir string, whole bool) {
+func printPlan(out *output, plan *gate.Undo, whole bool) {
 	const shownOfEach = 25
 	out.line("%s  %s  %s", yellow.of(plan.Entry.ID), faint.of(when(plan.Entry.Started)), gate.FirstLine(plan.Entry.Command))
 	if len(plan.Through) > 1 {
 		printLater(out, plan.Through[1:], whole)
 	}
 	shown, hidden := map[string]int{}, 0
-	for _, s := range notable(plan.Steps) {
+	for _, s := range plan.Notable() {
 		action, colour, note := string(s.Action), green, s.Mark
 		switch {
-		case s.Problem != nil:
-			action, colour, note = "can't", red, s.Problem.Error()
-		case s.Left:
+		case s.Problem != "":
+			action, colour, note = "can't", red, s.Problem
+		case !s.Taken:
 			action, colour = "leave", yellow
 		}
 		if shown[action+note]++; shown[action+note] > shownOfEach && !whole {
 			hidden++
 			continue
 		}
-		out.line("  %s %s  %s", colour.of(fmt.Sprintf("%-9s", action)), subject(s.Change, dir), yellow.of(note))
+		out.line("  %s %s  %s", colour.of(fmt.Sprintf("%-9s", action)), s.Name, yellow.of(note))
 	}
 	if hidden > 0 {
 		out.line("  and %d more like these, which --dry-run lists", hidden)
@@ -178,42 +163,18 @@ func printLater(out *output, entries []ledger.Entry, whole bool) {
 	}
 }
 
-// isBookkeeping reports whether a change is to a file that git keeps only for itself.
-func isBookkeeping(c checkpoint.Change) bool {
-	if c.GitDir == "" || c.Kind != checkpoint.File {
-		return c.Kind == checkpoint.GitScratch
-	}
-	// A ref's log goes with the ref.
-	return cmp.Or(c.Before, c.After).IsDir() || c.After == nil && effect.Inside(c.Path, filepath.Join(c.GitDir, "logs", "refs"))
-}
-
-// notable returns the steps that are worth a line. A git folder that comes or goes whole gets only one.
-func notable(steps []gate.Step) (kept []gate.Step) {
-	var whole gate.Step
-	for _, s := range steps {
-		alike := whole.Step != nil && effect.Inside(s.Path, whole.Path) && s.Action == whole.Action && s.Left == whole.Left
-		if s.Problem == nil && (alike || !s.Left && isBookkeeping(s.Change)) {
-			continue
-		}
-		if kept = append(kept, s); filepath.Base(s.Path) == ".git" {
-			whole = s
-		}
-	}
-	return kept
-}
-
-func printOutcome(out *output, plan *gate.Undo, planned []gate.Step, narrowed bool, dir string) {
+func printOutcome(out *output, plan *gate.Undo, planned []gate.Step, narrowed bool) {
 	var done, left, impossible int
 	for _, s := range planned {
 		if s.Problem != nil {
-			out.say("could not %s %s: %v", s.Action, subject(s.Change, dir), s.Problem)
+			out.say("could not %s %s: %v", s.Action, plan.Report(s).Name, s.Problem)
 		}
 	}
-	for _, s := range notable(plan.Steps) {
+	for _, s := range plan.Notable() {
 		switch {
-		case s.Problem != nil:
+		case s.Problem != "":
 			impossible++
-		case s.Left:
+		case !s.Taken:
 			left++
 		default:
 			done++

@@ -60,7 +60,7 @@ func (s Session) Explain(ctx context.Context, g *gate.Gate, request gate.Request
 // Verbs, grants and the model have no say: we could not give it an envelope or a secret.
 func (s Session) foreignJob(g *gate.Gate, request gate.Request, look func(gate.Request) gate.Verdict) (j *job, err error) {
 	j = &job{
-		Desk: s.Desk, hands: OwnHands{g}, env: request.Env, input: new(input),
+		Desk: s.Desk, hands: OwnHands{g}, env: request.Env, input: new(input), agent: request.Agent,
 		plan: plan{Account: s.caller.Account, Line: request.Line, Argv: request.Argv, Dir: request.Dir},
 	}
 	if j.authority, err = s.authority(request.Dir); err != nil {

@@ -17,6 +17,7 @@ type job struct {
 	authority Authority
 	env       []string
 	input     *input
+	agent     string // whose hook it came through, if any
 	// What the submission asked for, beyond the plan.
 	windowGiven, reevaluate bool
 

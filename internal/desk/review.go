@@ -25,7 +25,7 @@ func (j *job) ruling() policy.Ruling {
 
 func (j *job) review() ledger.Review {
 	r := ledger.Review{
-		Command: j.scrub(j.command().String()), Caller: j.caller().String(), Dir: j.Dir, Binary: j.Command.Binary, Stdin: clip(j.scrub(string(j.Stdin))),
+		Command: j.scrub(j.command().String()), Caller: j.caller().String(), Agent: j.agent, Dir: j.Dir, Binary: j.Command.Binary, Stdin: clip(j.scrub(string(j.Stdin))),
 		Destinations: j.Command.Destinations, Secrets: j.Secrets, Fingerprint: j.fingerprint(), Ruling: j.ruling(),
 	}
 	if len(j.Injected) > 0 {

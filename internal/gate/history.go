@@ -49,6 +49,15 @@ func (h *History) Close() { h.close() }
 // Dir returns the canonical form of the folder that the history is seen from.
 func (h *History) Dir() string { return h.dir }
 
+// StandAt moves the history to an entry's workspace, for a caller who is in none.
+func (h *History) StandAt(ctx context.Context, id ledger.EntryID) error {
+	entry, err := h.entries.Entry(ctx, id)
+	if err == nil {
+		h.dir = entry.Workspace
+	}
+	return err
+}
+
 // Log returns the latest entries of this workspace, or of all, newest first.
 func (h *History) Log(ctx context.Context, all bool, limit int) ([]ledger.Entry, error) {
 	if all {
@@ -107,7 +116,7 @@ func (h *History) Diff(ctx context.Context, id ledger.EntryID, paths []string) (
 	paths = h.absolute(paths)
 	diff.Changes, err = checkpoint.Changes(before, after)
 	diff.Changes = slices.DeleteFunc(diff.Changes, func(c checkpoint.Change) bool {
-		return c.Kind == checkpoint.GitScratch || len(paths) > 0 && !insideAny(c.Path, paths)
+		return isBookkeeping(c) || len(paths) > 0 && !insideAny(c.Path, paths)
 	})
 	return diff, err
 }
@@ -123,9 +132,6 @@ func (h *History) after(ctx context.Context, entry ledger.Entry, before *checkpo
 	}
 	return saver.Commit()
 }
-
-// Content returns a file of a [Diff].
-func (h *History) Content(n *checkpoint.Node) ([]byte, error) { return h.store.Content(n) }
 
 // candidates returns the entry with the given ID or, with none, this workspace's latest of the given kinds.
 func (h *History) candidates(ctx context.Context, id ledger.EntryID, kinds []ledger.EntryKind) ([]ledger.Entry, error) {

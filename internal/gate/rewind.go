@@ -50,9 +50,9 @@ func (h *History) since(ctx context.Context, first ledger.Entry) ([]ledger.Entry
 		above := effect.Inside(workspace, place) && !h.places.TooWide(place) && h.places.Repository(place) == h.places.Repository(workspace)
 		return !below && !above
 	})
-	later, err := h.entries.Entries(ctx, ledger.Query{Places: append(places, workspace)})
+	later, err := h.entries.Entries(ctx, ledger.Query{Places: append(places, workspace), After: first.ID})
 	// What a killed undo got done needs no step, and anything else that has changed since is not its work.
-	later = slices.DeleteFunc(later, func(e ledger.Entry) bool { return e.ID <= first.ID || e.Open() && e.Reverts != 0 })
+	later = slices.DeleteFunc(later, func(e ledger.Entry) bool { return e.Open() && e.Reverts != 0 })
 	slices.Reverse(later)
 	return append([]ledger.Entry{first}, later...), err
 }

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"backstay/internal/ledger"
@@ -33,22 +32,44 @@ type Journal struct {
 	Runs    []Run          `json:"runs"`
 }
 
-// Journal is Log with the runs. Each run is described whole, even if the limit cuts off some of its entries.
+// Journal is Log with the runs.
 func (h *History) Journal(ctx context.Context, all bool, limit int) (Journal, error) {
-	entries, err := h.Log(ctx, all, 0)
-	if limit <= 0 || limit > len(entries) {
-		limit = len(entries)
+	entries, err := h.Log(ctx, all, limit)
+	if err != nil {
+		return Journal{}, err
 	}
-	j := Journal{Entries: append([]ledger.Entry{}, entries[:limit]...), Runs: []Run{}}
-	for n, e := range entries {
-		i := slices.IndexFunc(j.Runs, func(r Run) bool { return r.Has(e) })
-		if i < 0 && n < limit && e.Agent != "" {
-			i, j.Runs = len(j.Runs), append(j.Runs, Run{Agent: e.Agent, Session: e.Session, Workspace: e.Workspace, Latest: e.Started, Undone: true})
-		}
-		if i >= 0 {
-			r := &j.Runs[i]
-			r.Entries, r.First, r.Started, r.Undone = append(r.Entries, e.ID), e.ID, e.Started, r.Undone && e.Undone
-		}
+	return h.withRuns(ctx, entries)
+}
+
+// Page is the journal of every workspace, from before an entry or, with none, from the latest.
+func (h *History) Page(ctx context.Context, before ledger.EntryID, limit int) (Journal, error) {
+	entries, err := h.entries.Entries(ctx, ledger.Query{Before: before, Limit: limit})
+	if err != nil {
+		return Journal{}, err
 	}
-	return j, err
+	return h.withRuns(ctx, entries)
+}
+
+// withRuns describes each run whole, even if only some of its entries are given.
+func (h *History) withRuns(ctx context.Context, entries []ledger.Entry) (Journal, error) {
+	j := Journal{Entries: append([]ledger.Entry{}, entries...), Runs: []Run{}}
+	seen := map[[3]string]bool{}
+	for _, e := range entries {
+		key := [...]string{e.Agent, e.Session, e.Workspace}
+		if e.Agent == "" || seen[key] {
+			continue
+		}
+		seen[key] = true
+		members, err := h.entries.RunOf(ctx, e)
+		if err != nil || len(members) == 0 {
+			return j, err
+		}
+		first := members[len(members)-1]
+		r := Run{Agent: e.Agent, Session: e.Session, Workspace: e.Workspace, Started: first.Started, Latest: members[0].Started, First: first.ID, Undone: true}
+		for _, member := range members {
+			r.Entries, r.Undone = append(r.Entries, member.ID), r.Undone && member.Undone
+		}
+		j.Runs = append(j.Runs, r)
+	}
+	return j, nil
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -77,6 +78,18 @@ func (u *Undo) Target() string {
 		return "--to " + u.Entry.ID.String()
 	}
 	return u.Entry.ID.String()
+}
+
+// Fingerprint is a digest of the steps, and of what each would overwrite.
+func (u *Undo) Fingerprint() string {
+	sum := sha256.New()
+	fmt.Fprintln(sum, u.Target(), len(u.Through))
+	for _, s := range u.Steps {
+		if !s.foreign && !isBookkeeping(s.Change) {
+			fmt.Fprintf(sum, "%q %s %t %q %q\n", s.Path, s.Action, s.Taken(), s.Mark, s.Now.Version())
+		}
+	}
+	return fmt.Sprintf("%.16x", sum.Sum(nil))
 }
 
 // PlanUndo works out how to take an entry back.

@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -170,12 +172,14 @@ type Query struct {
 	Places []string
 	// Kinds picks those of these kinds that have not been undone.
 	Kinds []EntryKind
-	Limit int
+	// Before and After pick those that are older and newer than these.
+	Before, After EntryID
+	Limit         int
 }
 
 // Entries returns the entries that q picks, newest first.
 func (l *Ledger) Entries(ctx context.Context, q Query) ([]Entry, error) {
-	where, args := "true", []any{}
+	where, args := "id > ? AND id < ?", []any{int64(q.After), int64(cmp.Or(q.Before, math.MaxInt64))}
 	if q.Places != nil {
 		where += " AND id IN (SELECT entry FROM entry_places WHERE place IN (SELECT value FROM json_each(?)))"
 		args = append(args, quoted(q.Places))
@@ -188,6 +192,21 @@ func (l *Ledger) Entries(ctx context.Context, q Query) ([]Entry, error) {
 		q.Limit = -1
 	}
 	return l.entries(ctx, where+" ORDER BY id DESC LIMIT ?", append(args, q.Limit)...)
+}
+
+// A Member is what a run needs to know of one of its entries.
+type Member struct {
+	ID      EntryID
+	Started time.Time
+	Undone  bool
+}
+
+// RunOf returns the entries that have e's agent, session and workspace, newest first.
+func (l *Ledger) RunOf(ctx context.Context, e Entry) ([]Member, error) {
+	return collect(ctx, l, func(rows *sql.Rows) (m Member, err error) {
+		err = rows.Scan(&m.ID, instant{&m.Started}, &m.Undone)
+		return m, err
+	}, "SELECT id, started, undone FROM entries WHERE agent = ? AND session = ? AND workspace = ? ORDER BY id DESC", e.Agent, e.Session, e.Workspace)
 }
 
 // Overlapping returns the other entries that share a place with e and may have

@@ -34,6 +34,8 @@ type Review struct {
 	Command string `json:"command"`
 	// Caller is the requester's name, for people.
 	Caller string `json:"caller"`
+	// Agent is set if the request came through an agent's hook.
+	Agent  string `json:"agent,omitempty"`
 	Dir    string `json:"dir"`
 	Binary string `json:"binary,omitempty"`
 	// Stdin is the start of the input that was frozen with it.
@@ -53,6 +55,14 @@ type Review struct {
 	Preview string          `json:"preview,omitempty"`
 	policy.Ruling
 	Envelope
+}
+
+// Asker names who made the request.
+func (r Review) Asker() string {
+	if r.Agent == "" {
+		return r.Caller
+	}
+	return r.Agent + " as " + r.Caller
 }
 
 // An Envelope says how a change is checked and taken back. It is empty if Revert is.

@@ -133,7 +133,8 @@ var migrations = [...]string{`
 	) STRICT;
 	CREATE TRIGGER writes_are_dropped AFTER UPDATE ON provisionals WHEN new.sealed IS NULL BEGIN
 		UPDATE writes SET sealed = NULL WHERE provisional = new.handle;
-	END;`,
+	END;`, `
+	CREATE INDEX entries_by_run ON entries (agent, session, workspace);`,
 }
 
 // ErrNotFound is returned for a row that doesn't exist.

@@ -9,7 +9,7 @@ import (
 )
 
 // Visible spells out whatever in s could move a terminal's cursor, hide text
-// or reorder it: control characters, line breaks, direction marks, bad UTF-8.
+// or reorder it: control characters, line breaks, direction marks, invisible characters, bad UTF-8.
 func Visible(s string) string { return escape(s, "") }
 
 // Lines is Visible for text of many lines, which keeps its newlines and tabs.
@@ -22,7 +22,7 @@ func escape(s, keep string) string {
 		switch {
 		case r == utf8.RuneError && size == 1:
 			fmt.Fprintf(&b, `\x%02x`, s[0])
-		case unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) && !strings.ContainsRune(keep, r):
+		case unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) && !unicode.Is(unicode.Join_Control, r) && !strings.ContainsRune(keep, r):
 			b.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
 		default:
 			b.WriteString(s[:size])

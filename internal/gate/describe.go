@@ -1,0 +1,170 @@
+package gate
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"backstay/internal/checkpoint"
+	"backstay/internal/effect"
+	"backstay/internal/ledger"
+	"backstay/internal/text"
+)
+
+// largestDiff is the size of file past which only the fact of a change is shown.
+const largestDiff = 1 << 20
+
+// A ChangeReport is a change as a person or a program is told of it.
+type ChangeReport struct {
+	Path string `json:"path"`
+	// Name is what the user would call it. It is safe to show.
+	Name   string `json:"name"`
+	Change string `json:"change"`
+	Git    string `json:"git,omitempty"`
+	Note   string `json:"note,omitempty"`
+	Patch  string `json:"patch,omitempty"`
+}
+
+// Describe reports one change of a [Diff].
+func (h *History) Describe(c checkpoint.Change, withPatch bool) ChangeReport {
+	r := ChangeReport{Path: c.Path, Name: subject(c, h.dir), Change: "changed", Git: gitSubject(c)}
+	switch {
+	case c.Unseen && c.Before != nil || c.Unseen && c.Kind == checkpoint.GitRef:
+		r.Note = "not all of it could be read"
+	case c.Kind == checkpoint.GitRef && c.Old != "" && c.New != "":
+		r.Note = fmt.Sprintf("%.12s to %.12s", c.Old, c.New)
+	case c.Kind == checkpoint.GitRef && c.Old == "":
+		r.Change, r.Note = "created", fmt.Sprintf("at %.12s", c.New)
+	case c.Kind == checkpoint.GitRef:
+		r.Change, r.Note = "deleted", fmt.Sprintf("was %.12s", c.Old)
+	case c.Kind != checkpoint.File:
+	case c.Before == nil:
+		r.Change = "created"
+	case c.After == nil:
+		r.Change = "deleted"
+	case c.Before.Mode != c.After.Mode:
+		r.Note = fmt.Sprint(c.Before.Mode, " to ", c.After.Mode)
+	}
+	if withPatch && c.Kind == checkpoint.File && !c.Before.IsDir() && !c.After.IsDir() {
+		var err error
+		if r.Patch, err = h.patch(c, r.Name); err != nil {
+			r.Note = strings.TrimSpace(r.Note + " (" + err.Error() + ")")
+		}
+	}
+	return r
+}
+
+func (h *History) patch(c checkpoint.Change, name string) (string, error) {
+	var sides [2]string
+	for i, n := range []*checkpoint.Node{c.Before, c.After} {
+		if n != nil && n.Size > largestDiff {
+			return "", errors.New(effect.Size(n.Size) + ", too large to show")
+		}
+		content, err := h.store.Content(n)
+		if err != nil {
+			return "", err
+		}
+		if bytes.IndexByte(content, 0) >= 0 {
+			return "", errors.New("binary")
+		}
+		sides[i] = string(content)
+	}
+	return udiff.Unified("before/"+name, "after/"+name, sides[0], sides[1]), nil
+}
+
+// A StepReport is a step of an undo as a person or a program is told of it.
+type StepReport struct {
+	Path    string            `json:"path"`
+	Name    string            `json:"name"`
+	Git     string            `json:"git,omitempty"`
+	Action  checkpoint.Action `json:"action"`
+	Taken   bool              `json:"taken"`
+	Mark    string            `json:"mark,omitempty"`
+	Problem string            `json:"problem,omitempty"`
+}
+
+// Report describes one of the plan's steps.
+func (u *Undo) Report(s Step) StepReport {
+	r := StepReport{Path: s.Path, Name: subject(s.Change, u.history.dir), Git: gitSubject(s.Change), Action: s.Action, Taken: s.Taken(), Mark: s.Mark}
+	if s.Problem != nil {
+		r.Problem = s.Problem.Error()
+	}
+	return r
+}
+
+// Notable reports the steps that are worth a line. A git folder that comes or goes whole gets only one.
+func (u *Undo) Notable() (kept []StepReport) {
+	var whole Step
+	for _, s := range u.Steps {
+		alike := whole.Step != nil && effect.Inside(s.Path, whole.Path) && s.Action == whole.Action && s.Left == whole.Left
+		if s.Problem == nil && (alike || !s.Left && isBookkeeping(s.Change)) {
+			continue
+		}
+		if kept = append(kept, u.Report(s)); filepath.Base(s.Path) == ".git" {
+			whole = s
+		}
+	}
+	return kept
+}
+
+// isBookkeeping reports whether a change is to a file that git keeps only for itself.
+func isBookkeeping(c checkpoint.Change) bool {
+	if c.GitDir == "" || c.Kind != checkpoint.File {
+		return c.Kind == checkpoint.GitScratch
+	}
+	// A ref's log goes with the ref.
+	return cmp.Or(c.Before, c.After).IsDir() || c.After == nil && effect.Inside(c.Path, filepath.Join(c.GitDir, "logs", "refs"))
+}
+
+// subject names what changed, as the user would from dir.
+func subject(c checkpoint.Change, dir string) string {
+	name := gitSubject(c)
+	switch repo := strings.TrimSuffix(c.GitDir, string(filepath.Separator)+".git"); {
+	case name == "" && cmp.Or(c.Before, c.After).IsDir():
+		name = Relative(c.Path, dir) + string(filepath.Separator)
+	case name == "":
+		name = Relative(c.Path, dir)
+	case !effect.Inside(dir, repo):
+		name += " in " + Relative(repo, dir)
+	}
+	return text.Visible(name)
+}
+
+func gitSubject(c checkpoint.Change) string {
+	switch c.Kind {
+	case checkpoint.GitRef:
+		return strings.NewReplacer("refs/heads/", "branch ", "refs/tags/", "tag ", "refs/remotes/", "remote branch ").Replace(c.Ref)
+	case checkpoint.GitIndex:
+		return "git's index"
+	case checkpoint.GitStash:
+		return "git's stashes"
+	case checkpoint.GitObjects:
+		return "git's pruned objects"
+	}
+	return ""
+}
+
+// Summarize says in a few words what an entry changed.
+func Summarize(e ledger.Entry) string {
+	switch {
+	case e.Open() && e.Asked:
+		return "you were asked, and it was not seen to run"
+	case e.Open():
+		return "still running, or its end was not seen"
+	}
+	var parts []string
+	for i, count := range []int{e.Summary.Deleted, e.Summary.Changed, e.Summary.Created} {
+		if count > 0 {
+			parts = append(parts, fmt.Sprint(count, []string{" deleted", " changed", " created"}[i]))
+		}
+	}
+	if e.Summary.Git > 0 {
+		parts = append(parts, "git's state changed")
+	}
+	return strings.Join(parts, ", ")
+}
