@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"backstay/internal/account"
@@ -80,6 +81,7 @@ func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
 	go idle.watch(ctx, s.desk, t.dir(), stop)
 	return s.serve(ctx, newDoor(listener, idle.identify, func(mux *http.ServeMux, d door) {
 		s.commonRoutes(mux, d)
+		t.ownRoutes(mux, s, d, idle)
 		mux.Handle("POST /v1/provisionals/{handle}/lend", route(s, d, func(c call, loan api.Loan) (any, error) {
 			s.desk.Lend(c.handle, loan.Env)
 			return none{}, nil
@@ -97,6 +99,7 @@ type idleness struct {
 	mu      sync.Mutex
 	last    time.Time
 	leaving bool
+	busy    atomic.Int32 // long requests that are being answered
 }
 
 func (i *idleness) identify(r *http.Request) (desk.Caller, error) {
@@ -118,7 +121,7 @@ func (i *idleness) watch(ctx context.Context, d *desk.Desk, dir string, leave fu
 		i.mu.Lock()
 		rows, err := d.Open(ctx)
 		envelope, envelopeErr := watched(ctx, cleaner)
-		needed := err != nil || envelopeErr != nil || envelope != nil || slices.ContainsFunc(rows, func(r ledger.OpenRow) bool { return !r.IsHold })
+		needed := i.busy.Load() > 0 || err != nil || envelopeErr != nil || envelope != nil || slices.ContainsFunc(rows, func(r ledger.OpenRow) bool { return !r.IsHold })
 		// With its folder gone it has nothing to keep time for.
 		if i.leaving = !needed && time.Since(i.last) > timerGrace || !d.Exists(); i.leaving {
 			leave()

@@ -1,0 +1,48 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"backstay/internal/api"
+)
+
+// ownRoutes reach the user's own files, so a broker has none of them. The daemon stays while one is being answered.
+func (t Timer) ownRoutes(mux *http.ServeMux, s *server, d door, idle *idleness) {
+	for pattern, handler := range map[string]http.Handler{
+		"GET /v1/entries":                route(s, d, t.journal),
+		"GET /v1/entries/{handle}":       route(s, d, t.changes),
+		"POST /v1/entries/{handle}/undo": route(s, d, t.undo),
+		"POST /v1/disk/status":           route(s, d, t.diskStatus),
+		"POST /v1/disk/scan":             route(s, d, t.diskScan),
+		"POST /v1/disk/plan":             route(s, d, t.diskPlan),
+		"POST /v1/disk/clean":            route(s, d, t.diskClean),
+		"GET /v1/attend":                 route(s, d, func(c call, _ none) (any, error) { <-c.ctx.Done(); return none{}, nil }),
+	} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			idle.busy.Add(1)
+			defer idle.busy.Add(-1)
+			handler.ServeHTTP(w, r)
+		})
+	}
+}
+
+// Keep wakes the timer, and keeps one running until the context ends. It leaves a newer version be, if that takes over.
+func (t Timer) Keep(ctx context.Context) (*api.Client, error) {
+	client, err := t.Wake(ctx)
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		for ctx.Err() == nil {
+			_ = client.Attend(ctx) // however it ends, the question is whether a daemon answers
+			time.Sleep(timerGrace / 2)
+			if _, err := client.Info(ctx); errors.Is(err, api.ErrDown) && ctx.Err() == nil {
+				_, _ = t.Wake(ctx) // the client's other calls report a daemon that is down
+			}
+		}
+	}()
+	return client, nil
+}

@@ -1,0 +1,113 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"backstay/internal/api"
+	"backstay/internal/desk"
+	"backstay/internal/gate"
+	"backstay/internal/ledger"
+)
+
+// Bounds on one answer. The command line has none.
+const (
+	usualEntries, mostEntries = 50, 1000
+	mostChanges               = 200
+	mostPatchBytes            = 256 << 10
+)
+
+func (t Timer) journal(c call, _ none) (any, error) {
+	var before ledger.EntryID
+	limit := cmp.Or(c.number("limit"), usualEntries)
+	if text := c.request.FormValue("before"); text != "" && before.UnmarshalText([]byte(text)) != nil || limit < 1 || limit > mostEntries {
+		return nil, desk.Refuse(desk.Invalid, "before takes an entry such as c-12, and limit 1 to %d", mostEntries)
+	}
+	h, err := t.Gate.History(c.ctx, t.Gate.Paths.Home)
+	if err != nil {
+		return nil, err
+	}
+	defer h.Close()
+	return h.Page(c.ctx, before, limit)
+}
+
+// historyAt opens the history in the workspace of the entry that a call names.
+func (t Timer) historyAt(c call) (*gate.History, ledger.EntryID, error) {
+	id, ok := ledger.ParseEntryID(c.handle)
+	if !ok {
+		return nil, 0, desk.Refuse(desk.NotFound, "%q is not an entry, such as c-12", c.handle)
+	}
+	h, err := t.Gate.History(c.ctx, t.Gate.Paths.Home)
+	if err != nil {
+		return nil, 0, err
+	}
+	if err = h.StandAt(c.ctx, id); err != nil {
+		h.Close()
+	}
+	if errors.Is(err, ledger.ErrNotFound) {
+		err = desk.Refuse(desk.NotFound, "%v", err)
+	}
+	return h, id, err
+}
+
+func (t Timer) changes(c call, _ none) (any, error) {
+	h, id, err := t.historyAt(c)
+	if err != nil {
+		return nil, err
+	}
+	defer h.Close()
+	diff, err := h.Diff(c.ctx, id, nil)
+	result, room := api.Changes{Entry: diff.Entry, Changes: []api.Change{}, Omitted: max(len(diff.Changes)-mostChanges, 0)}, mostPatchBytes
+	for _, change := range diff.Changes[:len(diff.Changes)-result.Omitted] {
+		report := h.Describe(change, room > 0)
+		if room -= len(report.Patch); room <= 0 {
+			report.Patch, report.Note = "", cmp.Or(report.Note, "`backstay diff "+id.String()+"` shows its content")
+		}
+		result.Changes = append(result.Changes, api.Change{ChangeReport: report, ExactPath: []byte(change.Path)})
+	}
+	return result, err
+}
+
+func (t Timer) undo(c call, r api.UndoRequest) (any, error) {
+	if r.Rewind && r.ExactPath != nil {
+		return nil, desk.Refuse(desk.Invalid, "a rewind takes no path")
+	}
+	h, id, err := t.historyAt(c)
+	if err != nil {
+		return nil, err
+	}
+	defer h.Close()
+	request := gate.UndoRequest{ID: id, Force: r.Force, Rewind: r.Rewind}
+	if r.ExactPath != nil {
+		request.Paths = []string{string(r.ExactPath)}
+	}
+	plan, err := h.PlanUndo(c.ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	result := api.Undo{Entry: plan.Entry, Later: max(len(plan.Through)-1, 0), Fingerprint: plan.Fingerprint()}
+	switch r.Fingerprint {
+	case "":
+		result.Steps = plan.Notable()
+		return result, nil
+	case result.Fingerprint:
+		err = carryOut(context.WithoutCancel(c.ctx), h, plan, request, &result)
+		return result, err
+	}
+	return nil, desk.Refuse(desk.Conflict, "nothing was undone: the files have changed since you were shown the plan; look at it again")
+}
+
+// carryOut applies a plan, and then those for the folders that it has opened.
+func carryOut(ctx context.Context, h *gate.History, plan *gate.Undo, request gate.UndoRequest, result *api.Undo) error {
+	for {
+		handle, err := plan.Apply(ctx)
+		result.Handle, result.Steps = cmp.Or(handle, result.Handle), append(result.Steps, plan.Notable()...)
+		if err != nil || !plan.Reveals() {
+			return err
+		}
+		if plan, err = h.PlanUndo(ctx, request); err != nil {
+			return err
+		}
+	}
+}
