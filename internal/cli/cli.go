@@ -69,7 +69,7 @@ denies what is protected.`,
 		{"Setting up:", []*cobra.Command{installCommand(out), uninstallCommand(out), doctorCommand(out), hookCommand(), mcpCommand(), llmCommand(out)}},
 		{"Running:", []*cobra.Command{runCommand(out), watchCommand(out), explainCommand(out), verbCommand(out)}},
 		{"Taking back:", []*cobra.Command{logCommand(out), diffCommand(out), undoCommand(out), redoCommand(out), gcCommand(out), statsCommand(out)}},
-		{"Deciding:", []*cobra.Command{accessCommand(out), approvalCommand(out), provisionalsCommand(out), confirmCommand(out), revertCommand(out)}},
+		{"Deciding:", []*cobra.Command{uiCommand(out), accessCommand(out), approvalCommand(out), provisionalsCommand(out), confirmCommand(out), revertCommand(out)}},
 		{"Brokering:", []*cobra.Command{serverCommand(), kubeconfigCommand(out), endpointCommand(out), auditCommand(out)}},
 		{"Disk:", []*cobra.Command{diskCommand(out)}},
 	} {

@@ -21,15 +21,10 @@ import (
 // withService runs use against the broker that is named, or else against this
 // workstation. A broker that is down is an error, never a reason to act without it.
 func withService(cmd *cobra.Command, use func(api.Service) error) error {
-	if socket := cmp.Or(flagValue(cmd, "socket"), os.Getenv("BACKSTAY_SOCKET")); socket != "" {
-		bearer, err := readBearer(flagValue(cmd, "admin-token-file"), "BACKSTAY_ADMIN_TOKEN")
-		if err != nil {
-			return err
-		}
-		return use(api.NewClient(socket, bearer))
-	}
-	if flagValue(cmd, "admin-token-file") != "" {
-		return usage(cmd, "a bearer is for a broker; name one with --socket or BACKSTAY_SOCKET")
+	if broker, err := namedBroker(cmd); err != nil {
+		return err
+	} else if broker != nil {
+		return use(broker)
 	}
 	g, err := agent.NewGate()
 	if err != nil {
@@ -38,6 +33,18 @@ func withService(cmd *cobra.Command, use func(api.Service) error) error {
 	workstation := daemon.NewWorkstation(daemon.Timer{Gate: g, Version: version()})
 	defer workstation.Close()
 	return use(workstation)
+}
+
+// namedBroker returns nil if none is named.
+func namedBroker(cmd *cobra.Command) (*api.Client, error) {
+	if socket := cmp.Or(flagValue(cmd, "socket"), os.Getenv("BACKSTAY_SOCKET")); socket != "" {
+		bearer, err := readBearer(flagValue(cmd, "admin-token-file"), "BACKSTAY_ADMIN_TOKEN")
+		return api.NewClient(socket, bearer), err
+	}
+	if flagValue(cmd, "admin-token-file") != "" {
+		return nil, usage(cmd, "a bearer is for a broker; name one with --socket or BACKSTAY_SOCKET")
+	}
+	return nil, nil
 }
 
 func flagValue(cmd *cobra.Command, name string) string {

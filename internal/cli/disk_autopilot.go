@@ -140,14 +140,10 @@ func (s *diskSession) showEnvelope(ctx context.Context) error {
 			s.line("The autopilot is off. To turn it on: backstay disk autopilot enable --kinds KIND,...")
 			return
 		}
-		when := fmt.Sprintf("at each rise and each hour, while the pressure is %s or worse", max(a.MinPressure, policy.PressureWarn))
-		if a.Manual {
-			when = "only by `backstay disk autopilot run`, if the pressure is " + a.MinPressure.String() + " or worse"
-		}
 		s.line("The autopilot is enabled in %s.", s.shortAll(a.Dirs))
 		s.line("kinds:    %s", strings.Join(a.Kinds, ", "))
 		s.line("each run: at most %s, %s and %s", effect.Count(a.MaxActions, "deletion"), effect.Size(a.MaxBytes), effect.Count(a.MaxSeconds, "second"))
-		s.line("runs:     %s", when)
+		s.line("runs:     %s", a.When())
 		s.line("may take: %s", strings.Join(append([]string{"AUTO_SAFE"}, a.Preauthorized...), ", "))
 		if a.NotifyCommand != "" {
 			s.line("notifies: %s", a.NotifyCommand)

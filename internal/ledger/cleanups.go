@@ -71,6 +71,14 @@ type Autopilot struct {
 	NotifyCommand string `json:"notify_cmd,omitempty"`
 }
 
+// When says what starts a run.
+func (a Autopilot) When() string {
+	if a.Manual {
+		return "only by `backstay disk autopilot run`, if the pressure is " + a.MinPressure.String() + " or worse"
+	}
+	return "at each rise and each hour, while the pressure is " + max(a.MinPressure, policy.PressureWarn).String() + " or worse"
+}
+
 // EnableAutopilot stores an envelope in place of any other.
 func (l *Ledger) EnableAutopilot(ctx context.Context, a Autopilot, e Event) error {
 	return l.audited(ctx, e, "INSERT OR REPLACE INTO autopilot VALUES (1, ?)", document{&a})

@@ -1,0 +1,97 @@
+// @ts-check
+// The page works without this. It keeps a view up to date, and adds keys.
+
+const everyMs = 1000;
+// For this long after the page has moved, a button may not be the one that was aimed at.
+const settleMs = 700;
+let movedAt = -Infinity;
+
+/**
+ * Makes an element like a fresh copy of it, and keeps its focus, what was typed, and what is unfolded.
+ * @param {Element} shown
+ * @param {Element} fresh
+ */
+function morph(shown, fresh) {
+  for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === shown.getAttribute(name)) continue;
+    if (value === null) shown.removeAttribute(name);
+    else shown.setAttribute(name, value);
+  }
+  const wanted = new Set([...fresh.children].map((child) => child.id));
+  for (const child of [...shown.children]) if (child.id && !wanted.has(child.id)) child.remove();
+  let at = shown.firstChild;
+  for (const next of [...fresh.childNodes]) {
+    while (at && next instanceof Element && next.id && idOf(at) !== next.id && hasLater(at, next.id)) at = drop(at);
+    if (!at || at.nodeName !== next.nodeName || idOf(at) !== idOf(next)) {
+      shown.insertBefore(next, at);
+      continue;
+    }
+    if (at instanceof Element && next instanceof Element) morph(at, next);
+    else if (at.nodeValue !== next.nodeValue) at.nodeValue = next.nodeValue;
+    at = at.nextSibling;
+  }
+  while (at) at = drop(at);
+}
+
+/** @type {(node: Node) => string} */
+const idOf = (node) => (node instanceof Element ? node.id : "");
+
+/** @type {(node: ChildNode, id: string) => boolean} */
+const hasLater = (node, id) => document.getElementById(id)?.parentNode === node.parentNode;
+
+/** @type {(node: ChildNode) => ChildNode | null} */
+function drop(node) {
+  const next = node.nextSibling;
+  node.remove();
+  return next;
+}
+
+/** @returns {Map<string, string>} where each form is, and what it would consent to */
+function layout() {
+  return new Map([...document.forms].map((form) => [form.action, `${form.offsetTop} ${new FormData(form).get("fingerprint")}`]));
+}
+
+/** @param {string} address */
+async function refresh(address) {
+  const response = await fetch(address, { headers: { "Backstay-Refresh": "1" } });
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  const before = layout();
+  for (const id of ["main", "tabs"]) {
+    const [shown, next] = [document.getElementById(id), fresh.getElementById(id)];
+    if (!shown || !next) throw new Error("this is not the page");
+    morph(shown, next);
+  }
+  document.title = fresh.title;
+  if ([...layout()].some(([action, place]) => before.get(action) !== place)) movedAt = performance.now();
+}
+
+/** @param {string} address */
+async function keepFresh(address) {
+  history.replaceState(null, "", address + location.hash); // after a refusal, the address is the form's
+  for (;;) {
+    await new Promise((wake) => setTimeout(wake, everyMs - (Date.now() % everyMs)));
+    const answered = await refresh(address).then(() => true, () => false);
+    document.getElementById("offline")?.toggleAttribute("hidden", answered);
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  if (performance.now() - movedAt < settleMs || document.body.classList.contains("sending")) event.preventDefault();
+  else document.body.classList.add("sending");
+});
+addEventListener("pageshow", () => document.body.classList.remove("sending"));
+
+// No key decides anything: they only move.
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || (event.target instanceof Element && event.target.matches("input, select"))) return;
+  const tab = document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
+  if (tab instanceof HTMLElement) tab.click();
+  if (event.key !== "j" && event.key !== "k") return;
+  const items = [...document.querySelectorAll("main :is(article, li)[tabindex]")];
+  const at = items.findIndex((item) => item.contains(document.activeElement));
+  const next = items[Math.max(at + (event.key === "j" ? 1 : -1), 0)];
+  if (next instanceof HTMLElement) next.focus();
+});
+
+if (document.body.dataset.address) keepFresh(document.body.dataset.address);

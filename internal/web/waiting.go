@@ -1,0 +1,169 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"backstay/internal/desk"
+	"backstay/internal/gate"
+	"backstay/internal/ledger"
+	"backstay/internal/policy"
+)
+
+type waitingView struct {
+	Holds, Grants, Approved []holdCard
+	Provisionals            []provisionalCard
+	Lately                  []outcome
+}
+
+type holdCard struct {
+	desk.Hold
+	// Revealed is set if Command and the rest are as they were written, secrets and all.
+	Revealed bool
+}
+
+// Stakes returns the reasons that hold it, without those that would only have had it checkpointed.
+func (h holdCard) Stakes() []policy.Reason {
+	return slices.DeleteFunc(slices.Clone(h.Reasons), func(r policy.Reason) bool { return r.Route < h.Route })
+}
+
+type provisionalCard struct{ ledger.Provisional }
+
+func (p provisionalCard) Ticking() bool { return p.State == ledger.Ticking }
+
+// Stuck reports whether nothing will happen until a person decides.
+func (p provisionalCard) Stuck() bool {
+	return p.State == ledger.NeedsOperator || p.State == ledger.RevertFailed
+}
+
+func (p provisionalCard) SecondsLeft() int {
+	return int(max(time.Until(p.Deadline).Round(time.Second), 0) / time.Second)
+}
+
+// An outcome is a line about something that no longer waits.
+type outcome struct {
+	ledger.Event
+	Word string
+}
+
+// countWaiting is for the tab, which shows no number if the desk can't be asked. The view itself says why.
+func (s *site) countWaiting(ctx context.Context) int {
+	holds, _ := s.Desk.Holds(ctx, false)
+	provisionals, _ := s.Desk.Provisionals(ctx, false)
+	return len(provisionals) + len(slices.DeleteFunc(holds, func(h desk.Hold) bool { return h.State != ledger.Pending }))
+}
+
+func (s *site) waiting(r *http.Request) (_ any, err error) {
+	var v waitingView
+	if err := s.addHolds(r.Context(), &v, r.FormValue("reveal")); err != nil {
+		return nil, err
+	}
+	if v.Provisionals, err = s.provisionals(r.Context()); err != nil {
+		return nil, err
+	}
+	v.Lately = s.lately(r.Context())
+	return v, nil
+}
+
+func (s *site) addHolds(ctx context.Context, v *waitingView, reveal string) error {
+	open, err := s.Desk.Holds(ctx, false)
+	for _, h := range open {
+		switch {
+		case h.State == ledger.Armed:
+			v.Approved = append(v.Approved, holdCard{Hold: h})
+		case h.State != ledger.Pending:
+		case h.Grant != nil:
+			v.Grants = append(v.Grants, holdCard{Hold: h})
+		default:
+			card, err := s.holdCard(ctx, h.Handle, h.Handle == reveal)
+			if err != nil {
+				return err
+			}
+			v.Holds = append(v.Holds, card)
+		}
+	}
+	return err
+}
+
+// holdCard asks for the hold again, as a list has no notes.
+func (s *site) holdCard(ctx context.Context, handle string, reveal bool) (card holdCard, err error) {
+	if card.Hold, err = s.Desk.Hold(ctx, handle, 0); err != nil || !reveal {
+		return card, err
+	}
+	exact, err := s.Desk.Reveal(ctx, handle)
+	card.Command, card.Stdin, card.Revert, card.Check, card.Revealed = exact.Command, exact.Stdin, exact.Revert, exact.Check, true
+	return card, err
+}
+
+func (s *site) provisionals(ctx context.Context) (cards []provisionalCard, err error) {
+	open, err := s.Desk.Provisionals(ctx, false)
+	for _, p := range open {
+		if p, err = s.Desk.Provisional(ctx, p.Handle); err != nil { // a list has no writes, and no transcript
+			break
+		}
+		cards = append(cards, provisionalCard{p})
+	}
+	return cards, err
+}
+
+// lately explains what has left the page. Only an operator may read the audit log, so for others it is empty.
+func (s *site) lately(ctx context.Context) (outcomes []outcome) {
+	const searched, shown = 200, 6
+	words := map[string]string{
+		"hold.executed": "ran", "hold.passed": "ran", "hold.exec_failed": "failed", "hold.denied": "denied", "hold.expired": "expired", "hold.withdrawn": "withdrawn",
+		"provisional.confirmed": "kept", "provisional.reverted": "reverted", "grant.approved": "granted", "grant.denied": "denied",
+	}
+	events, _ := s.Desk.Audit(ctx, searched)
+	slices.SortFunc(events, func(a, b ledger.Event) int { return int(b.Seq - a.Seq) })
+	for _, e := range events {
+		if word := words[e.Name]; word != "" && len(outcomes) < shown {
+			outcomes = append(outcomes, outcome{e, word})
+		}
+	}
+	return outcomes
+}
+
+func told(verb, command string) *notice { return &notice{Text: verb + ": " + gate.FirstLine(command)} }
+
+func (s *site) approve(r *http.Request, shown string) (*notice, error) {
+	h, err := s.Desk.Approve(r.Context(), r.PathValue("id"), desk.Answer{Once: true, Fingerprint: shown})
+	return told("Approved for one run", h.Command), err
+}
+
+func (s *site) grant(r *http.Request, shown string) (*notice, error) {
+	seconds, err := strconv.Atoi(r.PostFormValue("for"))
+	if err != nil || seconds < 1 {
+		return nil, desk.Refuse(desk.Invalid, "nothing was granted: say for how many seconds")
+	}
+	h, err := s.Desk.Approve(r.Context(), r.PathValue("id"), desk.Answer{For: desk.Limit(seconds), Fingerprint: shown})
+	return told("Granted", h.Command), err
+}
+
+func (s *site) deny(r *http.Request, shown string) (*notice, error) {
+	h, err := s.Desk.Deny(r.Context(), r.PathValue("id"), desk.Answer{Reason: r.PostFormValue("reason"), Fingerprint: shown})
+	return told("Denied", h.Command), err
+}
+
+func (s *site) confirm(r *http.Request, shown string) (*notice, error) {
+	p, err := s.Desk.Confirm(r.Context(), r.PathValue("id"), shown)
+	return resolved(p, ledger.Confirmed, "Kept"), err
+}
+
+func (s *site) revert(r *http.Request, shown string) (*notice, error) {
+	p, err := s.Desk.Revert(r.Context(), r.PathValue("id"), shown)
+	return resolved(p, ledger.Reverted, "Reverted"), err
+}
+
+func resolved(p ledger.Provisional, wanted ledger.ProvisionalState, verb string) *notice {
+	switch p.State {
+	case wanted:
+		return told(verb, p.Command)
+	case ledger.RevertFailed:
+		return &notice{"The rollback failed: " + p.Detail, true}
+	}
+	return &notice{fmt.Sprintf("Too late: %s was already %s", p.Handle, p.State), true}
+}

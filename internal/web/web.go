@@ -1,0 +1,173 @@
+// Package web is the page: HTML that is rendered on the server from what the daemon's API answers.
+//
+// It has no authority of its own, and decides nothing. Each form carries the
+// fingerprint of what was shown beside it, and the daemon refuses one that is stale.
+package web
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"html/template"
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	"backstay/internal/api"
+	"backstay/internal/desk"
+	"backstay/internal/disk"
+	"backstay/internal/text"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// Options say which daemons the page shows.
+type Options struct {
+	// Desk has the holds and provisionals. It is Own, unless there is a broker.
+	Desk api.Service
+	// Own is the user's own daemon, which has the history and the disk.
+	Own *api.Client
+	// Search says where to look for what can be freed.
+	Search api.Search
+	// Home is shown as ~.
+	Home string
+}
+
+type site struct {
+	Options
+	templates *template.Template
+	survey    job[disk.Survey]
+	proposal  job[disk.Proposal]
+	// said is what the last action has to tell the next page.
+	said atomic.Pointer[notice]
+}
+
+// A notice says how an action went.
+type notice struct {
+	Text string
+	Bad  bool
+}
+
+// A view is one screen. Its name is its template's.
+type view struct {
+	name, tab, title string
+	// live views are fetched again and again. The others cost a checkpoint, or must stay as they were read.
+	live bool
+	load func(*http.Request) (any, error)
+}
+
+// newSite returns the page's routes. Its scans end with the context.
+func newSite(ctx context.Context, options Options) http.Handler {
+	s := &site{Options: options}
+	s.survey.work = func() (disk.Survey, error) { return s.Own.Scan(ctx, s.Search) }
+	s.proposal.work = func() (disk.Proposal, error) { return s.Own.Plan(ctx, s.Search) }
+	s.templates = template.Must(template.New("").Funcs(s.words()).ParseFS(files, "templates/*.html"))
+
+	waiting := view{"waiting", "/", "Waiting", true, s.waiting}
+	timeline := view{"timeline", "/timeline", "Timeline", true, s.timeline}
+	space := view{"disk", "/disk", "Disk", true, s.disk}
+	mux := http.NewServeMux()
+	for pattern, handler := range map[string]http.Handler{
+		"GET /static/{file}":        http.FileServerFS(files),
+		"GET /{$}":                  s.show(waiting),
+		"GET /timeline":             s.show(timeline),
+		"GET /timeline/{id}":        s.show(view{"changes", "/timeline", "Changes", false, s.changes}),
+		"GET /timeline/{id}/undo":   s.show(view{"undo", "/timeline", "Undo", false, s.planUndo}),
+		"GET /disk":                 s.show(space),
+		"POST /holds/{id}/approve":  s.act(waiting, asShown(s.approve)),
+		"POST /holds/{id}/deny":     s.act(waiting, asShown(s.deny)),
+		"POST /grants/{id}/approve": s.act(waiting, asShown(s.grant)),
+		"POST /changes/{id}/keep":   s.act(waiting, asShown(s.confirm)),
+		"POST /changes/{id}/revert": s.act(waiting, asShown(s.revert)),
+		"POST /timeline/{id}/undo":  s.act(timeline, asShown(s.undo)),
+		"POST /disk/clean":          s.act(space, asShown(s.clean)),
+		"POST /disk/scan":           s.act(space, starts(&s.survey)),
+		"POST /disk/plan":           s.act(space, starts(&s.proposal)),
+	} {
+		mux.Handle(pattern, handler)
+	}
+	return mux
+}
+
+func (s *site) show(v view) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var said *notice
+		if !isRefresh(r) {
+			said = s.said.Swap(nil)
+		}
+		s.render(w, r, v, http.StatusOK, said)
+	}
+}
+
+// isRefresh reports whether it is the page's script that asks, and not a person.
+func isRefresh(r *http.Request) bool { return r.Header.Get("Backstay-Refresh") != "" }
+
+// An action does what a button says, and tells how that went.
+type action func(*http.Request) (*notice, error)
+
+// act goes on to a view. After a refusal that view shows things as they now are.
+func (s *site) act(next view, do action) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		said, err := do(r)
+		if err != nil {
+			again, _ := http.NewRequestWithContext(r.Context(), http.MethodGet, next.tab, nil) // the path is ours
+			s.render(w, again, next, statusOf(err), &notice{err.Error(), true})
+			return
+		}
+		s.said.Store(said)
+		http.Redirect(w, r, next.tab, http.StatusSeeOther)
+	}
+}
+
+// asShown demands a fingerprint, as the daemon takes a request with none to be for whatever is there.
+func asShown(do func(r *http.Request, fingerprint string) (*notice, error)) action {
+	return func(r *http.Request) (*notice, error) {
+		if fingerprint := r.PostFormValue("fingerprint"); fingerprint != "" {
+			return do(r, fingerprint)
+		}
+		return nil, desk.Refuse(desk.Invalid, "nothing was done: the request does not say what you were shown")
+	}
+}
+
+func statusOf(err error) int {
+	if refusal, ok := errors.AsType[*desk.Error](err); ok {
+		return api.Status(refusal.Problem)
+	}
+	return http.StatusBadGateway
+}
+
+// A frame is what surrounds every view.
+type frame struct {
+	Tab, Title string
+	// Address is where a live view is fetched again.
+	Address string
+	Waiting int
+	Notice  *notice
+	Main    template.HTML
+}
+
+func (s *site) render(w http.ResponseWriter, r *http.Request, v view, status int, said *notice) {
+	f := frame{Tab: v.tab, Title: v.title, Notice: said, Waiting: s.countWaiting(r.Context())}
+	if v.live {
+		f.Address = r.URL.RequestURI()
+	}
+	data, err := v.load(r)
+	if err != nil {
+		v.name, data, status = "failure", err.Error(), statusOf(err)
+	}
+	var main, whole bytes.Buffer
+	if err = s.templates.ExecuteTemplate(&main, v.name, data); err == nil {
+		f.Main = template.HTML(main.String()) //nolint:gosec // a template has just escaped it
+		err = s.templates.ExecuteTemplate(&whole, "frame", f)
+	}
+	if err != nil {
+		http.Error(w, "backstay: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	// Done once for the whole page, so that no field can be forgotten.
+	_, _ = io.WriteString(w, text.Lines(whole.String())) // the browser may have gone
+}

@@ -1,0 +1,92 @@
+package web
+
+import (
+	"fmt"
+	"html/template"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"backstay/internal/effect"
+	"backstay/internal/gate"
+	"backstay/internal/text"
+)
+
+// words are the templates' functions. None returns markup.
+func (s *site) words() template.FuncMap {
+	return template.FuncMap{
+		"line":      text.Visible,
+		"path":      s.short,
+		"brief":     gate.FirstLine,
+		"summary":   gate.Summarize,
+		"size":      effect.Size,
+		"count":     effect.Count,
+		"join":      strings.Join,
+		"base":      func(path string) string { return text.Visible(filepath.Base(path)) },
+		"parent":    filepath.Dir,
+		"sentence":  sentence,
+		"ago":       func(t time.Time) string { return roughly(time.Since(t), "just now", "%s ago") },
+		"within":    func(t time.Time) string { return roughly(time.Until(t), "in under a minute", "in %s") },
+		"clock":     clock,
+		"countdown": countdown,
+		"patch":     patchLines,
+		"percent":   func(n float64) string { return fmt.Sprintf("%.3f%%", n) },
+	}
+}
+
+// short spells a path from the home folder, on one line.
+func (s *site) short(path string) string {
+	if effect.Inside(path, s.Home) && s.Home != filepath.Dir(s.Home) {
+		path = "~" + path[len(s.Home):]
+	}
+	return text.Visible(path)
+}
+
+// sentence starts one of our own messages with a capital. One that starts with a name must not be given to it.
+func sentence(message string) string {
+	if message == "" || message[0] < 'a' || message[0] > 'z' {
+		return message
+	}
+	return strings.ToUpper(message[:1]) + message[1:]
+}
+
+func roughly(d time.Duration, instant, format string) string {
+	const day = 24 * time.Hour
+	switch {
+	case d < time.Minute:
+		return instant
+	case d < time.Hour:
+		return fmt.Sprintf(format, effect.Count(int(d/time.Minute), "minute"))
+	case d < 2*day:
+		return fmt.Sprintf(format, effect.Count(int(d/time.Hour), "hour"))
+	}
+	return fmt.Sprintf(format, effect.Count(int(d/day), "day"))
+}
+
+func clock(t time.Time) string {
+	if t = t.Local(); t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+		return t.Format(time.TimeOnly)
+	}
+	return t.Format("Jan 2 15:04")
+}
+
+func countdown(seconds int) string {
+	if seconds >= 3600 {
+		return fmt.Sprintf("%d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
+	}
+	return fmt.Sprintf("%d:%02d", seconds/60, seconds%60)
+}
+
+type patchLine struct{ Class, Text string }
+
+// patchLines splits a unified diff, less the names of its files.
+func patchLines(patch string) (lines []patchLine) {
+	if _, hunks, named := strings.Cut(patch, "\n@@"); named && strings.HasPrefix(patch, "--- ") {
+		patch = "@@" + hunks
+	}
+	classes := map[byte]string{'+': "added", '-': "removed", '@': "hunk", '\\': "hunk"}
+	for line := range strings.Lines(patch) {
+		lines = append(lines, patchLine{classes[line[0]], strings.TrimSuffix(line, "\n")})
+	}
+	return lines
+}
