@@ -189,6 +189,9 @@ func (t Timer) start() (exited chan error, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := os.MkdirAll(t.dir(), 0o700); err != nil {
+		return nil, err
+	}
 	log, err := openLog(t.logPath())
 	if err != nil {
 		return nil, err

@@ -6,12 +6,12 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"backstay/internal/desk"
 	"backstay/internal/gate"
 	"backstay/internal/ledger"
-	"backstay/internal/policy"
 )
 
 type waitingView struct {
@@ -26,9 +26,24 @@ type holdCard struct {
 	Revealed bool
 }
 
-// Stakes returns the reasons that hold it, without those that would only have had it checkpointed.
-func (h holdCard) Stakes() []policy.Reason {
-	return slices.DeleteFunc(slices.Clone(h.Reasons), func(r policy.Reason) bool { return r.Route < h.Route })
+// A stake is one reason for a hold, with what would be lost put first.
+type stake struct{ Loss, Detail, Cause string }
+
+// Stakes leaves out the reasons that would only have had it checkpointed.
+func (h holdCard) Stakes() (stakes []stake) {
+	for _, r := range h.Reasons {
+		s := stake{Loss: r.Message, Detail: r.Detail}
+		if cause, loss, ok := strings.Cut(r.Message, " would "); ok {
+			s.Loss = "Would " + loss
+			if len(h.Reasons) > 1 || cause != h.Command {
+				s.Cause = cause
+			}
+		}
+		if r.Route >= h.Route {
+			stakes = append(stakes, s)
+		}
+	}
+	return stakes
 }
 
 type provisionalCard struct{ ledger.Provisional }
