@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
 	"backstay/internal/gate"
 	"backstay/internal/ledger"
