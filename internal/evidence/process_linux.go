@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -50,13 +49,8 @@ func inspect(pid int) (Process, error) {
 	if err != nil {
 		return p, err
 	}
-	// The line is "pid (name) state parent ...", and a name may hold anything.
-	if start, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')'); 0 <= start && start < end {
-		var state string
-		p.Name = string(stat[start+1 : end])
-		if _, err := fmt.Sscan(string(stat[end+1:]), &state, &p.parent); err != nil {
-			return p, err
-		}
+	if err := p.readStat(string(stat)); err != nil {
+		return p, err
 	}
 	if p.Program, err = os.Readlink(procFile(pid, "exe")); err != nil {
 		return p, err
@@ -67,17 +61,31 @@ func inspect(pid int) (Process, error) {
 	args, argsErr := os.ReadFile(procFile(pid, "cmdline"))
 	p.Args = strings.Split(strings.TrimRight(string(args), "\x00"), "\x00")
 	maps, mapsErr := os.ReadFile(procFile(pid, "maps"))
-	for line := range bytes.Lines(maps) {
-		if i := bytes.IndexByte(line, '/'); i >= 0 {
-			p.holds(string(bytes.TrimSuffix(line[i:], []byte("\n"))))
-		}
-	}
+	p.readMaps(string(maps))
 	descriptors, err := os.ReadDir(procFile(pid, "fd"))
 	for _, fd := range descriptors {
 		target, _ := os.Readlink(procFile(pid, "fd/"+fd.Name())) // it may be closed by now
 		p.holds(target)
 	}
 	return p, cmp.Or(argsErr, mapsErr, err)
+}
+
+// readStat reads "pid (name) state parent ...", where a name may hold anything.
+func (p *Process) readStat(line string) (err error) {
+	if start, end := strings.IndexByte(line, '('), strings.LastIndexByte(line, ')'); 0 <= start && start < end {
+		var state string
+		p.Name = line[start+1 : end]
+		_, err = fmt.Sscan(line[end+1:], &state, &p.parent)
+	}
+	return err
+}
+
+func (p *Process) readMaps(table string) {
+	for line := range strings.Lines(table) {
+		if i := strings.IndexByte(line, '/'); i >= 0 {
+			p.holds(strings.ReplaceAll(strings.TrimSuffix(line[i:], "\n"), `\012`, "\n"))
+		}
+	}
 }
 
 // holds notes a file, but no socket or pipe, nor the same mapping's next segment.

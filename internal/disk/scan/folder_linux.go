@@ -53,9 +53,13 @@ func (f folder) list(visit func(name string, isFolder bool)) error {
 // mountPoints returns where filesystems are mounted. Without /proc, only devices tell them apart.
 func mountPoints() map[string]bool {
 	table, _ := os.ReadFile("/proc/self/mountinfo")
+	return readMounts(string(table))
+}
+
+func readMounts(table string) map[string]bool {
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 	mounts := map[string]bool{}
-	for line := range strings.Lines(string(table)) {
+	for line := range strings.Lines(table) {
 		if fields := strings.Split(line, " "); len(fields) > 4 {
 			mounts[unescape.Replace(fields[4])] = true
 		}

@@ -1,0 +1,30 @@
+package sqltext
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+// What is in a string or a comment does nothing, and hides nothing that follows it.
+func FuzzStatements(f *testing.F) {
+	for _, seed := range []string{`with a as (delete from t) select E'\'', $x$;$x$ /* /* */ */`, "copy t from stdin;\n1\n\\.\n\\i a", "delimiter //\n.read [a]\n/*!1 drop */ `b` #c"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, d := range []Dialect{Postgres, MySQL, SQLite} {
+			if all := slices.Collect(Statements("drop table a;"+text, d)); all[0].Kind != Destroys {
+				t.Errorf("in dialect %d, the first statement is %v", d, all[0])
+			}
+			quoted := strings.ReplaceAll(text, "'", "''")
+			if d&Escapes != 0 {
+				quoted = strings.ReplaceAll(quoted, `\`, `\\`)
+			}
+			comment := strings.NewReplacer("\n", " ", "\r", " ").Replace(text)
+			all := slices.Collect(Statements("select '"+quoted+"' -- "+comment+"\n; drop table a", d))
+			if len(all) != 2 || all[0].Kind > Unreadable || all[1].Kind != Destroys {
+				t.Errorf("in dialect %d, it was read as %v", d, all)
+			}
+		}
+	})
+}

@@ -1,0 +1,29 @@
+package rest
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"backstay/internal/endpoint"
+)
+
+func FuzzABodyIsReadAsAServerReadsIt(f *testing.F) {
+	for _, seed := range []string{`{"id": "a b", "x": {"y": [1e3, null]}}`, `{"id": 1, "\u0069d": 2}`, `{"id": ".."}`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if ours, ok := members(body); ok {
+			var theirs values
+			if err := json.Unmarshal(body, &theirs); err != nil || len(ours) != len(theirs) || len(ours.differences(theirs)) > 0 {
+				t.Errorf("we read %q, and a server %q, %v", ours, theirs, err)
+			}
+		}
+		if path, err := fillFromReply("/things/{reply.id}", body); err == nil {
+			canonical, err := endpoint.CanonicalPath(path)
+			if id, _ := strings.CutPrefix(path, "/things/"); err != nil || canonical != path || id == "" || strings.Contains(id, "/") {
+				t.Errorf("the rollback would go to %q", path)
+			}
+		}
+	})
+}
