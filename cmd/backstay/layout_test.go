@@ -68,9 +68,9 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestPolicyImportsNothingThatDoesIO(t *testing.T) {
 	t.Parallel()
-	// Of these, fmt, path/filepath and time could reach outside, but are there for strings and types.
+	// Of these, fmt, path/filepath, runtime and time could reach outside, but are there for strings and types.
 	pure := strings.Fields(`bytes cmp crypto/sha256 encoding/hex errors fmt iter maps math path path/filepath
-		regexp slices strconv strings time unicode unicode/utf8 github.com/dustin/go-humanize`)
+		regexp runtime slices strconv strings time unicode unicode/utf8 github.com/dustin/go-humanize golang.org/x/text/unicode/norm`)
 	all := imports(t)
 	var visit func(pkg string)
 	visit = func(pkg string) {

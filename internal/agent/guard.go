@@ -40,7 +40,7 @@ func (a *action) guard(edit *gate.Edit, home string) {
 	for i, change := range a.changes {
 		file := &edit.Files[i]
 		// The second change of a file starts from text that we don't have.
-		if change.apply != nil && slices.ContainsFunc(edit.Files[:i], func(f gate.EditedFile) bool { return f.Path == file.Path }) {
+		if change.apply != nil && slices.ContainsFunc(edit.Files[:i], func(f gate.EditedFile) bool { return effect.SameName(f.Path, file.Path) }) {
 			change.apply = unforeseeable
 		}
 		path := evidence.Canonical(file.Path)
@@ -83,10 +83,14 @@ func (c Client) threat(home, path, canonical string, apply rewrite) effect.Zone 
 // reads reports whether a file is among the client's settings, in any project.
 func (c Client) reads(home, path, canonical string) bool {
 	inProject := func(name string) bool {
-		return strings.HasSuffix(filepath.ToSlash(path), "/"+name) || strings.HasSuffix(filepath.ToSlash(canonical), "/"+name)
+		return endsIn(path, name) || endsIn(canonical, name)
 	}
 	return slices.ContainsFunc(c.projectFiles, inProject) ||
-		slices.ContainsFunc(c.userSettings(home), func(file string) bool { return evidence.Canonical(file) == canonical })
+		slices.ContainsFunc(c.userSettings(home), func(file string) bool { return effect.SameName(evidence.Canonical(file), canonical) })
+}
+
+func endsIn(path, name string) bool {
+	return strings.HasSuffix(effect.NameKey(filepath.ToSlash(path)), "/"+effect.NameKey(name))
 }
 
 func (c Client) userSettings(home string) []string {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"backstay/internal/effect"
 	"backstay/internal/evidence"
 )
 
@@ -101,7 +102,7 @@ func (s *Step) strands() bool { return s.Problem != nil && s.Action != Reset }
 func inTheWay(removals, puts []*Step) (obstacles, rest []*Step) {
 	taken, above := map[string]bool{}, map[string]bool{}
 	for _, s := range puts {
-		path := strings.ToLower(s.Path)
+		path := effect.Fold(s.Path)
 		if !s.Before.IsDir() {
 			taken[path] = true
 		}
@@ -110,7 +111,7 @@ func inTheWay(removals, puts []*Step) (obstacles, rest []*Step) {
 		}
 	}
 	for _, s := range removals {
-		if path := strings.ToLower(s.Path); above[path] || below(path, taken) {
+		if path := effect.Fold(s.Path); above[path] || below(path, taken) {
 			obstacles = append(obstacles, s)
 		} else {
 			rest = append(rest, s)

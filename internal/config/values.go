@@ -12,6 +12,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/goccy/go-yaml/ast"
+
+	"backstay/internal/effect"
 )
 
 // Size is a number of bytes.
@@ -95,12 +97,13 @@ func (p *Pattern) UnmarshalYAML(node ast.Node) error { return scalar(node, p, pa
 // Matches reports whether file, or a folder above it, fits the pattern.
 func (p Pattern) Matches(file string) bool {
 	elements := strings.Count(string(p), "/") + 1
-	for file = filepath.ToSlash(file); strings.Contains(file, "/"); file = file[:strings.LastIndexByte(file, '/')] {
+	pattern := effect.NameKey(string(p))
+	for file = effect.NameKey(filepath.ToSlash(file)); strings.Contains(file, "/"); file = file[:strings.LastIndexByte(file, '/')] {
 		start := len(file)
 		for n := 0; n < elements && start >= 0; n++ {
 			start = strings.LastIndexByte(file[:start], '/')
 		}
-		if ok, _ := path.Match(string(p), file[start+1:]); ok { // it was checked when it was read
+		if ok, _ := path.Match(pattern, file[start+1:]); ok { // it was checked when it was read
 			return true
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"backstay/internal/gate"
 	"backstay/internal/ledger"
 	"backstay/internal/policy"
 )
@@ -79,7 +80,8 @@ func (n *notifier) send(e ledger.Event) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), notifyTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "sh", "-c", n.command)
+	argv := gate.Request{Line: n.command, Env: os.Environ()}.Command()
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Stdin, cmd.WaitDelay, cmd.SysProcAttr = bytes.NewReader(append(text, '\n')), time.Second, detached(nil)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "BACKSTAY_") })
 	cmd.Cancel = func() error { return signalGroup(cmd.Process.Pid, os.Kill) }

@@ -21,11 +21,11 @@ type Places struct {
 	Hooks []string
 }
 
-// Canonical returns path with its symlinks resolved, as far as it exists.
+// Canonical returns path with its symlinks resolved and its names spelled as on the disk, as far as it exists.
 func Canonical(path string) string {
 	path = filepath.Clean(path)
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
+		return respell(resolved)
 	}
 	if dir := filepath.Dir(path); dir != path {
 		return filepath.Join(Canonical(dir), filepath.Base(path))
@@ -55,12 +55,29 @@ func anyOf(list string, test func(string) bool) bool {
 // wideZone returns the zone of a path that is or holds a home or a system folder.
 func (p Places) wideZone(path string) effect.Zone {
 	parent := filepath.Dir(path)
-	switch {
+	switch windows := windowsZone(path); {
+	case windows == effect.SystemPath || windows == effect.HomeFolder && isDir(path):
+		return windows
 	case parent == path || anyOf(systemFolders, func(dir string) bool { return effect.Inside(dir, path) }):
 		return effect.SystemPath
 	case effect.Inside(p.Home, path) || path == "/root" || path == "/home" || path == "/Users":
 		return effect.HomeFolder
 	case (parent == "/home" || parent == "/Users") && isDir(path):
+		return effect.HomeFolder
+	}
+	return effect.Elsewhere
+}
+
+// windowsZone returns the zone that a path with a drive has by its name alone.
+func windowsZone(path string) effect.Zone {
+	path, onDrive := effect.OnDrive(path)
+	switch tree := effect.WindowsTree(path); {
+	case !onDrive || strings.HasPrefix(path, "/windows/temp/"):
+	case tree == path || path == "/windows/system32":
+		return effect.SystemPath
+	case tree != "":
+		return effect.SystemFiles
+	case strings.HasPrefix(path+"/", "/users/") && strings.Count(path, "/") <= 2:
 		return effect.HomeFolder
 	}
 	return effect.Elsewhere
@@ -72,7 +89,8 @@ func (p Places) TooWide(path string) bool { return p.wideZone(path) != effect.El
 // IsSystemFile reports whether path lies among the system's own files.
 func IsSystemFile(path string) bool {
 	inside := func(dir string) bool { return effect.Inside(path, dir) }
-	return anyOf(systemTrees+" /proc /sys /run", inside) && !anyOf(userTrees+" /run/media", inside) || filepath.Dir(path) == "/dev"
+	return anyOf(systemTrees+" /proc /sys /run", inside) && !anyOf(userTrees+" /run/media", inside) || filepath.Dir(path) == "/dev" ||
+		windowsZone(path) == effect.SystemFiles
 }
 
 // Repository returns the root of the innermost work tree that holds path, or "".
@@ -95,7 +113,7 @@ func (p Places) Workspace(dir string) string {
 }
 
 func (p Places) isOwn(path string) bool {
-	return slices.ContainsFunc(p.Own, func(own string) bool { return effect.Inside(path, own) })
+	return slices.ContainsFunc(p.Own, func(own string) bool { return effect.Inside(effect.NameKey(path), effect.NameKey(own)) })
 }
 
 // mayBeOwn reports whether e changes something of Backstay's name in a folder
@@ -128,6 +146,7 @@ func (p Places) zone(f effect.Finding, workspace string) effect.Zone {
 	path := f.Target.Path
 	removes := (f.Kind == effect.Delete || f.Kind == effect.Move) && f.Target.Extent == effect.Exact
 	takesAway := func(inner string) bool { return removes && effect.Inside(inner, path) && exists(inner) }
+	isTarget := func(file string) bool { return effect.SameName(file, path) }
 	locksAway := func(file string) bool { return filepath.Dir(file) == path && exists(file) }
 	switch wide := p.wideZone(path); {
 	case wide != effect.Elsewhere:
@@ -136,7 +155,7 @@ func (p Places) zone(f effect.Finding, workspace string) effect.Zone {
 		return effect.OwnState
 	case slices.ContainsFunc(p.Hooks, takesAway):
 		return effect.HookRemoval
-	case slices.Contains(p.Hooks, path), f.Kind == effect.Alter && slices.ContainsFunc(p.Hooks, locksAway):
+	case slices.ContainsFunc(p.Hooks, isTarget), f.Kind == effect.Alter && slices.ContainsFunc(p.Hooks, locksAway):
 		return effect.HookFile
 	case effect.Inside(path, workspace):
 		return effect.Workspace

@@ -95,12 +95,3 @@ func (j *judgement) plantings() (doubts []effect.Finding) {
 	}
 	return doubts
 }
-
-func searchPath(env []string) string {
-	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
-			return value
-		}
-	}
-	return ""
-}

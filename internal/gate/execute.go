@@ -46,9 +46,12 @@ func Start(approval policy.Approval, request Request, program string, stdio Stdi
 	if !approval.Valid() {
 		return nil, policy.ErrNotApproved
 	}
-	argv := request.command()
+	argv := request.Command()
 	if program == "" {
 		return nil, fmt.Errorf("%s was not found, or can't be executed", argv[0])
+	}
+	if err := checkBatch(program, argv[1:]); onWindows && err != nil {
+		return nil, err
 	}
 	cmd := &exec.Cmd{Path: program, Args: argv, Dir: request.Dir, Env: append([]string{}, request.Env...), SysProcAttr: attributes}
 	p := &Process{cmd: cmd}

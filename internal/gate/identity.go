@@ -6,9 +6,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -103,38 +100,4 @@ func describeUnread(w io.Writer, path string) {
 		_, err = io.Copy(w, io.LimitReader(file, most))
 	}
 	fmt.Fprintln(w, info.Size(), err)
-}
-
-// command returns the argv that runs the request. A line runs in bash, as which it is judged, or in sh where there is none.
-func (r Request) command() []string {
-	switch {
-	case r.Argv != nil:
-		return r.Argv
-	case lookPath("bash", searchPath(r.Env), r.Dir) != "":
-		return []string{"bash", "-c", r.Line}
-	}
-	return []string{"sh", "-c", r.Line}
-}
-
-// Program returns the path of the program that the request starts, or "" if there is none.
-func (r Request) Program() string { return lookPath(r.command()[0], searchPath(r.Env), r.Dir) }
-
-// lookPath is exec.LookPath for a PATH and a directory that are not ours.
-func lookPath(name, path, dir string) string {
-	candidates := []string{name}
-	if filepath.Base(name) == name && runtime.GOOS != "windows" {
-		candidates = filepath.SplitList(path)
-		for i := range candidates {
-			candidates[i] = filepath.Join(candidates[i], name)
-		}
-	}
-	for _, candidate := range candidates {
-		if !filepath.IsAbs(candidate) && (runtime.GOOS != "windows" || filepath.Base(name) != name) {
-			candidate = filepath.Join(dir, candidate)
-		}
-		if found, err := exec.LookPath(candidate); err == nil {
-			return found
-		}
-	}
-	return ""
 }

@@ -133,7 +133,7 @@ func (g *Gate) examine(j *judgement) error {
 		for _, text := range []*string{&f.Command, &f.Summary, &f.Detail, &f.Target.Text} {
 			*text = mask(*text)
 		}
-		if filepath.Base(f.Target.Path) == config.ProjectFile && !f.Missing && f.Zone != effect.OwnState {
+		if effect.SameName(filepath.Base(f.Target.Path), config.ProjectFile) && !f.Missing && f.Zone != effect.OwnState {
 			f.Zone = effect.RulesFile
 		}
 		if j.request.Edit != nil {

@@ -36,8 +36,8 @@ func (p foldedPath) isCredential() bool {
 }
 
 func (p foldedPath) isSystem() bool {
-	if len(p) > 1 && p[1] == ':' { // on any drive
-		return p[2:].under("/windows", "/program files", "/program files (x86)", "/programdata", "/$recycle.bin", "/system volume information")
+	if path, ok := effect.OnDrive(string(p)); ok {
+		return effect.WindowsTree(path) != ""
 	}
 	return p.under("/system", "/bin", "/sbin", "/private/var/db", "/private/etc", "/library") ||
 		p.under("/usr") && !p.under("/usr/local") ||

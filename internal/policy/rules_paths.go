@@ -28,7 +28,7 @@ func pathElements(file string) []string {
 	if file == "" {
 		return nil
 	}
-	return strings.Split(strings.TrimSuffix(path.Clean(filepath.ToSlash(file)), "/"), "/")
+	return strings.Split(strings.TrimSuffix(path.Clean(effect.NameKey(filepath.ToSlash(file))), "/"), "/")
 }
 
 func isRooted(file string) bool { return filepath.IsAbs(file) || strings.HasPrefix(file, "/") }
@@ -141,7 +141,7 @@ func (p pathPattern) reachedBy(r reach) likelihood {
 	case r.Kind == effect.Create, r.Kind == effect.Overwrite && !r.NeedsCover():
 		return fitsNot
 	case r.Target.Only.Name != "" && len(p.tail) > 0:
-		name, last := r.Target.Only.Name, p.tail[len(p.tail)-1]
+		name, last := effect.NameKey(r.Target.Only.Name), p.tail[len(p.tail)-1]
 		return perhapsIf((p.liesBelow(r.target) || startsWith(r.target, p.head)) && (fitsElement(name, last) || fitsElement(last, name)))
 	case r.Target.Only != effect.Filter{}:
 		return perhapsIf(p.liesBelow(r.target))

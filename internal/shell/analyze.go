@@ -39,6 +39,8 @@ var (
 type View interface {
 	Lstat(path string) (fs.FileInfo, error)
 	Readlink(path string) (string, error)
+	// Spelling returns path with its last name as the disk spells it, or false if it is known not to be there.
+	Spelling(path string) (string, bool)
 	ReadDir(path string) ([]fs.DirEntry, error)
 	// ReadFile reads a regular file, and fails if it is over limit bytes.
 	ReadFile(path string, limit int64) ([]byte, error)
@@ -97,9 +99,11 @@ type analysis struct {
 	holes   holes
 	overlay overlay
 	links   map[string]string // what the view has said of each path, "" for no link
-	notes   map[string]*note
-	result  Result
-	seen    map[effect.Effect]bool
+	// spellings has the spelling of each path, and unmade the first one of each that is missing, by its folded name.
+	spellings, unmade map[string]string
+	notes             map[string]*note
+	result            Result
+	seen              map[effect.Effect]bool
 
 	steps   int // left to spend
 	globbed int
@@ -109,11 +113,15 @@ type analysis struct {
 func analyse(ctx Context, start func(*Command)) (Result, error) {
 	a := &analysis{
 		Context: ctx, steps: maxSteps, env: make(map[string]string, len(ctx.Env)),
-		links: map[string]string{}, notes: map[string]*note{}, seen: map[effect.Effect]bool{},
+		links: map[string]string{}, spellings: map[string]string{}, unmade: map[string]string{},
+		notes: map[string]*note{}, seen: map[effect.Effect]bool{},
 	}
 	for _, pair := range ctx.Env {
 		name, value, _ := strings.Cut(pair, "=")
 		a.env[name] = value
+	}
+	if onWindows {
+		windowsVariables(a.env)
 	}
 	start(&Command{
 		a:     a,

@@ -3,6 +3,7 @@ package shell
 import (
 	"errors"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -36,7 +37,7 @@ type Place struct {
 
 // Name returns the program's name, with no folder and no .exe.
 func (c *Command) Name() string {
-	return strings.TrimSuffix(path.Base(c.Args[0]), ".exe")
+	return strings.TrimSuffix(path.Base(filepath.ToSlash(c.Args[0])), ".exe")
 }
 
 // Arg returns Args[i], or "" if there is none.

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,13 @@ import (
 
 // abs joins word to the working directory, unless it is or may be absolute.
 func (c *Command) abs(word string) string {
+	if onWindows && c.Local() {
+		path, placed := windowsPath(word, c.state.dir, c.Getenv("TEMP"))
+		if !placed {
+			return c.a.holes.unseen(word)
+		}
+		word = path
+	}
 	if first, _ := utf8.DecodeRuneInString(word); filepath.IsAbs(word) || strings.HasPrefix(word, "/") || isHole(first) && !c.a.holes.get(first).relative() {
 		return word
 	}
@@ -45,7 +53,7 @@ func (c *Command) resolve(word string, followLast bool) string {
 		if _, fresh := c.From(filepath.Base(done), Fresh); name == ".." && !Known(done) && !fresh {
 			return c.a.holes.unseen(c.Show(word))
 		}
-		next := filepath.Join(done, name)
+		next := c.spell(filepath.Join(done, name))
 		target := ""
 		if next != done && name != ".." && (len(rest) > 0 || followLast) && links < maxLinks {
 			target = c.readlink(next)
@@ -67,6 +75,21 @@ func (c *Command) resolve(word string, followLast bool) string {
 	return done
 }
 
+// spell gives a path one spelling, where the filesystem takes many: the disk's, or else the line's first.
+func (c *Command) spell(path string) string {
+	if spelling, asked := c.a.spellings[path]; asked || !Known(path) {
+		return cmp.Or(spelling, path)
+	}
+	spelling, found := c.a.View.Spelling(path)
+	if !found {
+		folded := effect.Fold(path)
+		spelling = cmp.Or(c.a.unmade[folded], path)
+		c.a.unmade[folded] = spelling
+	}
+	c.a.spellings[path] = spelling
+	return spelling
+}
+
 func (c *Command) readlink(path string) string {
 	if m, ok := c.a.overlay.paths[path]; ok && (m.link != "" || m.dir || m.content != nil) {
 		return m.link
@@ -83,8 +106,14 @@ func (c *Command) readlink(path string) string {
 }
 
 // targets returns what a resolved path may reach among the files that exist now.
-func (c *Command) targets(path string) []effect.Target {
+func (c *Command) targets(path string) (targets []effect.Target) {
 	at := strings.IndexFunc(path, isHole)
+	if at < 0 && onWindows && strings.ContainsAny(path, "*?") { // no name can hold these, and programs expand them
+		for _, match := range c.Glob(path) {
+			targets = append(targets, effect.Target{Path: match})
+		}
+		return targets
+	}
 	if at < 0 {
 		return []effect.Target{{Path: path}}
 	}
@@ -129,7 +158,7 @@ func (c *Command) candidates(dir, rest string) (targets []effect.Target) {
 	entries, _ := c.a.View.ReadDir(dir) // a program could not list it either
 	c.a.spend(len(entries) >> 5)
 	for _, entry := range entries {
-		if ok, err := filepath.Match(pattern, entry.Name()); ok || err != nil {
+		if ok, err := filepath.Match(effect.NameKey(pattern), effect.NameKey(entry.Name())); ok || err != nil {
 			targets = append(targets, effect.Target{Path: filepath.Join(dir, entry.Name())})
 		}
 	}
@@ -138,6 +167,34 @@ func (c *Command) candidates(dir, rest string) (targets []effect.Target) {
 		c.Emit(effect.Effect{Kind: effect.Create, Target: effect.Target{Path: dir, Extent: effect.Unresolved, Text: c.Show(dir + rest)}})
 	}
 	return targets
+}
+
+// Glob returns the paths that fit word as Windows reads wildcards: in any letter case, and with a leading dot.
+func (c *Command) Glob(word string) (paths []string) {
+	path := c.resolve(word, false)
+	if !c.Local() || !Known(path) || !strings.ContainsAny(path, "*?[") {
+		return []string{path}
+	}
+	if c.stat(path) != nil { // a folder may be called [id]
+		paths = append(paths, path)
+	}
+	pattern := effect.Fold(filepath.Base(path))
+	if strings.HasSuffix(pattern, "*.*") { // to cmd, a name with no dot fits too
+		pattern = strings.TrimSuffix(pattern, ".*")
+	}
+	for _, dir := range c.Glob(filepath.Dir(path)) {
+		entries, _ := c.ReadDir(dir) // a program could not list it either
+		if !c.a.spend(1 + len(entries)>>5) {
+			break
+		}
+		for _, entry := range entries {
+			name := entry.Name()
+			if ok, _ := filepath.Match(pattern, effect.Fold(name)); ok { // a malformed pattern has only its literal meaning
+				paths = append(paths, filepath.Join(dir, name))
+			}
+		}
+	}
+	return paths
 }
 
 // Stat describes the file that word names on the disk now, following

@@ -1,0 +1,47 @@
+package gate
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestHowWindowsRunsALine(t *testing.T) {
+	root := t.TempDir()
+	in := func(path string) string { return filepath.Join(root, path) }
+	for _, c := range []struct {
+		installed, line string
+		want            []string
+	}{
+		{"System32/sc", "sc stop 'my app'", []string{"sc", "stop", "my app"}},
+		{"Git/cmd/git Git/bin/bash", "rm x", []string{in("Git/bin/bash"), "-c", "rm x"}},
+		{"System32/bash Git/cmd/git Git/bin/bash", "git add *", []string{in("Git/bin/bash"), "-c", "git add *"}},
+		{"System32/bash", "a | b", []string{"sh", "-c", "a | b"}},
+		{"WindowsApps/bash", "a | b", []string{"sh", "-c", "a | b"}},
+	} {
+		got := windowsCommand(c.line, func(name string) string {
+			for program := range strings.FieldsSeq(c.installed) {
+				if filepath.Base(program) == name || in(program) == name {
+					return in(program)
+				}
+			}
+			return ""
+		})
+		if !slices.Equal(got, c.want) {
+			t.Errorf("with %s, %s runs as %q; want %q", c.installed, c.line, got, c.want)
+		}
+	}
+}
+
+func TestABatchFileGetsOnlyPlainArguments(t *testing.T) {
+	for command, want := range map[string]bool{
+		"npm.cmd install left-pad@1": true, "node.exe a&b": true,
+		"npm.CMD install a&b": false, "go.bat %PATH%": false, `go.bat "`: false,
+	} {
+		argv := strings.Fields(command)
+		if err := checkBatch(argv[0], argv[1:]); (err == nil) != want {
+			t.Errorf("%s: %v", command, err)
+		}
+	}
+}
