@@ -6,8 +6,11 @@
 package catalog
 
 import (
+	"path"
+	"path/filepath"
 	"strings"
 
+	"backstay/internal/effect"
 	"backstay/internal/shell"
 )
 
@@ -23,16 +26,20 @@ type program struct {
 func families() [][]program {
 	return [][]program{
 		readers, fileTools, gitTools, wrappers, carriers, interpreters, devTools,
-		databases, migrators, containers, clusters, infrastructure, clouds, forges, network, machine, backstay,
+		databases, migrators, containers, clusters, infrastructure, clouds, forges, network, machine, windowsShells, backstay,
 	}
 }
 
 // Judge records the effects of one command.
 func Judge(c *shell.Command) {
+	c.Args = asListed(c)
 	c.Args = spellOut(c.Name(), c.Args)
+	_, isWindowsScript := scriptLanguage(c.Name())
 	switch judge := lookup(c.Name()); {
 	case !shell.Known(c.Name()):
 		unseenProgram(c)
+	case isWindowsScript:
+		runWindowsFile(c)
 	case isOwnFile(c):
 		runOwnFile(c, judge)
 	case judge != nil:
@@ -42,6 +49,19 @@ func Judge(c *shell.Command) {
 	default:
 		unlisted(c)
 	}
+}
+
+// asListed returns the command's words with its program in lower case, where RM is rm.
+func asListed(c *shell.Command) []string {
+	dir, name := path.Split(filepath.ToSlash(c.Args[0]))
+	lower, isExe := strings.CutSuffix(strings.ToLower(name), ".exe")
+	if !effect.FoldsNames && !isExe {
+		return c.Args
+	}
+	if lower != c.Name() && lookup(c.Name()) == nil && lookup(lower) != nil {
+		name = strings.ToLower(name)
+	}
+	return append([]string{dir + name}, c.Args[1:]...)
 }
 
 func lookup(name string) func(*shell.Command) { return lookupIn(name, families()...) }

@@ -17,7 +17,6 @@ var interpreters = []program{
 	{"perl", runPerl},
 	{"ruby", runRuby},
 	{"php", runPHP},
-	{"pwsh powershell cmd", runWindowsShell},
 }
 
 // asksVersion reports whether the command's only argument asks for its version or its help.

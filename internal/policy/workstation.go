@@ -115,7 +115,7 @@ func unresolvedTarget(f effect.Finding) Reason {
 		return Reason{}
 	}
 	reason := would(f, Hold, "unresolved-target", "%s, which can't be worked out and may lie outside the workspace", act(f))
-	reason.Detail = "spell the path out, or set the variable in the same command"
+	reason.Detail = cmp.Or(f.Detail, "spell the path out, or set the variable in the same command")
 	return reason
 }
 
