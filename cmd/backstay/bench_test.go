@@ -1,9 +1,5 @@
 //go:build unix
 
-// Each benchmark runs the hook beside a peer, and the ratio is what counts:
-//
-//	go test ./cmd/backstay -run '^$' -bench . -benchtime 21x
-
 package main
 
 import (
@@ -18,7 +14,7 @@ import (
 	"backstay/internal/testbed"
 )
 
-const unknownProgram = "never-heard-of-it --now"
+const readOnlyLine, unknownProgram = "git status && ls -la | head", "never-heard-of-it --now"
 
 func BenchmarkReadOnlyCommand(b *testing.B) {
 	h := newProject(b)
@@ -27,12 +23,13 @@ func BenchmarkReadOnlyCommand(b *testing.B) {
 	empty := h.Path("~/empty/empty")
 	testbed.Check(b, testbed.Build(h.Path("~/empty"), empty))
 	testbed.Compare(b,
-		testbed.Side{Name: "hook", Run: func() { passHook(b, h, "before", "git status && ls -la | head") }},
+		testbed.Side{Name: "hook", Run: func() { passHook(b, h, "before", readOnlyLine) }},
 		testbed.Side{Name: "empty-go", Run: func() { h.Must(empty) }})
 }
 
-func BenchmarkUnknownProgram(b *testing.B) {
-	h := newLargeProject(b)
+func BenchmarkUnknownProgram(b *testing.B) { compareCheckpoint(b, newLargeProject(b)) }
+
+func compareCheckpoint(b *testing.B, h *testbed.Home) {
 	testbed.Compare(b,
 		testbed.Side{
 			Name:    "hook",

@@ -61,7 +61,7 @@ func TestLinePastALimitAsks(t *testing.T) {
 	}
 }
 
-func openLedger(t *testing.T, h *testbed.Home) *sql.DB {
+func openLedger(t testing.TB, h *testbed.Home) *sql.DB {
 	h.Must("backstay", "run", "--", "touch", "made")
 	db, err := sql.Open("sqlite3", "file:"+h.Path("~/state/backstay/ledger.db")+"?_txlock=immediate")
 	testbed.Check(t, err)

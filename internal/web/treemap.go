@@ -10,8 +10,16 @@ type tile struct {
 	disk.Candidate
 }
 
-// Roomy reports whether a label would fit.
-func (t tile) Roomy() bool { return t.W > 7 && t.H > 16 }
+// Label says where a label would fit: "always", on a "desktop", or nowhere.
+func (t tile) Label() string {
+	switch {
+	case t.H < 17 || t.W < 7:
+		return ""
+	case t.W < 20:
+		return "desktop"
+	}
+	return "always"
+}
 
 // aspect is about the treemap's width over its height, on a desktop.
 const aspect = 3

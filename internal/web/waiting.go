@@ -35,7 +35,7 @@ func (h holdCard) Stakes() (stakes []stake) {
 		s := stake{Loss: r.Message, Detail: r.Detail}
 		if cause, loss, ok := strings.Cut(r.Message, " would "); ok {
 			s.Loss = "Would " + loss
-			if len(h.Reasons) > 1 || cause != h.Command {
+			if program, _, _ := strings.Cut(cause, " "); len(h.Reasons) > 1 || !strings.Contains(h.Command, program) {
 				s.Cause = cause
 			}
 		}

@@ -75,6 +75,7 @@ func TestAReplyOfAnUnknownShapeIsRefused(t *testing.T) {
 }
 
 func TestWhatWasHiddenIsWrittenBackAsItWas(t *testing.T) {
+	testbed.Seed(t)
 	v := newVeil(t)
 	rapid.Check(t, func(t *rapid.T) {
 		value := password + string(rapid.SliceOfN(rapid.Byte(), 0, 5000).Draw(t, "value"))

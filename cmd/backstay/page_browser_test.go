@@ -1,0 +1,133 @@
+//go:build peers && unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+
+	"backstay/internal/testbed"
+)
+
+// A browser is headless Chromium with one tab. A dialog, a script's error or a breach of the CSP fails the test.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+func newBrowser(t *testing.T) browser {
+	program, err := exec.LookPath("chromium")
+	testbed.Check(t, err)
+	home := testbed.TempDir(t)
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program), chromedp.UserDataDir(home), chromedp.Env("HOME="+home), chromedp.WSURLReadTimeout(time.Minute), chromedp.DisableGPU,
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	t.Cleanup(func() { _ = chromedp.Cancel(ctx); cancel(); closeTab(); stop() })
+	testbed.Check(t, chromedp.Listen(ctx, func(event any) {
+		switch e := event.(type) {
+		case *page.EventJavascriptDialogOpening, *runtime.EventExceptionThrown:
+			t.Errorf("the page raised %+v", e)
+		case *log.EventEntryAdded:
+			if e.Entry.Source == log.EntrySourceSecurity {
+				t.Error(e.Entry.Text)
+			}
+		}
+	}))
+	return browser{t, ctx}
+}
+
+func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	testbed.Check(b.t, chromedp.Do(b.ctx, actions...))
+}
+
+func (b browser) holds(condition string) bool {
+	yes, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](condition)) // it fails between two pages
+	return yes
+}
+
+func (b browser) await(condition string) {
+	b.t.Helper()
+	testbed.Until(b.t, condition, func() bool { return b.holds(condition) })
+}
+
+func shows(text string) string {
+	return fmt.Sprintf("document.readyState == 'complete' && document.body.innerText.includes(%q)", text)
+}
+
+// click presses a control until that leads to a text, as the page ignores a click just after it has moved.
+func (b browser) click(selector, leadsTo string) {
+	b.t.Helper()
+	testbed.Until(b.t, selector+" leads to "+leadsTo, func() bool {
+		if b.holds(shows(leadsTo)) {
+			return true
+		}
+		ctx, cancel := context.WithTimeout(b.ctx, 2*time.Second)
+		defer cancel()
+		if b.holds("!document.body.classList.contains('sending')") {
+			_, _ = chromedp.RunResponse(ctx, chromedp.Click(chromedp.CSS(selector))) // the text tells
+		}
+		return false
+	})
+}
+
+func TestThePageInABrowser(t *testing.T) {
+	t.Parallel()
+	s, b := newSite(t), newBrowser(t)
+	const trap = "<img src=x onerror=alert(1)>"
+	s.Write("data/"+trap, "the only copy")
+	s.exits(0, "run", "--", "rm", "-r", "data/"+trap)
+	target := builtCrate(s.Home, "~/code/"+trap, 2020)
+	address := s.startPage(s.Path("~/code"))
+	b.do(chromedp.Navigate(strings.Split(address, "?")[0]))
+	b.await(shows("open the address that `backstay ui` printed"))
+	b.do(chromedp.Navigate(address))
+	b.await(shows("Nothing needs you") + " && location.search == '' && document.cookie == ''")
+
+	// What arrives is shown without a reload, and what is being typed outlasts that.
+	hold := s.hold(dropNamespace)
+	b.await(shows(dropNamespace) + " && document.title.startsWith('(1)')")
+	b.do(chromedp.SendKeys(chromedp.CSS("#"+hold+" input[name=reason]"), "not 2day"))
+	provisional := s.provisional(restartApp, stopApp)
+	b.await(shows("Rolls back in 4:") + " && document.activeElement.value == 'not 2day'")
+	b.click("#"+hold+" button.danger", "Approved for one run")
+	s.exits(0, "approval", "resume", hold)
+	s.wantCalls(dropNamespace, 1)
+
+	b.do(chromedp.KeyEvent("j"))
+	b.await(fmt.Sprintf("document.activeElement.id == %q", provisional))
+	b.click("form[action$=revert] button", "Reverted: ")
+	s.wantCalls(stopApp, 1)
+
+	b.do(chromedp.KeyEvent("2"))
+	b.await("location.pathname == '/timeline' && " + shows(trap))
+	b.click("#c-1 a.grow", "-the only copy")
+	b.click("a.primary", "Take this back?")
+	s.Write("data/"+trap, "written since")
+	b.click("button.primary", "Nothing was undone")
+	testbed.Check(t, os.Remove(s.Path("data/"+trap)))
+	b.click("#c-1 a.button", "Take this back?")
+	b.click("button.primary", "Took back 1 change")
+	if s.Read("data/"+trap) != "the only copy" {
+		t.Error("the file did not come back")
+	}
+
+	b.do(chromedp.EmulateViewport(360, 700), chromedp.KeyEvent("3"))
+	b.await("location.pathname == '/disk' && " + shows(trap+"/target") + " && document.documentElement.scrollWidth <= 360 && !document.querySelector('img[src=x]')")
+	b.click(".resource button", "No build output")
+	if s.Exists(target) {
+		t.Error("the resource is still there")
+	}
+}
