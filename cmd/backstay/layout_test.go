@@ -14,7 +14,7 @@ import (
 var layers = []string{
 	"cli",
 	"agent mcp web proxy daemon",
-	"api",
+	"api desktop",
 	"desk",
 	"gate endpoint",
 	"disk",
@@ -26,7 +26,7 @@ var layers = []string{
 	"shell",
 	"policy",
 	"effect",
-	"socket",
+	"socket autostart",
 	"account durable text testbed",
 }
 

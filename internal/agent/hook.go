@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"backstay/internal/desk"
+	"backstay/internal/desktop"
 	"backstay/internal/gate"
 	"backstay/internal/policy"
 	"backstay/internal/text"
@@ -122,7 +123,7 @@ func (c Client) respond(ctx context.Context, call call, borrowed bool) (reply, e
 func (c Client) key(call call, id string) string { return c.Name + " " + call.session + " " + id }
 
 func (c Client) clear(ctx context.Context, g *gate.Gate, request gate.Request, key string, background bool) (r reply, err error) {
-	d := desk.New(desk.Options{Dir: g.Paths.State, Authority: desk.UserAuthority(g.Paths)})
+	d := desk.New(desk.Options{Dir: g.Paths.State, Authority: desk.UserAuthority(g.Paths), Observe: desktop.Notifier(g.Paths)})
 	defer d.Close()
 	verdict := d.For(desk.Self()).Clear(ctx, g, request, c.canAsk)
 	// The after-event of a background command comes before its work is done, so its entry stays open.

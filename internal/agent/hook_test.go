@@ -23,6 +23,7 @@ func newHome(t *testing.T) string {
 	}
 	t.Setenv("HOME", home)
 	t.Setenv("USERPROFILE", home)
+	t.Setenv("BACKSTAY_NOTIFICATIONS", "off")
 	return home
 }
 

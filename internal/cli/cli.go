@@ -66,7 +66,7 @@ denies what is protected.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Setting up:", []*cobra.Command{installCommand(out), uninstallCommand(out), doctorCommand(out), hookCommand(), mcpCommand(), llmCommand(out)}},
+		{"Setting up:", []*cobra.Command{installCommand(out), uninstallCommand(out), doctorCommand(out), serviceCommand(out), hookCommand(), mcpCommand(), llmCommand(out)}},
 		{"Running:", []*cobra.Command{runCommand(out), watchCommand(out), explainCommand(out), verbCommand(out)}},
 		{"Taking back:", []*cobra.Command{logCommand(out), diffCommand(out), undoCommand(out), redoCommand(out), gcCommand(out), statsCommand(out)}},
 		{"Deciding:", []*cobra.Command{uiCommand(out), accessCommand(out), approvalCommand(out), provisionalsCommand(out), confirmCommand(out), revertCommand(out)}},

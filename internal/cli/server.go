@@ -26,9 +26,18 @@ import (
 func serverCommand() *cobra.Command {
 	return group("server", "Run a broker", serverStartCommand(),
 		ownCommand("worker", func(ctx context.Context, g *gate.Gate) error { return daemon.Work(ctx, g, os.Stdin, os.Stdout) }),
-		ownCommand("timer", func(ctx context.Context, g *gate.Gate) error {
-			return untilStopped(ctx, func(ctx context.Context) error { return daemon.Timer{Gate: g, Version: version()}.Serve(ctx, newLog()) })
-		}))
+		timerCommand())
+}
+
+func timerCommand() *cobra.Command {
+	var resident bool
+	cmd := ownCommand("timer", func(ctx context.Context, g *gate.Gate) error {
+		return untilStopped(ctx, func(ctx context.Context) error {
+			return daemon.Timer{Gate: g, Version: version(), Resident: resident}.Serve(ctx, newLog())
+		})
+	})
+	cmd.Flags().BoolVar(&resident, "resident", false, "stay when idle, as a service does")
+	return cmd
 }
 
 // ownCommand is one that only Backstay itself starts.

@@ -30,6 +30,8 @@ type Config struct {
 	Secrets     []Secret
 	Endpoints   []Endpoint
 	Checkpoints Checkpoints
+	// Notifications says whether a workstation's desktop hears of holds, rollbacks and pressure.
+	Notifications bool
 }
 
 // Checkpoints bounds the store.
@@ -44,7 +46,7 @@ type Checkpoints struct {
 
 // Default returns the settings of a user who has no config file.
 func Default() Config {
-	return Config{Checkpoints: Checkpoints{
+	return Config{Notifications: true, Checkpoints: Checkpoints{
 		Keep: Duration(7 * 24 * time.Hour), MaxSize: 10e9, MinFree: 500e6, MaxFile: 100e6, Time: Duration(2 * time.Second),
 	}}
 }
@@ -68,10 +70,11 @@ func LoadFile(path, home string) (Config, error) {
 	var rules []policy.Rule
 	var endpoints ast.Node
 	err = readDocument(path, text, keys{
-		"mode":      parsed(&config.Mode, parseMode),
-		"rules":     ruleFile{path: path, home: home}.rules(&rules),
-		"secrets":   secrets(&config.Secrets, home),
-		"endpoints": func(node ast.Node) error { endpoints = node; return nil }, // they name secrets, which may come later
+		"mode":          parsed(&config.Mode, parseMode),
+		"rules":         ruleFile{path: path, home: home}.rules(&rules),
+		"secrets":       secrets(&config.Secrets, home),
+		"endpoints":     func(node ast.Node) error { endpoints = node; return nil }, // they name secrets, which may come later
+		"notifications": boolean(&config.Notifications),
 		"checkpoints": func(node ast.Node) error {
 			if isNull(node) { // the library would wipe the defaults
 				return nil

@@ -50,24 +50,29 @@ func everyInterval(ctx context.Context, look func() (more bool)) {
 	}
 }
 
-// watchOwnDisk tells when the disk of a broker's state gets fuller than it was at the start. A broker deletes nothing.
-func (b Broker) watchOwnDisk(ctx context.Context, tell func(ledger.Event)) {
-	cleaner := disk.New(disk.Options{State: b.StateDir})
-	defer cleaner.Close()
+// lookout returns a look that tells when the disk of dir has got fuller than it was at the first.
+func lookout(ctx context.Context, cleaner *disk.Cleaner, dir string, log *slog.Logger, tell func(ledger.Event)) (look func() (more bool)) {
 	var g gauge
 	starting := true
-	everyInterval(ctx, func() bool {
-		disks, err := disk.Measure(b.StateDir)
+	return func() bool {
+		disks, err := disk.Measure(dir)
 		switch {
 		case err != nil || !g.rises(disks[0].Percent):
 		case starting:
-			b.Log.Warn("the ledger's disk is filling", "pressure", g.level, "space", disks[0].String())
+			log.Warn("the disk is filling", "dir", dir, "pressure", g.level, "space", disks[0].String())
 		default:
-			announce(ctx, cleaner, disks[0], b.Log, tell)
+			announce(ctx, cleaner, disks[0], log, tell)
 		}
 		starting = false
 		return true
-	})
+	}
+}
+
+// watchOwnDisk watches the disk of a broker's state. A broker deletes nothing.
+func (b Broker) watchOwnDisk(ctx context.Context, tell func(ledger.Event)) {
+	cleaner := disk.New(disk.Options{State: b.StateDir})
+	defer cleaner.Close()
+	everyInterval(ctx, lookout(ctx, cleaner, b.StateDir, b.Log, tell))
 }
 
 // watched returns the envelope that is the daemon's to run, or nil.
@@ -79,23 +84,27 @@ func watched(ctx context.Context, cleaner *disk.Cleaner) (*ledger.Autopilot, err
 	return envelope, err
 }
 
-// autopilot serves each envelope in turn, for as long as it is in force.
-func (t Timer) autopilot(ctx context.Context, s *server) {
+// watchDisks serves each envelope in turn, for as long as it is in force. Between them, a resident watches the home folder's disk.
+func (t Timer) watchDisks(ctx context.Context, log *slog.Logger, tell func(ledger.Event)) {
 	cleaner := disk.New(disk.Options{State: t.dir()})
 	defer cleaner.Close()
+	lookAtHome := lookout(ctx, cleaner, t.Gate.Paths.Home, log, tell)
 	everyInterval(ctx, func() bool {
 		if envelope, _ := watched(ctx, cleaner); envelope != nil { // the sweep logs a ledger that can't be read
-			t.serveEnvelope(ctx, s, *envelope)
+			t.serveEnvelope(ctx, *envelope, log, tell)
+			lookAtHome = lookout(ctx, cleaner, t.Gate.Paths.Home, log, tell) // a rise in the meantime has been told
+		} else if t.Resident {
+			lookAtHome()
 		}
 		return true
 	})
 }
 
-func (t Timer) serveEnvelope(ctx context.Context, s *server, envelope ledger.Autopilot) {
-	notifier := newNotifier(envelope.NotifyCommand, s.log)
+func (t Timer) serveEnvelope(ctx context.Context, envelope ledger.Autopilot, log *slog.Logger, observe func(ledger.Event)) {
+	notifier := newNotifier(envelope.NotifyCommand, log)
 	defer notifier.close()
 	tell := func(e ledger.Event) {
-		s.observe(e)
+		observe(e)
 		notifier.observe(e)
 	}
 	cleaner := disk.New(disk.Options{
@@ -113,11 +122,11 @@ func (t Timer) serveEnvelope(ctx context.Context, s *server, envelope ledger.Aut
 		fullest := disk.Fullest(disks)
 		rose := g.rises(fullest.Percent)
 		if rose {
-			announce(ctx, cleaner, fullest, s.log, tell)
+			announce(ctx, cleaner, fullest, log, tell)
 		}
 		if fullest.Pressure >= max(envelope.MinPressure, policy.PressureWarn) && (rose || time.Since(lastRun) > autopilotRest) {
 			report, err := cleaner.RunAutopilot(ctx)
-			s.log.Info("ran the autopilot", "freed", report.Freed, "stopped", report.Stopped, "error", err)
+			log.Info("ran the autopilot", "freed", report.Freed, "stopped", report.Stopped, "error", err)
 			lastRun = time.Now()
 		}
 		return true

@@ -15,9 +15,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"backstay/internal/account"
 	"backstay/internal/api"
 	"backstay/internal/desk"
+	"backstay/internal/desktop"
 	"backstay/internal/disk"
 	"backstay/internal/gate"
 	"backstay/internal/ledger"
@@ -29,6 +32,8 @@ import (
 type Timer struct {
 	Gate    *gate.Gate
 	Version string
+	// Resident is for one that a service manager starts. It stays when it is idle, and watches the home folder's disk.
+	Resident bool
 }
 
 const (
@@ -53,18 +58,34 @@ func (t Timer) info() api.Info {
 	return info
 }
 
+// lock has a resident wait its turn: the timer that is running may hold secrets, which would be lost with it.
+func (t Timer) lock(ctx context.Context) (*flock.Flock, error) {
+	for {
+		lock, err := lockDir(ctx, t.dir(), 100*time.Millisecond)
+		if !t.Resident || !errors.Is(err, socket.ErrTaken) {
+			return lock, err
+		}
+		time.Sleep(timerGrace)
+	}
+}
+
 // Serve runs the timer until nothing needs it, or the context ends.
 func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
-	lock, err := lockDir(ctx, t.dir(), 100*time.Millisecond)
-	if errors.Is(err, socket.ErrTaken) {
+	lock, err := t.lock(ctx)
+	if errors.Is(err, socket.ErrTaken) || errors.Is(err, context.Canceled) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer lock.Close()
 	s := &server{log: log, info: t.info()}
-	s.watchDisk = func(ctx context.Context) { t.autopilot(ctx, s) }
-	s.desk = desk.New(desk.Options{Dir: t.dir(), Observe: s.observe, Authority: desk.UserAuthority(t.Gate.Paths), Hands: func(desk.Caller) (desk.Hands, error) {
+	notify := desktop.Notifier(t.Gate.Paths)
+	tell := func(e ledger.Event) {
+		s.observe(e)
+		notify(e)
+	}
+	s.watchDisk = func(ctx context.Context) { t.watchDisks(ctx, log, tell) }
+	s.desk = desk.New(desk.Options{Dir: t.dir(), Observe: tell, Authority: desk.UserAuthority(t.Gate.Paths), Hands: func(desk.Caller) (desk.Hands, error) {
 		return timerHands{desk.OwnHands{Gate: t.Gate}}, nil
 	}})
 	defer s.desk.Close()
@@ -77,7 +98,7 @@ func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	idle := &idleness{last: time.Now()}
+	idle := &idleness{last: time.Now(), resident: t.Resident}
 	go idle.watch(ctx, s.desk, t.dir(), stop)
 	return s.serve(ctx, newDoor(listener, idle.identify, func(mux *http.ServeMux, d door) {
 		s.commonRoutes(mux, d)
@@ -96,6 +117,8 @@ func (t Timer) Serve(ctx context.Context, log *slog.Logger) error {
 // idleness decides when the timer exits. A caller records its provisional or envelope and
 // then calls; so either the last look at the ledger sees the row, or the call is refused and it starts another timer.
 type idleness struct {
+	resident bool
+
 	mu      sync.Mutex
 	last    time.Time
 	leaving bool
@@ -119,15 +142,19 @@ func (i *idleness) watch(ctx context.Context, d *desk.Desk, dir string, leave fu
 	defer cleaner.Close()
 	for tick := time.Tick(timerGrace / 4); ctx.Err() == nil; <-tick {
 		i.mu.Lock()
-		rows, err := d.Open(ctx)
-		envelope, envelopeErr := watched(ctx, cleaner)
-		needed := i.busy.Load() > 0 || err != nil || envelopeErr != nil || envelope != nil || slices.ContainsFunc(rows, func(r ledger.OpenRow) bool { return !r.IsHold })
+		needed := i.resident || i.busy.Load() > 0 || isNeeded(ctx, d, cleaner)
 		// With its folder gone it has nothing to keep time for.
 		if i.leaving = !needed && time.Since(i.last) > timerGrace || !d.Exists(); i.leaving {
 			leave()
 		}
 		i.mu.Unlock()
 	}
+}
+
+func isNeeded(ctx context.Context, d *desk.Desk, cleaner *disk.Cleaner) bool {
+	rows, err := d.Open(ctx)
+	envelope, envelopeErr := watched(ctx, cleaner)
+	return err != nil || envelopeErr != nil || envelope != nil || slices.ContainsFunc(rows, func(r ledger.OpenRow) bool { return !r.IsHold })
 }
 
 // timerHands put each command in a group of its own, so that a timeout ends all of it.
@@ -161,12 +188,12 @@ func (t Timer) Wake(ctx context.Context) (*api.Client, error) {
 		select {
 		case err := <-exited:
 			if exited = nil; err != nil {
-				return nil, fmt.Errorf("the daemon did not start (%w); see %s", err, t.logPath())
+				return nil, fmt.Errorf("the daemon did not start (%w); see %s", err, t.LogPath())
 			}
 		default:
 		}
 	}
-	return nil, fmt.Errorf("the daemon did not answer in %v; see %s", timerStart, t.logPath())
+	return nil, fmt.Errorf("the daemon did not answer in %v; see %s", timerStart, t.LogPath())
 }
 
 // Lend wakes the timer, and lends it the secrets for a provisional.
@@ -182,7 +209,13 @@ func (t Timer) Lend(ctx context.Context, handle string, secrets []string) (clien
 	return client, err
 }
 
-func (t Timer) logPath() string { return filepath.Join(t.dir(), "daemon.log") }
+// TimerEnv returns the few of this process's variables that a timer gets, and those that are named.
+func TimerEnv(names ...string) []string {
+	return variables(append(strings.Fields("HOME PATH CLAUDE_CONFIG_DIR "+ownVariables), names...))
+}
+
+// LogPath is where it logs.
+func (t Timer) LogPath() string { return filepath.Join(t.dir(), "daemon.log") }
 
 func (t Timer) start() (exited chan error, err error) {
 	program, err := ownProgram()
@@ -192,12 +225,12 @@ func (t Timer) start() (exited chan error, err error) {
 	if err := os.MkdirAll(t.dir(), 0o700); err != nil {
 		return nil, err
 	}
-	log, err := openLog(t.logPath())
+	log, err := openLog(t.LogPath())
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	env := variables(strings.Fields("HOME PATH CLAUDE_CONFIG_DIR " + ownVariables))
+	env := TimerEnv(desktop.Variables()...)
 	cmd := &exec.Cmd{Path: program, Args: []string{"backstay", "server", "timer"}, Dir: "/", Env: env, Stderr: log, SysProcAttr: detached(nil)}
 	if err := cmd.Start(); err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 
 	"backstay/internal/api"
 	"backstay/internal/desk"
+	"backstay/internal/desktop"
 	"backstay/internal/ledger"
 )
 
@@ -21,7 +22,7 @@ type Workstation struct {
 // NewWorkstation returns a service that must be closed.
 func NewWorkstation(timer Timer) Workstation {
 	d := desk.New(desk.Options{
-		Dir: timer.dir(), Authority: desk.UserAuthority(timer.Gate.Paths),
+		Dir: timer.dir(), Authority: desk.UserAuthority(timer.Gate.Paths), Observe: desktop.Notifier(timer.Gate.Paths),
 		Hands: func(desk.Caller) (desk.Hands, error) { return desk.OwnHands{Gate: timer.Gate}, nil },
 		WakeTimer: func(ctx context.Context, handle string, secrets []string) error {
 			_, err := timer.Lend(ctx, handle, secrets)

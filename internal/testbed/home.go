@@ -16,6 +16,7 @@ func Env(t testing.TB, home string) []string {
 		"HOME=" + home,
 		"PATH=" + filepath.Dir(Binary(t)) + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"LC_ALL=C",
+		"BACKSTAY_NOTIFICATIONS=off",
 		"GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=Ada", "GIT_AUTHOR_EMAIL=ada@example.com",
 		"GIT_COMMITTER_NAME=Ada", "GIT_COMMITTER_EMAIL=ada@example.com",
