@@ -45,6 +45,9 @@ func Main(args []string) int {
 	return desk.ExitFailure
 }
 
+// Commands returns the tree of commands, from which the manual is written.
+func Commands() *cobra.Command { return newRoot(&output{}, nil) }
+
 func newRoot(out *output, args []string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{

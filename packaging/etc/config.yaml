@@ -1,0 +1,1 @@
+# The broker's rules, secrets and endpoints: see /usr/share/doc/backstay/docs/rules.md.
