@@ -63,6 +63,6 @@ func TestOnlyAHoldThatNobodyIsAskedAboutIsNotified(t *testing.T) {
 
 	s.Write("~/.config/backstay/config.yaml", "")
 	s.fed(strings.NewReader(claudeEvent("before", s.Project, "2", "Bash", dropNamespace+" codex")), 0, "hook", "codex").says(`"deny"`)
-	s.awaitNotice(dropNamespace + " codex")
+	s.awaitNotice(dropNamespace + " codex\nwould ")
 	s.wantNotices(1)
 }

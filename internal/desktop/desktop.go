@@ -64,7 +64,8 @@ func noticeOf(e ledger.Event, env []string) (n notice, worthIt bool) {
 		return n, false
 	}
 	var lines []string
-	for _, line := range []string{e.Command, e.Detail, next} {
+	why := strings.TrimPrefix(e.Detail, e.Command+" ") // a reason often starts with the command
+	for _, line := range []string{e.Command, why, next} {
 		if line != "" { // masking comes first, as a secret that is cut short would not be recognised
 			lines = append(lines, text.Visible(gate.FirstLine(secret.Mask(secret.Scrub(line, env)))))
 		}
