@@ -3,6 +3,8 @@ package catalog
 import (
 	"slices"
 	"strings"
+
+	"backstay/internal/shell"
 )
 
 // args is a command line, split by its program's grammar.
@@ -11,6 +13,9 @@ type args struct {
 	operands []string
 	// dashes is the index of the first operand after "--", or -1.
 	dashes int
+	// loose holds the operands that come straight after a flag which the grammar
+	// gives no value. If the grammar lacks that flag, they may be its value.
+	loose []string
 }
 
 type flag struct{ name, value string }
@@ -32,14 +37,17 @@ func parse(argv []string, valued string) args { return grammar{valued: valued}.p
 
 func (g grammar) parse(argv []string) args {
 	a := args{dashes: -1}
-	for len(argv) > 0 {
-		arg := argv[0]
+	for afterSwitch := false; len(argv) > 0; {
+		arg, flags := argv[0], len(a.flags)
 		argv = argv[1:]
 		switch {
 		case arg == "--":
 			a.dashes, a.operands = len(a.operands), append(a.operands, argv...)
 			return a
 		case len(arg) < 2 || arg[0] != '-':
+			if afterSwitch {
+				a.loose = append(a.loose, arg)
+			}
 			if a.operands = append(a.operands, arg); g.leading {
 				a.operands = append(a.operands, argv...)
 				return a
@@ -53,6 +61,7 @@ func (g grammar) parse(argv []string) args {
 		default:
 			argv = g.cluster(&a, arg[1:], argv)
 		}
+		afterSwitch = len(a.flags) > flags && a.flags[len(a.flags)-1].value == ""
 	}
 	return a
 }
@@ -78,6 +87,34 @@ func (g grammar) cluster(a *args, letters string, argv []string) []string {
 // has reports whether any of the space-separated flags was given.
 func (a args) has(names string) bool {
 	return slices.ContainsFunc(a.flags, func(f flag) bool { return among(f.name, names) })
+}
+
+// on reports whether one of the space-separated switches is surely in force:
+// it was given, and not then turned off as --flag=false or --no-flag.
+func (a args) on(names string) (on bool) {
+	for _, f := range a.flags {
+		if negated, ok := strings.CutPrefix(f.name, "--no-"); among(f.name, names) {
+			on = shell.Known(f.value) && !among(strings.ToLower(f.value), "none false f 0")
+		} else if ok && among("--"+negated, names) {
+			on = false
+		}
+	}
+	return on
+}
+
+// fromVerb drops the loose operands that come before the verb. With no verb after them, they stay.
+func (a args) fromVerb(isVerb func(string) bool) args {
+	const mostStrays = 8
+	for i, word := range a.operands[:min(len(a.operands), mostStrays)] {
+		if isVerb(word) {
+			a.operands, a.dashes = a.from(i), max(a.dashes-i, -1)
+			break
+		}
+		if !slices.Contains(a.loose, word) {
+			break
+		}
+	}
+	return a
 }
 
 // values returns the value of each use of the space-separated flags.

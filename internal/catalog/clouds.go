@@ -14,7 +14,7 @@ var clouds = []program{
 	{"aws", awsCLI},
 	{"gcloud", gcloudCLI},
 	{"az", azureCLI},
-	{"gsutil s3cmd azcopy mc mcli rclone", storageTool},
+	{"gsutil s3cmd s5cmd azcopy mc mcli rclone", storageTool},
 	{"doctl hcloud linode-cli scw oci openstack neonctl pscale turso", hostingCLI},
 	{"fly flyctl", flyCLI},
 	{"heroku", herokuCLI},
@@ -28,22 +28,34 @@ var clouds = []program{
 
 func awsCLI(c *shell.Command) {
 	cli := verbCLI{
-		system: "AWS", verbAt: 2, dryRun: "--generate-cli-skeleton",
-		grammar: grammar{valued: "--profile --region --output --query --endpoint-url --sql --color --ca-bundle --cli-read-timeout --cli-connect-timeout " + storageFlags},
-		reads:   "configure/list* configure/get sts kms/encrypt kms/decrypt logs/start-query logs/start-live-tail sqs/receive-message",
-		local:   "configure sso eks/update-kubeconfig s3api/get-object lambda/invoke",
-		adds:    "sns/publish cloudwatch/put-metric-data logs/put-log-events events/put-events",
-		changes: "ssm/send-command ec2/revoke-* ecs/execute-command", destroys: "s3api/put-object s3api/copy-object dynamodb/put-item dynamodb/update-item dynamodb/batch-write-item",
+		system: "AWS", verbAt: 2, dryRun: "--generate-cli-skeleton --no-execute-changeset",
+		grammar: grammar{valued: "--profile --region --output --query --endpoint-url --color --ca-bundle --cli-read-timeout --cli-connect-timeout " +
+			"--cli-binary-format --cli-error-format --sql --sqls --statement --query-string " + storageFlags},
+		reads:    "configure/list* configure/get sts logs/start-query logs/stop-query logs/start-live-tail sqs/receive-message",
+		local:    "configure sso eks/update-kubeconfig s3api/get-object s3api/select-object-content lambda/invoke",
+		adds:     "sns/publish cloudwatch/put-metric-data logs/put-log-events events/put-events ec2/copy-* rds/copy-* rds/restore-db-* dynamodb/restore-table-*",
+		changes:  "ssm/send-command ssm/start-automation-execution ec2/revoke-* lightsail/open-* ecs/execute-command autoscaling/start-instance-refresh",
+		destroys: "s3api/put-object s3api/copy-object dynamodb/put-item dynamodb/update-item dynamodb/batch-write-item dynamodb/transact-write-items",
 	}
-	switch a := cli.split(c); {
-	case slices.Contains(a.operands[:min(len(a.operands), 3)], "help"), len(a.operands) == 1 && shell.Known(a.operand(0)) && a.operand(0) != "configure":
-	case among(a.operand(0), "athena rds-data redshift-data") && a.has("--query-string --sql"):
+	const sql = "--query-string --sql --sqls --statement"
+	a := cli.split(c)
+	asksHelp := len(a.operands) <= 3 && c.Args[len(c.Args)-1] == "help" && !slices.Contains(a.loose, "help")
+	switch service := a.operand(0); {
+	case asksHelp, len(a.operands) == 1 && shell.Known(service) && service != "configure":
+	case among(service, "athena rds-data redshift-data dynamodb") && a.has(sql) && strings.Contains(a.operand(1), "execut"):
+		statements := a.values(sql)
+		if a.has("--sqls") { // which takes several
+			statements = append(statements, slices.DeleteFunc(a.from(2), func(word string) bool { return !strings.Contains(word, " ") })...)
+		}
 		s := sqlSession{c: c, dialect: sqltext.Postgres, where: databaseName("", cli.system)}
-		s.run(a.values("--query-string --sql"), nil)
-	case a.operand(0) == "configure" && among(a.operand(1), "set import"):
+		s.run(statements, nil)
+	case service == "configure" && among(a.operand(1), "set import"):
 		c.DoWithin(effect.Overwrite, homeOf(c)+"/.aws", effect.Filter{Name: "c*"}) // config and credentials
-	case a.operand(0) == "s3":
-		a.operands = a.from(1)
+	case service == "ssm" && a.operand(1) == "start-session" && strings.Contains(strings.Join(a.operands, " "), "command"):
+		c.Would(effect.RemoteChange, "run a command on an instance in AWS")
+	case service == "s3":
+		// The values of --grants are the only ones that come several to a flag.
+		a.operands = slices.DeleteFunc(a.from(1), func(word string) bool { return among(word, "read=* readacl=* writeacl=* full=*") })
 		storageCommand(c, a)
 	default:
 		cli.judgeArgs(c, a)
@@ -53,20 +65,28 @@ func awsCLI(c *shell.Command) {
 func gcloudCLI(c *shell.Command) {
 	cli := verbCLI{
 		system: "Google Cloud", dryRun: "-h", groups: "run deploy transfer",
-		grammar: grammar{valued: "--project --account --configuration --zone --region --location --format --filter --verbosity --command --impersonate-service-account " + storageFlags},
-		reads:   "topic config/list config/get* auth/list auth/print-* secrets/versions/access", adds: "pubsub/topics/publish",
+		grammar: grammar{valued: "--project --account --configuration --zone --region --location --format --verbosity --command --impersonate-service-account " +
+			"--billing-project --access-token-file --flags-file --flatten --trace-token --sql --ssh-* --scp-flag --strict-host-key-checking --container --port " + storageFlags},
+		reads: "topic config/list config/get* auth/list auth/print-* secrets/versions/access", adds: "pubsub/topics/publish functions/call",
 		local: "auth config components container/clusters/get-credentials",
 	}
 	a := cli.split(c)
-	if among(a.operand(0), "alpha beta") {
+	if among(a.operand(0), "alpha beta preview") {
 		a.operands = a.from(1)
 	}
-	switch {
-	case a.operand(0) == "storage" && among(a.operand(1), "cp mv rm rsync"):
+	switch command := a.operand(0) + "/" + a.operand(1); {
+	case onlyRehearses(a, cli.dryRun):
+	case among(command, "storage/cp storage/mv storage/rm storage/rsync"):
 		a.operands = a.from(1)
 		storageCommand(c, a)
-	case a.operand(0) == "compute" && a.operand(1) == "ssh":
-		sshRuns(c, a.operand(2), cmp.Or(a.value("--command"), strings.Join(a.from(3), " ")))
+	case command == "compute/ssh":
+		sshRuns(c, a.operand(2), cmp.Or(a.value("--command"), strings.Join(ownFlags(a.from(3), sshFlags).operands, " ")))
+	case command == "compute/scp":
+		a.operands = withoutStrays(a.from(2), a.loose)
+		transferOf(a).judge(c)
+	case a.has("--sql"):
+		s := sqlSession{c: c, dialect: sqltext.MySQL, where: databaseName("", cli.system)}
+		s.run(a.values("--sql"), nil)
 	default:
 		cli.judgeArgs(c, a)
 	}
@@ -75,15 +95,22 @@ func gcloudCLI(c *shell.Command) {
 func azureCLI(c *shell.Command) {
 	cli := verbCLI{
 		system: "Azure", grammar: grammar{valued: "--subscription -o --output --query -g --resource-group -n --name -m --method -u --url --uri -b --body -p --mode"},
-		dryRun: "-h --what-if", groups: "backup monitor search snapshot tag", reads: "find deployment/group/what-if deployment/sub/what-if",
-		local: "account/set config extension bicep aks/get-credentials", changes: "vm/run-command vm/open-port vm/deallocate",
+		dryRun: "-h --what-if", groups: "backup monitor search snapshot tag", reads: "find deployment/group/what-if deployment/sub/what-if deployment/mg/what-if deployment/tenant/what-if",
+		local: "account/set config extension bicep aks/get-credentials", changes: "vm/open-port vm/deallocate acr/run keyvault/restore",
 	}
-	switch a := cli.split(c); {
+	a := cli.split(c)
+	switch command := a.operand(0) + "/" + a.operand(1); {
 	case onlyRehearses(a, cli.dryRun):
 	case a.operand(0) == "rest":
 		httpRequest{method: cmp.Or(a.value("-m --method"), "GET"), bodies: a.values("-b --body")}.send(c, a.value("-u --url --uri"))
-	case a.operand(0) == "deployment" && a.operand(2) == "create":
+	case among(a.operand(0), "deployment stack") && a.operand(2) == "create", command == "group/deployment" && a.operand(2) == "create":
 		c.Would(effect.RemoteDestroy, "apply a template in Azure, which can replace or delete resources")
+	case command == "aks/command" && a.operand(2) == "invoke":
+		sshRuns(c, "the cluster "+a.value("-n --name"), parse(c.Args[1:], "-c --command").value("-c --command"))
+	case among(command, "vm/run-command vmss/run-command") && among(a.operand(2), "invoke create"):
+		c.Would(effect.RemoteChange, "run a command on the machine %s in Azure", a.value("-n --name"))
+	case command == "acr/build" && !a.has("--no-push"):
+		publishesImage(c)
 	default:
 		a.operands = slices.Concat(a.operands, a.values("-n"))
 		cli.judgeArgs(c, a)
@@ -112,7 +139,7 @@ func flyCLI(c *shell.Command) {
 func herokuCLI(c *shell.Command) {
 	cli := verbCLI{
 		system: "Heroku", grammar: grammar{valued: "-a --app -r --remote -c --command --confirm -f --file"}, dryRun: "-h",
-		lists: "apps addons config ps releases domains pg pg/backups redis access buildpacks features pipelines maintenance regions",
+		lists: "apps addons config ps releases domains pg pg/backups redis access buildpacks features pipelines maintenance regions ps/type pg/ps pg/locks pg/outliers",
 		local: "auth git local plugins", adds: "pg/backups/capture", destroys: "pg/push pg/copy",
 	}
 	switch a := cli.split(c); {
@@ -149,7 +176,7 @@ func netlifyCLI(c *shell.Command) {
 }
 
 func wranglerCLI(c *shell.Command) {
-	cli := verbCLI{system: "Cloudflare", grammar: grammar{valued: "-c --config -e --env --command --file --name"}, dryRun: "-h", local: "types pages/functions", destroys: "r2/object/put"}
+	cli := verbCLI{system: "Cloudflare", grammar: grammar{valued: "-c --config -e --env --command --file --name"}, dryRun: "-h", local: "types pages/functions", adds: "versions/upload", destroys: "r2/object/put"}
 	switch a := cli.split(c); {
 	case a.has("--local"), a.operand(0) == "d1" && among(a.operand(1), "execute migrations") && !a.has("--remote"), a.operand(1) == "migrations", a.operand(2) == "get":
 		c.Opaque()
@@ -180,63 +207,5 @@ func railwayCLI(c *shell.Command) {
 		c.Would(effect.RemoteChange, "set variables in Railway")
 	default:
 		cli.judgeArgs(c, a)
-	}
-}
-
-func backupTool(c *shell.Command) {
-	a := parse(c.Args[1:], "-r --repo -p --password-file --password-command --repository-file --cache-dir -o --option -t --target")
-	switch verb := a.operand(0); {
-	case onlyRehearses(a, "-h -n"), among(verb, "snapshots list ls info find diff stats cat dump version"):
-	case among(verb, "forget prune delete compact recreate repo-delete"), verb == "rewrite" && a.has("--forget"), verb == "key" && a.operand(1) == "remove":
-		c.Would(effect.RemoteDestroy, "delete backups from %s", namesOr(a.values("-r --repo"), "the repository"))
-	case among(verb, "restore extract"):
-		c.Do(effect.Overwrite, cmp.Or(a.value("-t --target"), "."))
-	default:
-		c.Opaque()
-	}
-}
-
-const storageFlags = "--exclude --include --filter --acl --content-type --cache-control --storage-class --metadata"
-
-func storageTool(c *shell.Command) {
-	valued := storageFlags + " --config --transfers --checkers --bwlimit --log-file --log-level --min-age --max-age --older-than --newer-than --exclude-from --include-from"
-	if c.Name() == "gsutil" {
-		valued += " -o -h -u -i -x -z -s"
-	}
-	storageCommand(c, parse(c.Args[1:], valued))
-}
-
-// storageCommand judges the verbs that object stores share, where a copy's direction decides.
-func storageCommand(c *shell.Command, a args) {
-	verb, paths := a.operand(0), a.from(1)
-	switch {
-	case onlyRehearses(a, "--fake"), a.has("-n") && verb != "cp" && verb != "mv":
-	case among(verb, "cp copy copyto mv move moveto sync rsync bisync mirror put get pipe rcat"):
-		if verb == "get" && len(paths) == 1 {
-			paths = []string{paths[0], "."}
-		}
-		if len(paths) == 0 {
-			return
-		}
-		t := transfer{
-			sources: paths[:len(paths)-1], destination: paths[len(paths)-1],
-			deletes: a.has("--delete* --remove") && a.value("--delete-destination") != "false" || verb == "rsync" && a.has("-d") || c.Name() == "rclone" && among(verb, "sync bisync"),
-			moves:   among(verb, "mv move moveto"),
-			keeps:   a.has("-n --no-clobber --ignore-existing --no-overwrite --skip-existing --immutable") || a.value("--overwrite") == "false",
-			merges:  !among(verb, "cp mv get") || a.has("--recursive"),
-			remote:  hasRemotePrefix,
-		}
-		if among(c.Name(), "mc mcli") { // whose aliases look like folders
-			t.remote = func(word string) bool {
-				alias, _, _ := strings.Cut(word, "/")
-				return alias != "" && !c.Exists(alias) && alias != word
-			}
-		}
-		t.judge(c)
-	default:
-		verbCLI{
-			system: "object storage", reads: "ls* la stat find hash md5sum sha1sum about ncdu presign signurl cryptcheck jobs env",
-			local: "config alias mount serve", adds: "mkdir", destroys: "deletefile rmdir rmdirs cleanup dedupe",
-		}.judgeArgs(c, a)
 	}
 }

@@ -54,3 +54,33 @@ func TestClouds(t *testing.T) {
 		{`aws configure set region x`, "overwrite within ~/.aws (c*)"},
 	})
 }
+
+func TestCloudGrammars(t *testing.T) {
+	newHome(t).check([]check{
+		{"aws --cli-binary-format base64 ec2 describe-instances", ""},
+		{"aws cloudformation detect-stack-drift", ""},
+		{"aws cloudformation deploy --no-execute-changeset", ""},
+		{"aws dynamodb execute-statement --statement 'select * from t'", ""},
+		{"aws rds restore-db-instance-from-db-snapshot", "remote-add"},
+		{"aws pinpoint-sms-voice-v2 discard-registration-version", "remote-change"},
+		{"aws ssm start-session --parameters command=reboot", "remote-change"},
+		{"aws transfer start-remote-delete", "remote-destroy"},
+		{"aws iam delete-user --user-name help", "remote-destroy"},
+		{"aws ec2 terminate-instances --dry-run --no-dry-run", "remote-destroy"},
+		{"aws redshift-data batch-execute-statement --sqls 'select 1' 'drop table a'", "remote-destroy"},
+		{"az network dns record-set a list", ""},
+		{"az vm run-command list", ""},
+		{"az aks command invoke -c 'kubectl get pods'", ""},
+		{"az aks command invoke -c 'kubectl delete ns shop'", "remote-destroy"},
+		{"az vm run-command invoke", "remote-change"},
+		{"az appconfig feature filter delete", "remote-destroy"},
+		{"az stack group create", "remote-destroy"},
+		{"az acr build -t a .", "remote-destroy"},
+		{"gcloud compute os-config patch-jobs list", ""},
+		{"gcloud compute ssh vm -- -NL 1:a:1", ""},
+		{"gcloud spanner databases execute-sql a --sql 'select 1'", ""},
+		{"gcloud compute scp vm:a data", "overwrite data/a"},
+		{"gcloud compute scp README.md vm:", "remote-destroy"},
+		{"gcloud --billing-project list compute disks delete a", "remote-destroy"},
+	})
+}

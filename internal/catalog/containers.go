@@ -16,28 +16,35 @@ var containers = []program{
 }
 
 const (
-	containerReads = "ps ls list images inspect logs top stats port diff history info version events search df show wait help exists services"
+	containerReads = "ps ls list images inspect logs top stats port diff history info version events search df show wait help exists services volumes"
 	// containerRunFlags take a value in run, create and exec.
 	containerRunFlags = "-a --attach -c -e --env --env-file -h --hostname -l --label --label-file -m --memory* -p --publish -u --user -v --volume --volumes-from " +
 		"-w --workdir --name --mount --net --network* --entrypoint --platform --restart --add-host --cap-* --cpu* --device* --dns* --expose --gpus " +
 		"--group-add --health-* --ip --ipc --link --log-* --pid --pids-limit --pod --pull --runtime --security-opt --shm-size --stop-* --sysctl " +
 		"--tmpfs --ulimit --userns --uts --cidfile --cgroup* --detach-keys --index --secret --annotation " +
-		"--blkio-* --domainname --io-max* --ip6 --isolation --kernel-memory --link-local-ip --mac-address --oom-score-adj --storage-opt --volume-driver"
+		"--blkio-* --domainname --io-max* --ip6 --isolation --kernel-memory --link-local-ip --mac-address --oom-score-adj --storage-opt --volume-driver " +
+		"--env-from-file --env-merge --arch --os --variant --authfile --chrootdirs --conmon-pidfile --gidmap --uidmap --hostuser --image-volume --init-path " +
+		"--passwd-entry --personality --pidfile --pod-id-file --preserve-fds --requires --sdnotify --seccomp-policy --subgidname --subuidname --systemd " +
+		"--timeout --tz --umask --unsetenv"
+	containerEngineFlags = "-H --host -c --context --config -l --log-level --tlscacert --tlscert --tlskey -n --namespace --connection --url " +
+		"--root --runroot --runtime --runtime-flag --storage-driver --storage-opt --tmpdir --volumepath --identity --ssh --events-backend --hooks-dir --cgroup-manager"
 )
 
 func containerEngine(c *shell.Command) {
-	global := grammar{leading: true, valued: "-H --host -c --context --config -l --log-level --tlscacert --tlscert --tlskey -n --namespace --connection --url"}.parse(c.Args[1:])
+	global := grammar{leading: true, valued: containerEngineFlags}.parse(c.Args[1:])
 	noun, verb, rest := "", global.operand(0), global.from(1)
 	if verb == "compose" {
 		composeCommand(c, rest)
 		return
 	}
-	if among(verb, "container image volume system network builder buildx context manifest service stack swarm node secret config plugin machine pod") {
+	if among(verb, "container image volume system network builder buildx context manifest service stack swarm node secret config plugin machine pod kube play") {
 		noun, verb, rest = verb, global.operand(1), global.from(2)
 	}
 	a := parse(rest, "--filter -o --output -t")
 	switch {
 	case global.has("--help"), verb == "", among(verb, containerReads):
+	case verb == "unshare":
+		c.Exec(rest...)
 	case among(noun+"/"+verb, "/exec container/exec"):
 		containerExec(c, rest)
 	case among(noun+"/"+verb, "/run container/run /create container/create"):
@@ -47,16 +54,18 @@ func containerEngine(c *shell.Command) {
 		c.Would(effect.RemoteChange, "run a container command that Backstay can't judge")
 	case noun == "volume" && among(verb, "rm remove prune"):
 		c.Would(effect.RemoteDestroy, "delete the data in %s", containerVolumes(a.operands))
-	case noun == "system" && (verb == "reset" || verb == "prune" && a.has("--volumes")), noun == "machine" && among(verb, "rm reset"):
+	case noun == "volume" && verb == "import":
+		c.Would(effect.RemoteDestroy, "overwrite files in %s", containerVolumes(a.operands[:min(len(a.operands), 1)]))
+	case among(noun, "kube play") && a.has("--force"), noun == "system" && (verb == "reset" || verb == "prune" && a.has("--volumes")), noun == "machine" && among(verb, "rm reset"):
 		c.Would(effect.RemoteDestroy, "delete containers, images and the data in volumes")
 	case noun == "system" && verb == "prune" && a.has("-a --all"):
 		c.Would(effect.RemoteDestroy, "delete every stopped container and unused image")
 	case among(verb, "rm remove") && a.has("-v --volumes"):
 		c.Would(effect.RemoteDestroy, "delete the volumes of %s", namesOr(a.operands, "these containers"))
-	case verb == "push", a.has("--push"), strings.Contains(a.value("-o --output"), "push=true"):
-		c.Would(effect.RemoteDestroy, "publish an image to its registry, replacing any with the same tag")
+	case verb == "push", a.on("--push"), slices.ContainsFunc(a.values("-o --output"), isRegistryOutput), verb == "imagetools" && a.operand(0) == "create":
+		publishesImage(c)
 	case among(noun, "service stack swarm node secret config"):
-		verbCLI{system: "the swarm", verbAt: 2, destroys: "swarm/leave stack/down", changes: "stack/deploy"}.judgeArgs(c, parse(global.operands, "-c"))
+		verbCLI{system: "the swarm", verbAt: 2, reads: "stack/config", destroys: "swarm/leave stack/down", changes: "stack/deploy"}.judgeArgs(c, parse(global.operands, "-c"))
 	case verb == "cp":
 		containerCopy(c, a.operand(0), a.operand(1), "container")
 	case among(verb, "save export"):
@@ -68,6 +77,14 @@ func containerEngine(c *shell.Command) {
 	default:
 		c.Opaque()
 	}
+}
+
+func isRegistryOutput(spec string) bool {
+	return strings.Contains(spec, "push=true") || strings.Contains(spec, "type=registry")
+}
+
+func publishesImage(c *shell.Command) {
+	c.Would(effect.RemoteDestroy, "publish an image to its registry, replacing any with the same tag")
 }
 
 // buildsContainers may change this folder through a mount or an output. On another system it only adds.
@@ -162,13 +179,21 @@ func containerRun(c *shell.Command, argv []string) {
 			place = shell.Place{Name: "a container that mounts " + m.source + " at " + m.target}
 		}
 	}
-	// The image of a tool, such as hashicorp/terraform, starts that tool.
-	image, _, _ := strings.Cut(path.Base(a.operand(0)), ":")
-	tool := strings.TrimSuffix(image, "-cli")
-	if lookupIn(tool, clusters, infrastructure, clouds) != nil && !a.has("--entrypoint") && !among(a.operand(1), tool+" /* "+posixShells) {
+	if tool := toolOfImage(a.operand(0), a.operand(1)); tool != "" && !a.has("--entrypoint") {
 		a.flags = append(a.flags, flag{"--entrypoint", tool})
 	}
 	containerStarts(c, a, place)
+}
+
+// toolOfImage returns the tool that an image such as hashicorp/terraform starts,
+// or "" if there is none or the first argument is itself a program.
+func toolOfImage(image, first string) string {
+	name, _, _ := strings.Cut(path.Base(image), ":")
+	tool := strings.TrimSuffix(name, "-cli")
+	if !among(tool, kubePrograms) && lookupIn(tool, infrastructure, clouds) == nil || among(first, tool+" /* "+posixShells) {
+		return ""
+	}
+	return tool
 }
 
 type containerMount struct{ source, target string }

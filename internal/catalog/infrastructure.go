@@ -21,15 +21,21 @@ var infrastructure = []program{
 
 func terraformCLI(c *shell.Command) {
 	cli := verbCLI{
-		system: "the infrastructure that this configuration manages", verbAt: 1, dryRun: "-h -dry-run",
-		grammar: grammar{words: true, valued: "-var -var-file -target -out -state -backend-config --working-dir --terragrunt-working-dir"},
-		reads:   "graph console metadata state/list state/show state/pull workspace/list workspace/show", lists: "providers state workspace",
-		local:   "plan get providers test refresh workspace/new workspace/select hclfmt hcl render*",
-		changes: "taint untaint state/mv force-unlock", destroys: "state/rm state/push workspace/delete",
+		system: "the infrastructure that this configuration manages", verbAt: 1, dryRun: "-h",
+		grammar: grammar{words: true, valued: "-var -var-file -target -out -state -backend-config --working-dir --terragrunt-working-dir " +
+			"--log-level --terragrunt-log-level --log-format --config --terragrunt-config --filter --parallelism --terragrunt-parallelism --queue-*-dir --tf-path"},
+		reads: "graph console metadata modules find dag state/list state/show state/pull state/identities workspace/list workspace/show", lists: "providers state workspace",
+		local:   "plan get providers test refresh workspace/new workspace/select hcl* render* scaffold catalog clean",
+		changes: "taint untaint state/mv force-unlock", destroys: "state/rm state/push workspace/delete backend/delete",
 	}
 	a := cli.split(c)
-	if among(a.operand(0), "run-all run stack") {
+	if a.operand(0) == "exec" {
+		c.Exec(a.from(1)...)
+		return
+	}
+	for among(a.operand(0), "run-all run stack") || a.operand(0) == "graph" && c.Name() == "terragrunt" {
 		a.operands = a.from(1)
+		a = a.fromVerb(func(word string) bool { return among(word, "plan apply destroy init output validate") })
 	}
 	if dir := a.value("-chdir"); dir != "" {
 		c = c.In(dir)
@@ -38,6 +44,8 @@ func terraformCLI(c *shell.Command) {
 	case onlyRehearses(a, cli.dryRun):
 	case verb == "destroy", verb == "apply" && a.has("-destroy --destroy"):
 		c.Would(effect.RemoteDestroy, "destroy %s", namesOr(a.values("-target"), "all "+cli.system))
+	case verb == "init" && a.on("-force-copy --force-copy"):
+		c.Would(effect.RemoteDestroy, "copy this configuration's state over any that the new backend has")
 	case verb == "apply":
 		c.Would(effect.RemoteDestroy, "change %s, which can replace or delete resources", cli.system)
 	default:
@@ -47,25 +55,31 @@ func terraformCLI(c *shell.Command) {
 
 func pulumiCLI(c *shell.Command) {
 	cli := verbCLI{
-		system: "this Pulumi stack", grammar: grammar{valued: "-s --stack -C --cwd -c --config -m --message"}, dryRun: "-h --preview-only",
-		reads: "about config/get", lists: "stack config", local: "preview new install config plugin stack/select",
+		system: "this Pulumi stack", grammar: grammar{valued: "-s --stack -C --cwd -c --config -m --message --color -v --verbose --tracing --profiling"}, dryRun: "-h --preview-only",
+		reads: "about config/get", lists: "stack config", local: "preview pre new install config plugin convert stack/select stack/graph",
 		changes: "refresh", destroys: "down dn watch stack/import",
 	}
-	if a := cli.split(c); among(a.operand(0), "up update") && !onlyRehearses(a, cli.dryRun) {
+	switch a := cli.split(c); {
+	case onlyRehearses(a, cli.dryRun):
+	case among(a.operand(0), "up update"):
 		c.Would(effect.RemoteDestroy, "change %s, which can replace or delete resources", cli.system)
-	} else {
+	case a.operand(0) == "env" && a.operand(1) == "run":
+		c.Opaque()
+		c.Exec(a.from(3)...)
+	default:
 		cli.judgeArgs(c, a)
 	}
 }
 
 func stackDeployer(c *shell.Command) {
 	verbCLI{
-		system: "the cloud", grammar: grammar{valued: "--profile --region -r -a --app -c --context -s --stage -f -t --template --stack-name"}, dryRun: "-h --no-execute*",
+		system: "the cloud", grammar: grammar{valued: "--profile --region -r -a --app -c --context -s --stage -f -t --template --stack-name --role-arn -o --output"}, dryRun: "-h --no-execute*",
 		reads: "deploy/list metrics", local: "synth* diff ls list get context local offline invoke/local create install plugin", destroys: "watch",
 	}.judge(c)
 }
 
-const ansibleFlags = "-i --inventory -l --limit -e --extra-vars -u --user -m --module-name -a --args -t --tags --skip-tags -f --forks -c --private-key --become-user --vault-password-file"
+const ansibleFlags = "-i --inventory -l --limit -e --extra-vars -u --user -m --module-name -a --args -t --tags --skip-tags -f --forks -c --private-key --become-user --vault-password-file " +
+	"--become-method --vault-id -T --timeout -M --module-path --start-at-task --ssh-common-args --ssh-extra-args"
 
 func ansiblePlaybook(c *shell.Command) {
 	if a := parse(c.Args[1:], ansibleFlags); len(a.operands) > 0 && !onlyRehearses(a, "-h -C --check --syntax-check --list-*") {

@@ -18,15 +18,17 @@ var clusters = []program{
 }
 
 const kubeFlags = "-n --namespace --context --kube-context --kubeconfig --cluster --user -s --server --as --as-group --request-timeout -v " +
+	"--as-uid --cache-dir --certificate-authority --client-certificate --client-key --tls-server-name --token --username --password --kuberc --v " +
 	"-o --output -l --selector -f --filename -c --container "
 
 func kubectlCLI(c *shell.Command) {
 	cli := verbCLI{
-		system: "the cluster", grammar: grammar{valued: kubeFlags + "-k --kustomize -p --patch --image --replicas --timeout --field-selector --from-literal"},
+		system: "the cluster", grammar: grammar{valued: kubeFlags + "-k --kustomize -p --patch --image --replicas --timeout --field-selector --from-literal --pod-running-timeout --retries"},
 		verbAt: 1, dryRun: "-h --local", lists: "config rollout auth",
 		reads: "api-resources api-versions cluster-info kustomize options port-forward proxy completion plugin auth/can-i auth/whoami " +
-			"rollout/status rollout/history apply/view-last-applied config/view config/get-* config/current-context projects",
-		adds: "expose new-app new-project", changes: "rollout label annotate taint cordon uncordon drain autoscale certificate debug attach",
+			"rollout/status rollout/history apply/view-last-applied config/view config/get-* config/current-context projects alpha/events",
+		local: "krew ctx ns neat convert kuberc",
+		adds:  "expose new-app new-project", changes: "rollout label annotate taint cordon uncordon drain autoscale certificate debug attach",
 	}
 	a := cli.split(c)
 	if context := a.value("--context"); context != "" {
@@ -43,8 +45,11 @@ func kubectlCLI(c *shell.Command) {
 	case onlyRehearses(a, cli.dryRun):
 	case among(verb, "exec rsh"):
 		c.At(shell.Place{Name: "pod " + a.operand(1), Guarded: true}).Exec(inner...)
-	case verb == "run":
+	case verb == "run", verb == "create" && a.has("--image") && a.dashes >= 0:
 		c.Would(effect.RemoteAdd, "start a pod in %s", cli.system)
+		if tool := toolOfImage(a.value("--image"), strings.Join(inner[:min(len(inner), 1)], "")); tool != "" && verb == "run" && !a.has("--command") {
+			inner = append([]string{tool}, inner...)
+		}
 		c.At(shell.Place{Name: "pod " + a.operand(1), Disposable: true}).Exec(inner...)
 	case verb == "cp":
 		containerCopy(c, a.operand(1), a.operand(2), "pod")
@@ -64,8 +69,8 @@ func kubectlCLI(c *shell.Command) {
 
 func helmCLI(c *shell.Command) {
 	cli := verbCLI{
-		system: "the cluster", grammar: grammar{valued: kubeFlags + "--values --set --set-* --version --timeout --output-dir"}, verbAt: 1, dryRun: "-h",
-		reads: "template env repo/list repo/ls dependency/list plugin/list", local: "create fetch repo dep dependency plugin registry", destroys: "un push",
+		system: "the cluster", grammar: grammar{valued: kubeFlags + "--values --set --set-* --version --timeout --output-dir --kube-apiserver --kube-as-* --kube-ca-file --kube-token --registry-config --repository-*"}, verbAt: 1, dryRun: "-h",
+		reads: "template env hist repo/list repo/ls dependency/list plugin/list", local: "create fetch repo dep dependency dependencies plugin registry unittest", destroys: "un push",
 	}
 	a := cli.split(c)
 	c.Do(effect.Overwrite, a.value("--output-dir"))
@@ -74,8 +79,8 @@ func helmCLI(c *shell.Command) {
 
 func helmfileCLI(c *shell.Command) {
 	verbCLI{
-		system: "the cluster", grammar: grammar{valued: kubeFlags + "--file -e --environment"}, verbAt: 1, dryRun: "-h",
-		reads: "template", local: "deps repos fetch write-values", changes: "sync",
+		system: "the cluster", grammar: grammar{valued: kubeFlags + "--file -e --environment --log-level --state-values-*"}, verbAt: 1, dryRun: "-h",
+		reads: "template ver", local: "deps repos write-values cache create unittest", changes: "sync",
 	}.judge(c)
 }
 
@@ -89,8 +94,8 @@ func kustomizeCLI(c *shell.Command) {
 
 func clusterAddOn(c *shell.Command) {
 	verbCLI{
-		system: "the cluster", grammar: grammar{valued: kubeFlags + "--name --region -r --profile"}, dryRun: "-h --export",
-		reads: "trace analyze proxy-status proxy-config app/manifests app/resources context", local: "utils/write-kubeconfig", changes: "app/sync reconcile",
+		system: "the cluster", grammar: grammar{valued: kubeFlags + "--name --region -r --profile --kubecontext"}, dryRun: "-h --export",
+		reads: "trace proxy-status proxy-config app/manifests app/resources context", local: "utils/write-kubeconfig", changes: "app/sync reconcile restore/create create/restore",
 	}.judge(c)
 }
 
@@ -99,6 +104,8 @@ func localCluster(c *shell.Command) {
 	case a.has("--help -h"):
 	case a.operand(0) == "kubectl":
 		c.Exec(a.operands...)
+	case a.operand(0) == "ssh":
+		c.At(shell.Place{Name: "the cluster's node"}).Shell(strings.Join(a.from(1), " "))
 	case a.operand(0) == "delete", among(a.operand(0), "cluster node") && among(a.operand(1), "delete del rm"):
 		c.Would(effect.RemoteDestroy, "delete a local cluster, with the data in its volumes")
 	default:

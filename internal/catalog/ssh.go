@@ -9,8 +9,10 @@ import (
 	"backstay/internal/shell"
 )
 
+const sshFlags = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w"
+
 func sshClient(c *shell.Command) {
-	g := grammar{leading: true, valued: "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w"}
+	g := grammar{leading: true, valued: sshFlags}
 	if c.Name() == "autossh" {
 		g.valued += " -M"
 	}
@@ -39,10 +41,10 @@ func sshRuns(c *shell.Command, host, script string) {
 }
 
 func sshKeygen(c *shell.Command) {
-	a := parse(c.Args[1:], "-f -t -b -C -N -P -F -R -m -a -E -I -n -s -V -Y -O -z")
+	a := parse(c.Args[1:], "-f -t -b -C -N -P -F -R -m -a -E -I -n -s -V -Y -O -z -r -Z")
 	file, dir := a.value("-f"), c.Getenv("HOME")+"/.ssh/"
 	switch {
-	case a.has("-l -y -e -i -F -L -B -Q --help"):
+	case a.has("-l -y -e -i -F -L -B -Q -r --help"):
 	case a.has("-R -H"):
 		c.Do(effect.Overwrite, cmp.Or(file, dir+"known_hosts"))
 	case a.has("-s -Y -A -k"):
@@ -165,8 +167,10 @@ func scpClient(c *shell.Command) {
 func rsyncClient(c *shell.Command) {
 	a := parse(c.Args[1:], "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --rsync-path --port --bwlimit --timeout --chmod --chown "+
 		"--link-dest --compare-dest --copy-dest --backup-dir --suffix --log-file --password-file --max-size --min-size --max-delete --partial-dir --out-format --info -T --temp-dir -B -M "+
-		"--debug --block-size --usermap --groupmap --contimeout --modify-window --compress-* --skip-compress --checksum-choice --address --remote-option --log-file-format --iconv")
-	if len(a.operands) < 2 || onlyRehearses(a, "-n --list-only") {
+		"--debug --block-size --usermap --groupmap --contimeout --modify-window --compress-* --skip-compress --checksum-choice --address --remote-option --log-file-format --iconv "+
+		"--stderr --max-alloc --copy-as --sockopts --outbuf --early-input --stop-after --stop-at --write-batch --only-write-batch --read-batch --protocol "+
+		"--checksum-seed --confine-root --cc --zc --zl --zt -@")
+	if len(a.operands) < 2 || onlyRehearses(a, "-n --list-only --only-write-batch") {
 		return
 	}
 	t := transferOf(a)

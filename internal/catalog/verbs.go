@@ -26,21 +26,22 @@ const (
 	erasingVerbs = "delete del destroy remove rm drop purge prune wipe erase truncate flush terminate"
 	// nounVerbs also name things, as in "logs delete", so a later verb overrules them.
 	nounVerbs = "log logs status history version events query search watch check test plan export backup snapshot " +
-		"run release scale sync import tag build link output stats monitor transfer ssh restore"
+		"run release scale sync import tag build link output stats monitor transfer ssh restore filter preview scan count"
 )
 
 func plainVerbClass(word string) verbClass {
 	switch {
 	case among(word, "get list ls describe show view read inspect info status log logs tail history search query scan lookup head cat "+
 		"diff check validate verify lint test plan preview explain wait watch top stats events version help whoami print output "+
-		"exists filter estimate simulate members peers tree du size ping doctor open browse docs"):
+		"exists filter estimate simulate members peers tree du size ping doctor open browse docs detect select retrieve calculate count discover "+
+		"evaluate analyze predict recognize translate diagnose troubleshoot encrypt decrypt converse"):
 		return verbReads
-	case among(word, "login logout init configure completion download export fmt generate build package pull clone link unlink dev"):
+	case among(word, "login logout init configure completion download export fmt generate build package pull fetch clone link unlink dev"):
 		return verbLocal
 	case among(word, "create add new make mb register request send submit start launch run invoke attach allocate associate tag backup snapshot"):
 		return verbAdds
 	case among(word, "update set unset put patch edit modify change apply scale resize restart reboot reload stop suspend resume pause enable disable "+
-		"upgrade install rollback promote rename move detach disassociate rotate authorize revoke cancel failover drain import ssh exec execute"):
+		"upgrade install rollback promote rename move detach disassociate rotate authorize revoke cancel failover drain migrate recover import ssh exec execute"):
 		return verbChanges
 	case among(word, erasingVerbs), among(word, "rb reset clear uninstall deregister unregister teardown nuke kill forget expire replace overwrite restore "+
 		"deploy publish unpublish release sync upload deletion"):
@@ -64,7 +65,7 @@ func compoundWords(s string) []string {
 }
 
 // classOfVerb goes by the first verb in a word, so that get-delete-marker
-// reads and batch-delete-item destroys.
+// reads and batch-delete-item destroys. So does start-remote-delete.
 func classOfVerb(word string) verbClass {
 	if !shell.Known(word) {
 		return verbUnclassed
@@ -72,7 +73,7 @@ func classOfVerb(word string) verbClass {
 	words := compoundWords(word)
 	for _, w := range words {
 		if class := plainVerbClass(w); class != verbUnclassed {
-			if class != verbReads && among(words[len(words)-1], "deletion") {
+			if class != verbReads && slices.ContainsFunc(words, func(w string) bool { return among(w, "delete deletion replace") }) {
 				return verbDestroys
 			}
 			return class
@@ -110,7 +111,14 @@ func (v verbCLI) split(c *shell.Command) args {
 		}
 		argv = append(argv, arg)
 	}
-	return v.parse(argv)
+	a := v.parse(argv)
+	if v.verbAt == 1 {
+		return a.fromVerb(func(word string) bool {
+			class, _ := v.classify([]string{word})
+			return class != verbUnclassed && !strings.ContainsAny(word, "/.=:")
+		})
+	}
+	return a
 }
 
 func (v verbCLI) judge(c *shell.Command) { v.judgeArgs(c, v.split(c)) }
@@ -166,7 +174,10 @@ func (v verbCLI) classify(words []string) (class verbClass, at int) {
 	}
 	if v.verbAt > 0 {
 		at = min(v.verbAt, len(words)) - 1
-		return classOfVerb(words[at]), at
+		if class = classOfVerb(words[at]); class < verbChanges && !startsWithVerb(words[at]) {
+			class = verbUnclassed // in discard-registration-version, the word that we know is a noun
+		}
+		return class, at
 	}
 	for i, word := range words {
 		found := classOfVerb(word)
@@ -174,7 +185,8 @@ func (v verbCLI) classify(words []string) (class verbClass, at int) {
 		case !shell.Known(word):
 			return class, at
 		case found == verbUnclassed, strings.ContainsAny(word, "/.=:"), i == 0 && among(word, v.groups):
-		case plainVerbClass(compoundWords(word)[0]) == verbUnclassed && found < verbChanges: // a noun such as activity-log
+		case !startsWithVerb(word) && found < verbChanges: // a noun such as activity-log
+		case isGroup(word, words[i+1:]):
 		case !among(compoundWords(word)[0], nounVerbs):
 			return found, i
 		case class == verbUnclassed || found > class:
@@ -184,11 +196,23 @@ func (v verbCLI) classify(words []string) (class verbClass, at int) {
 	return class, at
 }
 
+func startsWithVerb(word string) bool {
+	words := compoundWords(word)
+	if len(words) > 1 && among(words[0], "batch admin transact") {
+		words = words[1:]
+	}
+	return len(words) > 0 && plainVerbClass(words[0]) != verbUnclassed
+}
+
+// isGroup reports whether a compound with a verb in it, such as record-set, only names what is being shown.
+func isGroup(word string, after []string) bool {
+	parts := compoundWords(word)
+	return len(parts) > 1 && !among(parts[0], erasingVerbs) && slices.ContainsFunc(after, func(w string) bool { return among(w, "list show describe") })
+}
+
 // onlyRehearses reports whether a command asks for help or a dry run, by the usual flags or its own.
 func onlyRehearses(a args, own string) bool {
-	value := a.value("--dry-run --dryrun " + own)
-	return a.has("--help -help") || a.operand(0) == "help" ||
-		a.has("--dry-run --dryrun "+own) && shell.Known(value) && !among(value, "none false 0")
+	return a.has("--help -help") || a.operand(0) == "help" || a.on("--dry-run --dryrun "+own)
 }
 
 // publicNames joins operands for a message, without the values of assignments or the secrets in URLs.
