@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -38,9 +39,20 @@ func Listen(address string, audience Audience) (net.Listener, error) {
 		SecurityDescriptor: pipeSecurity(account.Self(), audience), InputBufferSize: buffer, OutputBufferSize: buffer,
 	})
 	if errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_ALREADY_EXISTS) {
-		err = fmt.Errorf("%w on %s", ErrTaken, address)
+		return nil, fmt.Errorf("%w on %s", ErrTaken, address)
+	}
+	if err == nil {
+		useUpPlaceholder(address)
 	}
 	return listener, err
+}
+
+// useUpPlaceholder connects to the instance that only reserves a pipe's name.
+// Windows says that it is busy; Wine would give it to the first caller, whom nobody would answer.
+func useUpPlaceholder(address string) {
+	if placeholder, err := os.Open(address); err == nil {
+		_ = placeholder.Close()
+	}
 }
 
 // Dial connects to a named pipe. The listener may learn who we are, but can't act as us.
