@@ -32,13 +32,17 @@ type Exit struct {
 
 // A Process is a command that has started.
 type Process struct {
-	cmd     *exec.Cmd
-	ended   atomic.Bool
+	cmd   *exec.Cmd
+	ended atomic.Bool
+	// end is closed once it has ended.
+	end     chan struct{}
 	outputs []*os.File
 	copying sync.WaitGroup
 	// toClose holds our ends of its pipes.
 	toClose []*os.File
 }
+
+func newProcess(cmd *exec.Cmd) *Process { return &Process{cmd: cmd, end: make(chan struct{})} }
 
 // Start starts an approved request: program is where it was found when it was
 // judged. The attributes, if any, say under which account it runs.
@@ -54,7 +58,7 @@ func Start(approval policy.Approval, request Request, program string, stdio Stdi
 		return nil, err
 	}
 	cmd := &exec.Cmd{Path: program, Args: argv, Dir: request.Dir, Env: append([]string{}, request.Env...), SysProcAttr: attributes}
-	p := &Process{cmd: cmd}
+	p := newProcess(cmd)
 	theirs, err := p.connect(stdio)
 	if err == nil {
 		err = cmd.Start()
@@ -119,7 +123,7 @@ func (p *Process) relay(to io.Writer, from *os.File) {
 		if ended {
 			_ = from.SetReadDeadline(time.Now().Add(linger))
 		}
-		n, err := from.Read(buffer)
+		n, err := p.read(from, buffer)
 		if _, err := to.Write(buffer[:n]); err != nil {
 			to = io.Discard
 		}
@@ -130,6 +134,28 @@ func (p *Process) relay(to io.Writer, from *os.File) {
 			return
 		}
 	}
+}
+
+// read gives a pipe up by closing it on Windows, where one has no deadlines.
+func (p *Process) read(from *os.File, buffer []byte) (int, error) {
+	if !onWindows {
+		return from.Read(buffer)
+	}
+	done := make(chan struct{})
+	defer close(done)
+	go func() {
+		select {
+		case <-done:
+			return
+		case <-p.end:
+		}
+		select {
+		case <-done:
+		case <-time.After(linger):
+			_ = from.Close()
+		}
+	}()
+	return from.Read(buffer)
 }
 
 func closeAll(files []*os.File) {
@@ -148,6 +174,7 @@ func (p *Process) Signal(signal os.Signal) error { return p.cmd.Process.Signal(s
 func (p *Process) Wait() Exit {
 	_ = p.cmd.Wait() // the state says all
 	p.ended.Store(true)
+	close(p.end)
 	for _, output := range p.outputs {
 		_ = output.SetReadDeadline(time.Now().Add(linger))
 	}

@@ -112,7 +112,7 @@ func (g *Gate) runUnwatched(ctx context.Context, w Watch, program string, why er
 	if err := cmd.Start(); err != nil {
 		return 0, errors.Join(err, g.Cancel(ctx, id))
 	}
-	process := &Process{cmd: cmd}
+	process := newProcess(cmd)
 	defer w.Started(func(sig os.Signal) { _ = process.Signal(sig) })() // it may have ended
 	exit := process.Wait()
 	message, _, err := g.Settle(ctx, id)

@@ -34,25 +34,30 @@ func Listen(address string, audience Audience) (net.Listener, error) {
 	if err := checkPipe(address); err != nil {
 		return nil, err
 	}
+	if knock(address) {
+		return nil, fmt.Errorf("%w on %s", ErrTaken, address)
+	}
 	const buffer = 64 << 10
 	listener, err := winio.ListenPipe(address, &winio.PipeConfig{
 		SecurityDescriptor: pipeSecurity(account.Self(), audience), InputBufferSize: buffer, OutputBufferSize: buffer,
 	})
-	if errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_ALREADY_EXISTS) {
-		return nil, fmt.Errorf("%w on %s", ErrTaken, address)
-	}
 	if err == nil {
-		useUpPlaceholder(address)
+		knock(address) // Wine would give the instance that only reserves the name to the first caller, whom nobody would answer
 	}
 	return listener, err
 }
 
-// useUpPlaceholder connects to the instance that only reserves a pipe's name.
-// Windows says that it is busy; Wine would give it to the first caller, whom nobody would answer.
-func useUpPlaceholder(address string) {
-	if placeholder, err := os.Open(address); err == nil {
-		_ = placeholder.Close()
+// knock connects to a pipe and hangs up, and reports whether it is there.
+func knock(address string) bool {
+	name, err := windows.UTF16PtrFromString(address)
+	if err != nil {
+		return false
 	}
+	pipe, err := windows.CreateFile(name, clientAccess, 0, nil, windows.OPEN_EXISTING, windows.SECURITY_SQOS_PRESENT|windows.SECURITY_ANONYMOUS, 0)
+	if err == nil {
+		_ = windows.CloseHandle(pipe)
+	}
+	return !errors.Is(err, os.ErrNotExist)
 }
 
 // Dial connects to a named pipe. The listener may learn who we are, but can't act as us.
