@@ -36,6 +36,7 @@ archives:
       - README.md
       - docs
       - examples
+      - packaging/windows
       - src: build/completions
         dst: completions
       - src: build/man

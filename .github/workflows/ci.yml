@@ -61,7 +61,7 @@ jobs:
           go-version-file: go.mod
       - run: go vet ./...
       # The other packages' tests start POSIX programs.
-      - run: go test ./internal/policy ./internal/text ./internal/autostart ./internal/desktop ./cmd/backstay-tray
+      - run: go test ./internal/account ./internal/socket ./internal/daemon ./internal/effect ./internal/policy ./internal/text ./internal/autostart ./internal/desktop ./cmd/backstay-tray
       - name: Delete a folder, and undo that
         run: |
           go build -o "$RUNNER_TEMP/" ./cmd/backstay
