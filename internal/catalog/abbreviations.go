@@ -12,13 +12,17 @@ import (
 var abbreviable = []struct{ programs, flags string }{
 	{"rm grm", "--recursive --dir"},
 	{"cp gcp mv gmv ln gln install ginstall", "--target-directory --no-target-directory --recursive --archive --force --symbolic --no-clobber " +
-		"--no-dereference --remove-destination --backup --suffix --parents --directory --mode --owner --group"},
-	{"sed gsed", "--in-place --expression --file --line-length"},
+		"--no-dereference --remove-destination --backup --suffix --parents --directory --mode --owner --group " +
+		"--link --symbolic-link --interactive --dereference --relative"},
+	{"sed gsed", "--in-place --follow-symlinks --expression --file --line-length"},
 	{"sort gsort shuf", "--output"},
+	{"rmdir", "--parents"},
+	{"split csplit", "--filter --prefix"},
 	{"tee", "--append"},
 	{"shred gshred truncate gtruncate", "--remove --size --iterations --reference"},
 	{"chmod chown chgrp", "--reference"},
-	{"tar gtar", "--extract --get --create --append --update --delete --list --file --directory --remove-files --recursive-unlink --to-stdout --strip-components"},
+	{"tar gtar", "--extract --get --create --append --update --delete --list --file --directory --remove-files --recursive-unlink --to-stdout --strip-components " +
+		"--listed-incremental --index-file --backup --transform --absolute-names --concatenate --catenate"},
 	{"gzip gunzip xz unxz", "--decompress --force --recursive --keep --stdout"},
 	{"patch", "--dry-run --directory --output --input"},
 	{"curl", "--request --upload-file --output --head --header --data --data-binary --form"},

@@ -14,37 +14,70 @@ import (
 
 const tarValued = "-f --file -C --directory -T --files-from -X --exclude-from -I --use-compress-program -b --blocking-factor -g --listed-incremental " +
 	"--exclude --strip-components --strip --transform --xform --owner --group --mode --mtime -H --format --to-command --sort --warning " +
-	"-N --newer --newer-mtime -K -V --label -F -L --suffix --checkpoint-action"
+	"-N --newer --newer-mtime -K -V --label -F -L --suffix --checkpoint-action --index-file --volno-file --add-file --after-date " +
+	"--exclude-tag* --exclude-ignore* --record-size --starting-file --tape-length --info-script --new-volume-script --quoting-style --pax-option"
 
 func tarArchive(c *shell.Command) {
 	a := parse(dashTarFlags(c.Args[1:]), tarValued)
-	archive, inside := a.value("-f --file"), c
+	// A -C holds for the names after it, so any of these may be where one lies.
+	archive, folders := a.value("-f --file"), []*shell.Command{c}
 	for _, dir := range a.values("-C --directory") {
-		inside = inside.In(dir)
+		folders = append(folders, folders[len(folders)-1].In(dir))
 	}
-	if a.has("--to-command --checkpoint-action") {
+	if a.has("--to-command --checkpoint-action -F --info-script --new-volume-script") {
 		c.Opaque()
+	}
+	for _, file := range a.values("-g --listed-incremental --index-file --volno-file") {
+		c.Do(effect.Overwrite, file)
+	}
+	members := slices.Concat(a.operands, a.values("--add-file"))
+	if list := a.value("-T --files-from"); list != "" {
+		members = append(members, linesOf(c.Content(list)())...)
+	}
+	if len(members) == 0 || tarNamesFollowFolders(c.Args, members[0]) {
+		folders = folders[len(folders)-1:]
 	}
 	switch {
 	case a.has("-x --extract --get") && !a.has("-O --to-stdout"):
-		strip, err := strconv.ParseUint(cmp.Or(a.value("--strip-components --strip"), "0"), 10, 8)
-		extraction{
-			archive: archive, members: a.operands, strip: int(strip), absolute: a.has("-P --absolute-names"),
-			renames: err != nil || a.has("--transform --xform --one-top-level --recursive-unlink"), keepsOld: a.has("-k --keep-old-files --skip-old-files"),
-		}.into(c, inside)
-	case a.has("-c --create -r --append -u --update -A --concatenate"):
-		members := a.operands
-		if list := a.value("-T --files-from"); list != "" {
-			members = append(members, linesOf(c.Content(list)())...)
+		for _, folder := range folders {
+			tarExtraction(c, a, members).into(c, folder)
 		}
-		printOrWrite(c, archive, packed(inside, members, a.values("--exclude")))
-		if a.has("--remove-files") {
-			discardPacked(inside, members)
+	case a.has("-c --create -r --append -u --update -A --concatenate --catenate"):
+		printOrWrite(c, archive, packed(folders[len(folders)-1], members, a.values("--exclude")))
+		if archive != "" && archive != "-" {
+			tarBackup(c, a).keep(c, archive)
+		}
+		for _, folder := range folders {
+			if a.has("--remove-files") {
+				discardPacked(folder, members)
+			}
 		}
 	case a.has("--delete"):
 		c.Do(effect.Overwrite, archive)
 	default:
 		c.Print(madeFrom(c, a.values("-f --file")))
+	}
+}
+
+// tarNamesFollowFolders reports whether no -C comes after the first member.
+func tarNamesFollowFolders(argv []string, first string) bool {
+	return !slices.ContainsFunc(argv[slices.Index(argv, first)+1:], func(arg string) bool { return among(arg, "-C* --directory*") })
+}
+
+func tarBackup(c *shell.Command, a args) backup {
+	return backupBy(c, a, "--backup --suffix", "--backup", "--suffix")
+}
+
+func tarExtraction(c *shell.Command, a args, members []string) extraction {
+	if a.has("--no-anchored --ignore-case") {
+		members = nil
+	}
+	strip, err := strconv.ParseUint(cmp.Or(a.value("--strip-components --strip"), "0"), 10, 8)
+	return extraction{
+		archive: a.value("-f --file"), members: members, strip: int(strip), backup: tarBackup(c, a), setsModes: !a.has("--no-overwrite-dir"),
+		absolute: a.has("-P --absolute-names"), keepsOld: a.has("-k --keep-old-files --skip-old-files"),
+		// An incremental archive also removes the files that it doesn't have.
+		renames: err != nil || a.has("--transform --xform --one-top-level --recursive-unlink -g --listed-incremental -G --incremental"),
 	}
 }
 
@@ -70,17 +103,32 @@ func discardPacked(c *shell.Command, members []string) {
 }
 
 func zipArchive(c *shell.Command) {
-	argv, excluded := c.Args[1:], []string(nil)
-	if at := slices.IndexFunc(argv, func(arg string) bool { return among(arg, "-x --exclude -i --include") }); at > 1 {
-		argv, excluded = argv[:at], argv[at+1:]
+	var argv, excluded []string
+	for rest := c.Args[1:]; len(rest) > 0; rest = rest[1:] {
+		switch arg := rest[0]; {
+		case among(arg, "-x --exclude -i --include") && len(argv) > 0:
+			for len(rest) > 1 && !strings.HasPrefix(rest[1], "-") {
+				excluded, rest = append(excluded, rest[1]), rest[1:]
+			}
+		case among(arg, "-lf --logfile-path -TT --unzip-command -tt -ds") && len(rest) > 1:
+			c.Opaque()
+			rest = rest[1:]
+		default:
+			argv = append(argv, arg)
+		}
 	}
-	a := parse(argv, "-b -n -t -P -Z -O --out")
+	a := parse(argv, "-b -n -t -s -P -Z -O --out")
+	if a.has("-@") {
+		a.operands = append(a.operands, linesOf(c.Stdin())...)
+	}
 	archive := cmp.Or(a.value("-O --out"), a.operand(0))
 	if archive != "" && archive != "-" && shell.Known(archive) && filepath.Ext(archive) == "" {
 		archive += ".zip"
 	}
 	printOrWrite(c, archive, packed(c, a.from(1), excluded))
-	if a.has("-m --move") {
+	if a.has("-m --move") && a.has("-R --recurse-patterns") {
+		c.Do(effect.Delete, namesBelow(c, ".", effect.Filter{}))
+	} else if a.has("-m --move") {
 		discardPacked(c, a.from(1))
 	}
 }
@@ -91,11 +139,13 @@ func unzipArchive(c *shell.Command) {
 		c.Print(madeFrom(c, a.operands))
 		return
 	}
-	x := extraction{archive: a.operand(0), flattens: a.has("-j"), keepsOld: a.has("-n")}
-	if !a.has("-x") {
+	x := extraction{archive: a.operand(0), flattens: a.has("-j"), keepsOld: a.has("-n"), absolute: a.has("-:"), renames: a.has("-B -L")}
+	if !a.has("-x -C") {
 		x.members = a.from(1)
 	}
-	x.into(c, c.In(cmp.Or(a.value("-d"), ".")))
+	dest := cmp.Or(a.value("-d"), ".")
+	c.Mkdir(dest)
+	x.into(c, c.In(dest))
 }
 
 func sevenZip(c *shell.Command) {
@@ -129,6 +179,9 @@ func compresses(c *shell.Command) {
 	expands := a.has("-d --decompress --uncompress") || strings.Contains(c.Name(), "un")
 	keeps := a.has("-k --keep") || among(suffix, ".zst .br") && !a.has("--rm")
 	for _, file := range a.operands {
+		if expands && !c.Exists(file) && c.Exists(file+suffix) {
+			file += suffix
+		}
 		if c.IsDir(file) {
 			if a.has("-r --recursive") {
 				c.Do(effect.Overwrite, file)
@@ -140,8 +193,10 @@ func compresses(c *shell.Command) {
 			result = expandedName(file)
 		}
 		result = cmp.Or(a.value("-o --output"), result)
-		if a.has("-f --force") {
-			c.Do(effect.Overwrite, result)
+		if expands && a.has("-N --name") { // the name is inside the file
+			c.Do(effect.Overwrite, namesBelow(c, path.Dir(file), effect.Filter{}))
+		} else if a.has("-f --force") {
+			replaceName(c, result)
 		}
 		// The content lives on under the new name, so a file too big to save is not at risk.
 		if !keeps {

@@ -9,10 +9,14 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
+	"io/fs"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"backstay/internal/effect"
 	"backstay/internal/shell"
@@ -35,6 +39,15 @@ type extraction struct {
 	renames  bool // by a rule that we can't follow
 	absolute bool // trusts names that lead out of the folder
 	keepsOld bool
+
+	setsModes bool // of the folders that are there already
+	backup    backup
+}
+
+// A member is one name in an archive.
+type member struct {
+	name string
+	mode fs.FileMode
 }
 
 // into records the extraction. The archive is named from c's folder, and lands in dest's.
@@ -43,11 +56,11 @@ func (x extraction) into(c, dest *shell.Command) {
 	if x.keepsOld {
 		kind = effect.Create
 	}
-	names, listed := x.names(c)
+	members, listed := x.landed(c)
 	switch {
 	case listed:
-		for _, name := range landings(dest, names) {
-			dest.Do(kind, name)
+		for _, name := range landings(dest, x.intoFolders(dest, members)) {
+			x.write(dest, name)
 		}
 	case !isSharedFolder(dest), dest.Dir() == homeOf(dest) && x.mayBeBackup(c):
 		dest.Do(kind, namesBelow(dest, ".", effect.Filter{}))
@@ -56,38 +69,69 @@ func (x extraction) into(c, dest *shell.Command) {
 	}
 }
 
+// intoFolders records what happens to the folders that exist, and returns the names that are left to write.
+func (x extraction) intoFolders(dest *shell.Command, members []member) (names []string) {
+	for i, m := range members {
+		switch {
+		case !m.mode.IsDir(), isSymlink(dest, m.name):
+			names = append(names, m.name)
+		case dest.IsDir(m.name):
+			if x.setsModes && !isSharedFolder(dest.In(m.name)) {
+				setsMode(dest, m.name, strconv.FormatUint(uint64(m.mode.Perm()), 8), false)
+			}
+		case dest.Exists(m.name), i == len(members)-1, !strings.HasPrefix(members[i+1].name, m.name+"/"): // else it is on the way to the next
+			names = append(names, m.name)
+		}
+	}
+	return names
+}
+
+func (x extraction) write(dest *shell.Command, name string) {
+	if x.keepsOld {
+		dest.Do(effect.Create, name)
+		return
+	}
+	if dest.Lstat(name) != nil {
+		x.backup.keep(dest, name)
+	}
+	replaceName(dest, name)
+}
+
 // mayBeBackup reports whether the archive is something other than a download.
 func (x extraction) mayBeBackup(c *shell.Command) bool {
 	_, downloaded := c.From(c.Content(cmp.Or(x.archive, "-"))(), shell.Download)
 	return !downloaded
 }
 
-// names returns the names that would be written, if they can be known.
-func (x extraction) names(c *shell.Command) (names []string, ok bool) {
-	members := x.members
+// landed returns the members under the names that they would get, if those can be known.
+func (x extraction) landed(c *shell.Command) (members []member, ok bool) {
 	if x.renames {
 		return nil, false
 	}
-	if len(members) == 0 || x.strip > 0 || strings.ContainsAny(strings.Join(members, ""), "*?[") {
-		if members, ok = listArchive(c, x.archive); !ok {
-			return nil, false
+	exact := len(x.members) > 0 && x.strip == 0 && !x.flattens && !strings.ContainsAny(strings.Join(x.members, ""), "*?[")
+	listed, ok := listArchive(c, x.archive)
+	if exact && (!ok || !shell.Known(strings.Join(x.members, ""))) {
+		for _, name := range x.members {
+			members = append(members, member{name: name})
 		}
-	} else if !x.flattens {
 		return members, true
 	}
-	for _, name := range members {
-		parts := strings.SplitN(name, "/", x.strip+1)
-		if len(parts) <= x.strip {
+	for _, m := range listed {
+		asked := func(name string) bool {
+			return effect.Inside(filepath.Clean(m.name), filepath.Clean(name)) || name == "."
+		}
+		parts := strings.SplitN(m.name, "/", x.strip+1)
+		if len(parts) <= x.strip || x.flattens && m.mode.IsDir() || exact && (!c.Spend(len(x.members)>>6) || !slices.ContainsFunc(x.members, asked)) {
 			continue
 		}
-		if name = parts[x.strip]; x.flattens {
-			name = path.Base(name)
+		if m.name = path.Clean(parts[x.strip]); x.flattens {
+			m.name = path.Base(m.name)
 		} else if !x.absolute {
-			name = "." + path.Clean("/"+name)
+			m.name = path.Join(".", path.Clean("/"+m.name))
 		}
-		names = append(names, name)
+		members = append(members, m)
 	}
-	return names, true
+	return members, ok
 }
 
 // landings sums names up as few paths: the files, or else the folders that hold them.
@@ -107,8 +151,8 @@ func landings(c *shell.Command, names []string) []string {
 	}
 }
 
-// listArchive returns the names in a zip or tar file, but for those of folders, which are only merged.
-func listArchive(c *shell.Command, file string) (names []string, ok bool) {
+// listArchive returns the members of a zip or tar file.
+func listArchive(c *shell.Command, file string) (members []member, ok bool) {
 	data, ok := c.ReadBytes(file, maxArchive)
 	if !ok {
 		return nil, false
@@ -117,24 +161,29 @@ func listArchive(c *shell.Command, file string) (names []string, ok bool) {
 	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
 		list = listZip
 	}
-	names, err := list(data)
-	return names, err == nil && len(names) <= maxMembers && shell.Known(strings.Join(names, "")) && c.Spend(len(names)>>3)
+	members, err := list(data)
+	posesAsHole := func(m member) bool { return !shell.Known(m.name) }
+	if err != nil || len(members) > maxMembers || slices.ContainsFunc(members, posesAsHole) {
+		return nil, false
+	}
+	return members, c.Spend(len(members) >> 3)
 }
 
-func listZip(data []byte) (names []string, err error) {
+func listZip(data []byte) (members []member, err error) {
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return nil, err
 	}
 	for _, file := range archive.File {
-		if !file.Mode().IsDir() {
-			names = append(names, file.Name)
+		if strings.ContainsFunc(file.Name, func(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar || r == '\\' }) {
+			return nil, errors.New("unzip would change a name")
 		}
+		members = append(members, member{file.Name, file.Mode()})
 	}
-	return names, nil
+	return members, nil
 }
 
-func listTar(data []byte) (names []string, err error) {
+func listTar(data []byte) (members []member, err error) {
 	plain := &io.LimitedReader{R: bytes.NewReader(data), N: maxUnpacked}
 	switch {
 	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
@@ -144,18 +193,18 @@ func listTar(data []byte) (names []string, err error) {
 	case bytes.HasPrefix(data, []byte("BZh")):
 		plain.R, plain.N = bzip2.NewReader(plain.R), maxUnpacked/8 // it is that much slower
 	}
-	for archive := tar.NewReader(plain); len(names) <= maxMembers; {
+	for archive := tar.NewReader(plain); len(members) <= maxMembers; {
 		header, err := archive.Next()
 		switch {
 		case errors.Is(err, io.EOF) && plain.N > 0: // and not just the end of what we read
-			return names, nil
+			return members, nil
 		case err != nil:
 			return nil, err
-		case header.Typeflag != tar.TypeDir && header.Typeflag != tar.TypeXGlobalHeader:
-			names = append(names, header.Name)
+		case header.Typeflag != tar.TypeXGlobalHeader:
+			members = append(members, member{header.Name, header.FileInfo().Mode()})
 		}
 	}
-	return names, nil
+	return members, nil
 }
 
 func homeOf(c *shell.Command) string { return c.Resolve(cmp.Or(c.Getenv("HOME"), "/")) }

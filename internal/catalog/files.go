@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -57,9 +58,20 @@ func removes(c *shell.Command) {
 }
 
 func removesEmptyFolders(c *shell.Command) {
-	for _, word := range parse(c.Args[1:], "").operands {
+	a := parse(c.Args[1:], "")
+	for _, word := range a.operands {
 		removeIfEmpty(c, word)
+		for word = path.Dir(path.Clean(word)); a.has("-p --parents") && mayBeEmptied(c, word); word = path.Dir(word) {
+			c.Do(effect.Move, word)
+		}
 	}
+}
+
+// mayBeEmptied reports whether the line may have taken away all that is in a folder.
+func mayBeEmptied(c *shell.Command, dir string) bool {
+	entries, _ := c.ReadDir(dir) // what can't be listed is not known to
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return c.MayBeGone(dir + "/" + entry.Name()) })
+	return dir != path.Dir(dir) && len(entries) == 0 && c.IsDir(dir)
 }
 
 // removeIfEmpty loses no content. A folder that has some now goes only if the
@@ -116,7 +128,7 @@ func altersModes(c *shell.Command) {
 	a := parse(c.Args[1:], "--reference --from")
 	// A mode such as -x reads as a flag, and then every operand is a file.
 	modeIsFlag := slices.ContainsFunc(a.flags, func(f flag) bool {
-		return f.name == "--reference" || among(c.Name(), "chmod chattr") && among(f.name, "-r -w -x -X -s -t -i -a")
+		return f.name == "--reference" || among(c.Name(), "chmod chattr") && !among(f.name, "-R -c -f -v -h -H -L -P -V --*")
 	})
 	files := a.from(1)
 	if modeIsFlag {
@@ -135,7 +147,7 @@ func resizes(c *shell.Command) {
 		a = parse(c.Args[1:], "-l --length -o --offset")
 	}
 	kind := effect.Overwrite
-	if strings.HasPrefix(a.value("-s --size"), "+") || c.Name() == "fallocate" && !a.has("-p --punch-hole -z --zero-range -c --collapse-range -i --insert-range") {
+	if strings.HasPrefix(a.value("-s --size"), "+") && !a.has("-r --reference") || c.Name() == "fallocate" && !a.has("-p --punch-hole -z --zero-range -c --collapse-range -i --insert-range") {
 		kind = effect.Create
 	}
 	for _, word := range a.operands {
@@ -167,10 +179,11 @@ func editInPlace(c *shell.Command, files []string, suffix string) {
 		if isSymlink(c, file) { // most such programs put a plain file in its place
 			c.Do(effect.Delete, file)
 		}
-		if dir, name := path.Split(file); strings.Contains(suffix, "*") {
-			c.Do(effect.Overwrite, dir+strings.ReplaceAll(suffix, "*", name))
+		if dir, name := path.Split(file); strings.Contains(suffix, "*") { // programs differ on whether it has the folder
+			replaceName(c, dir+strings.ReplaceAll(suffix, "*", name))
+			replaceName(c, strings.ReplaceAll(suffix, "*", file))
 		} else if suffix != "" {
-			c.Do(effect.Overwrite, file+suffix)
+			replaceName(c, file+suffix)
 		}
 	}
 }
@@ -202,12 +215,17 @@ func opensEditor(c *shell.Command) {
 // patches is also opaque: which files it changes, and which .orig and .rej
 // files it leaves, depends on how the hunks fit.
 func patches(c *shell.Command) {
-	a := parse(c.Args[1:], "-p --strip -i --input -d --directory -o --output -r --reject-file -F --fuzz -z --suffix -B --prefix -V -D")
+	a := parse(c.Args[1:], "-p --strip -i --input -d --directory -o --output -r --reject-file -F --fuzz -z --suffix -B --prefix -V --version-control -D -Y -g")
 	if a.has("--dry-run --check -C --version --help") {
 		return
 	}
 	c = c.In(cmp.Or(a.value("-d --directory"), "."))
-	c.Do(effect.Overwrite, cmp.Or(a.value("-o --output"), a.operand(0)))
+	if file := cmp.Or(a.value("-o --output"), a.operand(0)); file != "" && file != "-" {
+		c.Do(effect.Overwrite, file)
+		replaceName(c, file+cmp.Or(a.value("-z --suffix"), ".orig"))
+		replaceName(c, file+".rej")
+	}
+	printOrWrite(c, a.value("-r --reject-file"), madeFrom(c, nil))
 	c.Opaque()
 }
 
@@ -227,14 +245,30 @@ func renamesByPattern(c *shell.Command) {
 }
 
 func splitsFile(c *shell.Command) {
-	a := parse(c.Args[1:], "-a --suffix-length -b --bytes -C --line-bytes -l --lines -n --number -t --separator -f --prefix --filter --additional-suffix")
+	a := parse(c.Args[1:], "-a --suffix-length -b --bytes -C --line-bytes -l --lines -n --number -t --separator -f --prefix --filter --additional-suffix --suffix-format --digits")
 	prefix := cmp.Or(a.operand(1), "x")
 	if c.Name() == "csplit" {
 		prefix = cmp.Or(a.value("-f --prefix"), "xx")
 	}
-	if dir, stem := path.Split(prefix); a.has("--filter") || !shell.Known(stem) {
+	dir, stem := path.Split(prefix)
+	switch {
+	case a.has("--filter") || !shell.Known(stem):
 		c.Opaque()
-	} else {
-		c.DoWithin(effect.Overwrite, cmp.Or(dir, "."), effect.Filter{Name: stem + "??*"})
+	case a.has("-a --suffix-length") || c.Name() == "csplit" && a.has("-n --digits -b --suffix-format"):
+		writesMatching(c, dir, stem+"?*")
+	default:
+		writesMatching(c, dir, stem+"??*")
+	}
+}
+
+// writesMatching records that the command writes files in dir whose names match a pattern.
+func writesMatching(c *shell.Command, dir, pattern string) {
+	dir = cmp.Or(dir, ".")
+	c.DoWithin(effect.Overwrite, dir, effect.Filter{Name: pattern})
+	entries, _ := c.ReadDir(dir) // what can't be listed shows no links
+	for _, entry := range entries {
+		if ok, _ := path.Match(pattern, entry.Name()); ok && entry.Type() == fs.ModeSymlink {
+			c.Do(effect.Overwrite, findJoin(dir, entry.Name()))
+		}
 	}
 }

@@ -2,8 +2,11 @@ package catalog
 
 import (
 	"cmp"
+	"io/fs"
 	"path"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 
 	"backstay/internal/effect"
@@ -29,7 +32,7 @@ func placements(c *shell.Command, a args) (all []placement) {
 		}
 		sources, dest = sources[:len(sources)-1], sources[len(sources)-1]
 		spelledAsFolder := strings.HasSuffix(dest, "/") && !c.IsDir(sources[0])
-		intoFolder = !a.has("-T --no-target-directory") && (len(sources) > 1 || spelledAsFolder || c.IsDir(dest))
+		intoFolder = !a.has("-T --no-target-directory") && (c.IsDir(dest) || spelledAsFolder || len(sources) > 1 && !isPlainFile(c, dest))
 	}
 	for _, from := range sources {
 		to := dest
@@ -39,6 +42,13 @@ func placements(c *shell.Command, a args) (all []placement) {
 		all = append(all, placement{from, to})
 	}
 	return all
+}
+
+// isPlainFile reports whether word is no folder, and stays none. Many sources
+// can't go there, but they may really be one, as a filter's output has names too many.
+func isPlainFile(c *shell.Command, word string) bool {
+	info := c.Stat(word)
+	return info != nil && info.Mode().IsRegular() && !c.MayBeGone(word)
 }
 
 func placedName(c *shell.Command, a args, from string) string {
@@ -55,26 +65,31 @@ func placedName(c *shell.Command, a args, from string) string {
 	return name
 }
 
+// keepsExisting reports whether the last word on replacing files is not to.
 func keepsExisting(a args) bool {
-	return a.has("-n --no-clobber") || strings.HasPrefix(a.value("--update"), "none")
+	for _, f := range slices.Backward(a.flags) {
+		if among(f.name, "-n --no-clobber -f --force -i --interactive --update") {
+			return among(f.name, "-n --no-clobber") || strings.HasPrefix(f.value, "none")
+		}
+	}
+	return false
 }
+
+const placingBackups = "-b --backup -S --suffix"
 
 // clearName records the loss of what has the name that a move or a link is about to take.
 func clearName(c *shell.Command, a args, name string) {
-	switch {
-	case isSymlink(c, name):
-		c.Do(effect.Delete, name)
-	case c.IsDir(name): // only an empty folder gives way
-	case c.Exists(name) || !shell.Known(c.Resolve(name)) || !c.Local():
-		keepBackup(c, a, name)
-		c.Do(effect.Overwrite, name)
+	if !isSymlink(c, name) && !c.Exists(name) && shell.Known(c.Resolve(name)) && c.Local() {
+		return
+	}
+	keepBackup(c, a, name)
+	if isSymlink(c, name) || !c.IsDir(name) { // a folder gives way only if it is empty, or is kept
+		replaceName(c, name)
 	}
 }
 
 func keepBackup(c *shell.Command, a args, name string) {
-	if a.has("-b --backup -S --suffix") {
-		c.Do(effect.Overwrite, name+cmp.Or(a.value("-S --suffix"), "~"))
-	}
+	backupBy(c, a, placingBackups, "--backup", "-S --suffix").keep(c, name)
 }
 
 func movesFiles(c *shell.Command) {
@@ -99,18 +114,20 @@ func linksFiles(c *shell.Command) {
 	if a.has("-n -h --no-dereference") && isSymlink(c, a.operand(1)) {
 		a.flags = append(a.flags, flag{name: "-T"})
 	}
+	replaces := a.has("-f --force -i --interactive " + placingBackups)
 	for _, p := range placements(c, a) {
-		if a.has("-f --force -b --backup") {
+		if replaces {
 			clearName(c, a, p.to)
 		}
-		// Writing through a hard link reaches the source, just as through a symlink.
-		if !a.has("-s --symbolic") || a.has("-r --relative") {
-			p.from = c.Resolve(p.from)
-		}
-		if a.has("-f --force -b --backup") || c.Lstat(p.to) == nil {
-			c.Symlink(p.from, p.to)
-		} else { // it fails, unless the line has cleared the name
+		switch {
+		case !replaces && c.Lstat(p.to) != nil && !c.MayBeGone(p.to): // it fails
 			c.Do(effect.Create, p.to)
+		case a.has("-s --symbolic") && !a.has("-r --relative"):
+			c.Symlink(p.from, p.to)
+		case !a.has("-s --symbolic -L --logical") && isSymlink(c, p.from):
+			c.Symlink(c.Readlink(p.from), p.to)
+		default: // writing through a hard link reaches the source, just as through a symlink
+			c.Symlink(c.Resolve(p.from), p.to)
 		}
 	}
 }
@@ -119,13 +136,24 @@ func installsFiles(c *shell.Command) {
 	a := parse(c.Args[1:], placingValued+" -m --mode -o --owner -g --group")
 	if a.has("-d --directory") {
 		for _, word := range a.operands {
+			if c.IsDir(word) {
+				setsMode(c, word, cmp.Or(a.value("-m --mode"), "755"), a.has("-o --owner -g --group"))
+			}
 			c.Mkdir(word)
 		}
 		return
 	}
 	for _, p := range placements(c, a) {
-		keepBackup(c, a, p.to)
+		clearName(c, a, p.to)
 		c.Write(p.to, c.Content(p.from))
+	}
+}
+
+// setsMode records that a folder which exists gets a mode, unless it has that one and keeps its owner.
+func setsMode(c *shell.Command, dir, octal string, ownerToo bool) {
+	mode, err := strconv.ParseUint(octal, 8, 32)
+	if info := c.Stat(dir); ownerToo || err != nil || info != nil && info.Mode() != fs.ModeDir|fs.FileMode(mode) {
+		c.Do(effect.Alter, dir)
 	}
 }
 
@@ -133,7 +161,10 @@ func copiesFiles(c *shell.Command) {
 	a := parse(c.Args[1:], placingValued+" --no-preserve --sparse")
 	job := copyJob{c: c, a: a, budget: manyNames}
 	for _, p := range placements(c, a) {
-		job.copy(p.from, p.to)
+		if a.has("--parents") {
+			c.Mkdir(path.Dir(p.to))
+		}
+		job.copy(p.from, p.to, true)
 	}
 }
 
@@ -145,33 +176,68 @@ type copyJob struct {
 	budget int // names left to follow one by one
 }
 
-func (j *copyJob) copy(from, to string) {
+const copyRecursive = "-r -R -a --recursive --archive"
+
+// copy follows one source. With top set, it is named on the command line.
+func (j *copyJob) copy(from, to string, top bool) {
 	c := j.c
-	switch isDir := c.IsDir(from); {
-	case isDir && !j.a.has("-r -R -a --recursive --archive"):
-	case isDir && shell.Known(to) && !c.Exists(to):
-		c.Mkdir(to)
+	follows := j.a.has("-L --dereference") || top && j.a.has("-H") || !j.a.has("-P -d --no-dereference "+copyRecursive) || j.a.has("-l --link") && !j.a.has("-P -d -a --no-dereference --archive")
+	asLink := !follows && isSymlink(c, from)
+	switch isDir := !asLink && c.IsDir(from); {
+	case isDir && !j.a.has(copyRecursive):
+	case isDir:
+		j.copyFolder(from, to)
 	case keepsExisting(j.a) && (c.Exists(to) || !shell.Known(to)):
 		c.Do(effect.Create, to)
-	case isDir:
-		j.merge(from, to)
+	case asLink:
+		j.link(c.Readlink(from), to)
+	case j.a.has("-s --symbolic-link"):
+		j.link(from, to)
+	case j.a.has("-l --link"):
+		j.link(c.Resolve(from), to)
 	default:
-		keepBackup(c, j.a, to)
+		if j.a.has("-f --force --remove-destination " + placingBackups) {
+			clearName(c, j.a, to)
+		}
 		c.Write(to, c.Content(from))
 	}
 }
 
-func (j *copyJob) merge(from, to string) {
-	if _, fresh := j.c.From(to, shell.Fresh); fresh {
-		j.c.Mkdir(to)
-		return
+func (j *copyJob) link(target, to string) {
+	clearName(j.c, j.a, to)
+	j.c.Symlink(target, to)
+}
+
+func (j *copyJob) copyFolder(from, to string) {
+	c := j.c
+	if j.a.has("-l --link -s --symbolic-link") { // what is later written to the copies reaches these
+		c.Do(effect.Create, from)
 	}
+	_, fresh := c.From(to, shell.Fresh)
+	switch info := c.Stat(from); {
+	case (fresh || shell.Known(to)) && !c.Exists(to):
+		c.CopyFolder(from, to)
+		return
+	case info != nil && j.a.has("-a -p --archive --preserve") && c.IsDir(to):
+		setsMode(c, to, strconv.FormatUint(uint64(info.Mode().Perm()), 8), false)
+	case !c.IsDir(to) && shell.Known(to):
+		clearName(c, j.a, to)
+	}
+	j.merge(from, to)
+}
+
+func (j *copyJob) merge(from, to string) {
+	_, fresh := j.c.From(to, shell.Fresh)
 	entries, err := j.c.ReadDir(from)
-	if j.budget -= len(entries); err != nil || j.budget < 0 || !shell.Known(to) {
-		j.c.Do(effect.Overwrite, to)
+	if j.budget -= len(entries); err != nil || j.budget < 0 || !shell.Known(to) && !fresh {
+		kind := effect.Overwrite
+		if keepsExisting(j.a) {
+			kind = effect.Create
+		}
+		j.c.Do(kind, to)
 		return
 	}
 	for _, entry := range entries {
-		j.copy(from+"/"+entry.Name(), to+"/"+entry.Name())
+		j.copy(from+"/"+entry.Name(), to+"/"+entry.Name(), false)
 	}
 }

@@ -103,3 +103,67 @@ func TestArchivesAreListed(t *testing.T) {
 		{"curl example.com | tar xz -C ~", "unknown ~, named ~"},
 	})
 }
+
+func TestNamesThatGiveWay(t *testing.T) {
+	h := newHome(t)
+	h.setUp("ln -s ../notes/plan.txt plan; touch .env.~4~; ln -s README.md xaa; gzip -k README.md; chmod 755 data")
+	h.check([]check{
+		{"mv -n -f README.md .env", "move README.md, overwrite .env, create .env"},
+		{"cp -b README.md .env", "overwrite .env, create .env.~5~"},
+		{"cp --backup=t .env README.md", "overwrite README.md, create README.md.~1~"},
+		{"mv -b .env plan", "move .env, delete plan, create plan, overwrite plan~"},
+		{"install .env plan", "delete plan, overwrite ~/notes/plan.txt"},
+		{"cp -P plan p; : > p", "create p, overwrite ~/notes/plan.txt"},
+		{"cp -l .env e; : > e", "create e, overwrite .env"},
+		{"mv plan p; : > p", "move plan, create p, overwrite ~/notes/plan.txt"},
+		{"rm -r data; ln -s ../notes data; : > data/plan.txt", "delete data, create data, overwrite ~/notes/plan.txt"},
+		{"sed -i~ --follow-symlinks d plan", "overwrite ~/notes/plan.txt, overwrite ~/notes/plan.txt~"},
+		{"split -a 1 .env", "overwrite within . (x?*), overwrite README.md"},
+		{"gunzip README.md; gunzip -N README.md.gz", "move README.md, create README, overwrite within ., move README.md.gz, create README.md"},
+		{"patch .env fix", "overwrite .env, overwrite .env.orig, overwrite .env.rej, unknown ., named .env"},
+		{"install -d -m 700 data; install -d data/../data", "alter data"},
+		{"mkdir -p a/../b", "create a, create b"},
+		{"rm src/*; mkdir src/x; rmdir -p src/x", "delete src/a.js, delete src/b.js, create src/x, delete src/x, move src"},
+		{"chmod -044 .env", "alter .env"},
+		{"truncate -r README.md -s +1 .env", "overwrite .env"},
+	})
+}
+
+func TestListingsShowWhatTheLineMade(t *testing.T) {
+	newHome(t).check([]check{
+		{"touch src/c.txt; mv src/*.txt data", "create src/c.txt, move src/c.txt, create data/c.txt"},
+		{"cp -r data new; cp new/* ../notes", "create new, overwrite ~/notes/rows.csv"},
+		{"touch data/plan.txt; cp -r data/. ../notes", "create data/plan.txt, overwrite ~/notes/plan.txt, overwrite ~/notes/rows.csv"},
+		{`t=$(mktemp -d); cp .env "$t/a.js"; mv "$t"/* src`, "overwrite src/a.js, create src/a.js"},
+		{"mktemp -p data", "create unresolved data"},
+		{"while :; do cp -b .env new; done", "overwrite new, overwrite new~"},
+	})
+}
+
+func TestFiltersMayPrintOneNameOrNone(t *testing.T) {
+	h := newHome(t)
+	h.setUp("ln -s ../../notes/plan.txt data/plan")
+	h.check([]check{
+		{`f=$(grep -l x src/*); rm "$f"`, "delete within src"},
+		{`f=$(ls src | grep -F b); rm -r "data/$f"`, "delete within data, delete data"},
+		{`f=$(ls src | grep -F b); [ -n "$f" ] && rm -r "data/$f"`, "delete within data"},
+		{`a=($(ls -t src/*)); rm "${a[0]}"`, "delete within src"},
+		{`: > "$(ls data/* | head -1)"`, "overwrite within data, overwrite ~/notes/plan.txt"},
+		{"grep -Rl x data | xargs truncate -s 0", "overwrite within data, overwrite ~/notes/plan.txt"},
+		{"git ls-files | xargs truncate -s 0", "overwrite within . (tracked), create ~/notes/plan.txt"},
+		{`printf 'a .env\nb c\n' | xargs -L 1 cp`, "overwrite .env, overwrite c"},
+	})
+}
+
+func TestArchivesChangeMoreThanFiles(t *testing.T) {
+	h := newHome(t)
+	h.setUp("mkdir -p -m 700 ../old/src ../old/empty; touch ../old/.env; tar -cf a.tar -C ../old src empty .env; ln -s ../.env data/.env")
+	h.check([]check{
+		{"tar xf a.tar --backup", "alter src, overwrite empty, overwrite .env, overwrite .env~"},
+		{"tar xf a.tar -C data .env", "delete data/.env"},
+		{"tar cf b.tar -g snar --index-file list src", "overwrite b.tar, overwrite snar, overwrite list"},
+		{"tar cf b.tar --remove-files .env -C src a.js", "overwrite b.tar, delete .env, delete a.js, delete src/.env, delete src/a.js"},
+		{"zip -r b src -x '*.md' -m", "overwrite b.zip, delete src"},
+		{"unzip -B b.zip -d new", "create new, overwrite within new"},
+	})
+}

@@ -22,6 +22,7 @@ type fileSearch struct {
 	expr *findExpr
 
 	walked  bool
+	guessed bool
 	visited int
 	matches map[*findExpr][]string
 }
@@ -59,7 +60,7 @@ func (s *fileSearch) act(action *findExpr) {
 	c, matches := s.c, func() []string { return s.reached(action) }
 	switch action.op {
 	case "-print":
-		c.Print(func() string { return asLines(matches()) })
+		c.Print(func() string { return s.printed(asLines(matches())) })
 	case "-print0":
 		c.Print(func() string { return strings.Join(append(matches(), ""), "\x00") })
 	case "-printf", "-ls":
@@ -71,6 +72,14 @@ func (s *fileSearch) act(action *findExpr) {
 	default:
 		s.execute(action, matches)
 	}
+}
+
+// printed returns what the search prints, which is only some of text if it has a test that we don't model.
+func (s *fileSearch) printed(text string) string {
+	if s.guessed {
+		return s.c.Some(text)
+	}
+	return text
 }
 
 // delete removes a folder only when all that is in it goes too.
@@ -145,7 +154,11 @@ func (s *fileSearch) walk(name string, entry fs.DirEntry, depth int, found map[*
 		}
 	}
 	visit := findVisit{
-		test:  func(e *findExpr) findTruth { return e.test(s.c, name, entry) },
+		test: func(e *findExpr) findTruth {
+			truth := e.test(s.c, name, entry)
+			s.guessed = s.guessed || truth == findMaybe
+			return truth
+		},
 		reach: func(action *findExpr) { found[action] = append(found[action], name) },
 	}
 	if depth >= s.minDepth {

@@ -199,8 +199,9 @@ func (e *findExpr) test(c *shell.Command, name string, entry fs.DirEntry) findTr
 			return findNo
 		}
 	case e.op == "-empty":
-		info, err := entry.Info()
-		return findTruthOf(err == nil && info.Size() == 0)
+		if info, err := entry.Info(); err == nil {
+			return findTruthOf(info.Size() == 0)
+		}
 	}
 	return findMaybe
 }

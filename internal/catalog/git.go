@@ -36,7 +36,8 @@ var gitCommands = []gitCommand{
 	{"grep", "-e -f", (*gitCall).grep},
 	{"blame annotate cat-file check-attr check-ignore check-mailmap check-ref-format cherry count-objects describe for-each-ref " +
 		"help ls-remote ls-tree merge-base merge-tree name-rev rev-list show-branch show-ref var verify-commit verify-pack verify-tag " +
-		"version patch-id stripspace request-pull fast-export column", "", func(*gitCall, args) {}},
+		"version patch-id stripspace request-pull column", "", func(*gitCall, args) {}},
+	{"fast-export", "--export-marks", func(g *gitCall, a args) { g.Do(effect.Overwrite, a.value("--export-marks")) }},
 
 	{"add stage", "", (*gitCall).add},
 	{"commit", gitMessageFlags + " -C -c --author --date --fixup --squash -t --template --trailer --cleanup", (*gitCall).commit},
@@ -56,7 +57,7 @@ var gitCommands = []gitCommand{
 	{"init", "-b --initial-branch --template --separate-git-dir", (*gitCall).initialize},
 	{"clone", "-b --branch -o --origin -c --config --depth --filter --reference -j --jobs --template --shallow-since " +
 		"--shallow-exclude --reference-if-able -u --upload-pack --separate-git-dir --server-option --bundle-uri", (*gitCall).clone},
-	{"archive format-patch bundle", "-o --output --output-directory --format --prefix", (*gitCall).export},
+	{"archive format-patch bundle", "-o --output --output-directory --format --prefix --suffix", (*gitCall).export},
 
 	{"checkout", "-b -B --orphan --conflict --pathspec-from-file", (*gitCall).checkout},
 	{"switch", "-c -C --create --force-create --orphan --conflict", (*gitCall).switchBranch},
@@ -68,8 +69,8 @@ var gitCommands = []gitCommand{
 	{"stash", "-m --message --pathspec-from-file", (*gitCall).stash},
 	{"merge pull cherry-pick revert am", gitMessageFlags + " -X", (*gitCall).integrate},
 	{"rebase", "-x --exec --onto -X -s", (*gitCall).rebase},
-	{"apply", "", (*gitCall).apply},
-	{"read-tree checkout-index", "--prefix", (*gitCall).fromIndex},
+	{"apply", "--directory --build-fake-ancestor", (*gitCall).apply},
+	{"read-tree checkout-index", "--prefix --index-output", (*gitCall).fromIndex},
 	{"sparse-checkout", "", (*gitCall).sparseCheckout},
 	{"worktree", "-b -B --reason", (*gitCall).worktree},
 	{"submodule", "-b --branch --name --depth -j --jobs", (*gitCall).submodule},

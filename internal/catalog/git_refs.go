@@ -155,6 +155,10 @@ func (g *gitCall) initialize(a args) {
 	dir := cmp.Or(a.operand(0), ".")
 	g.Mkdir(dir)
 	switch {
+	case a.has("--separate-git-dir"):
+		g.Do(effect.Move, dir+"/.git")
+		g.Do(effect.Create, dir+"/.git")
+		g.Mkdir(a.value("--separate-git-dir"))
 	case a.has("--bare"):
 		g.Do(effect.Create, dir)
 	case g.Exists(dir + "/.git"):
@@ -173,6 +177,7 @@ func (g *gitCall) clone(a args) {
 	dir := cmp.Or(a.operand(1), name)
 	g.Mkdir(dir)
 	g.Do(effect.Create, dir)
+	g.Do(effect.Create, a.value("--separate-git-dir"))
 }
 
 func (g *gitCall) export(a args) {
@@ -183,7 +188,12 @@ func (g *gitCall) export(a args) {
 	case g.sub == "bundle" && a.operand(0) == "unbundle":
 		g.state(effect.Create)
 	case g.sub == "format-patch" && !a.has("--stdout --output"):
-		g.DoWithin(effect.Overwrite, cmp.Or(output, "."), effect.Filter{Name: "*.patch"})
+		pattern := "*.patch"
+		if a.has("--suffix --numbered-files") {
+			pattern = "[0-9v]*"
+		}
+		g.Mkdir(cmp.Or(output, "."))
+		writesMatching(g.Command, output, pattern)
 	default:
 		printOrWrite(g.Command, output, madeFrom(g.Command, nil))
 	}

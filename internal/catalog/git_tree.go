@@ -227,10 +227,14 @@ func (g *gitCall) rebase(a args) {
 }
 
 func (g *gitCall) apply(a args) {
+	g.Do(effect.Overwrite, a.value("--build-fake-ancestor"))
 	if a.has("--check --stat --numstat --summary") && !a.has("--apply") {
 		return
 	}
-	if a.has("--cached --index -3 --3way") {
+	if a.has("--unsafe-paths") {
+		g.Opaque()
+	}
+	if a.has("--cached --index -3 --3way -N --intent-to-add") {
 		g.state(effect.Overwrite)
 	}
 	if !a.has("--cached") {
@@ -240,6 +244,7 @@ func (g *gitCall) apply(a args) {
 }
 
 func (g *gitCall) fromIndex(a args) {
+	g.Do(effect.Overwrite, a.value("--index-output"))
 	switch {
 	case g.sub == "read-tree" && a.has("-n --dry-run"):
 	case g.sub == "read-tree" && a.has("-u"):
@@ -248,6 +253,8 @@ func (g *gitCall) fromIndex(a args) {
 		g.state(effect.Overwrite)
 	case a.has("--prefix"):
 		g.In(g.root()).Do(effect.Overwrite, namesBelow(g.Command, filepath.Dir(a.value("--prefix")+"x"), effect.Filter{}))
+	case a.has("--temp"):
+		g.Opaque()
 	case a.has("-f --force"):
 		g.files(effect.Delete, effect.Tracked, a.operands...)
 	default:

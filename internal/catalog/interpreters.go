@@ -138,9 +138,7 @@ func interpretFilter(c *shell.Command, language inline.Language, a args, code []
 	if code == nil {
 		files = a.from(1)
 	}
-	for _, file := range files {
-		c.Do(effect.Overwrite, file)
-	}
+	editInPlace(c, files, a.value("-i"))
 }
 
 func runPHP(c *shell.Command) {

@@ -81,7 +81,7 @@ func TestInterpreterArguments(t *testing.T) {
 		{"node -e 'fs.rmSync(process.argv[1])' gone", "unknown ., delete gone"},
 		{"python3 tools/tidy.py", "unknown ., named tools/tidy.py, delete tools/old, delete gone"},
 		{"python3 -m twine upload x", "unknown ., remote-destroy"},
-		{"perl -0pi.bak -e 's/a/b/' x y", "unknown ., overwrite x, overwrite y"},
+		{"perl -0pi.bak -e 's/a/b/' x y", "unknown ., overwrite x, overwrite y, overwrite x.bak, overwrite y.bak"},
 		{"perl -ne print x", "unknown ."},
 		{"bun -e 'fs.rmSync(\"gone\")'", "unknown ., delete gone"},
 		{"deno eval 'Deno.removeSync(\"gone\")'", "unknown ., delete gone"},

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,7 +31,7 @@ func searchesText(c *shell.Command) {
 		patterns, files = files[:1], files[1:]
 	}
 	if a.has("-l --files-with-matches --files-without-match --files") || a.has("-L") && !recursive {
-		c.Print(func() string { return asLines(searchedNames(c, a, files)) })
+		c.Print(func() string { return c.Some(asLines(searchedNames(c, a, files))) })
 		return
 	}
 	if len(files) == 0 {
@@ -52,7 +51,7 @@ func searchesText(c *shell.Command) {
 		}
 		selects := lineSelector(a, patterns, recursive || c.Name() == "egrep")
 		if selects == nil || strings.Contains(text, "\x00") {
-			return text
+			return c.Some(text)
 		}
 		return asLines(slices.DeleteFunc(linesOf(text), func(line string) bool { return shell.Known(line) && !selects(line) }))
 	})
@@ -87,8 +86,13 @@ func searchedNames(c *shell.Command, a args, words []string) (names []string) {
 	if globs := a.values("--include -g --glob"); len(globs) == 1 && !strings.ContainsAny(globs[0], "!{/") && shell.Known(globs[0]) {
 		only.Name = globs[0]
 	}
-	if len(words) == 0 {
+	if words = slices.Clone(words); len(words) == 0 {
 		words = []string{"."}
+	}
+	for _, word := range words {
+		if a.has("-R --dereference-recursive --follow") || a.has("-L") && c.Name() == "rg" {
+			words = append(words, c.LinksBelow(word)...)
+		}
 	}
 	for _, word := range words {
 		if c.IsDir(word) {
@@ -120,23 +124,11 @@ func anyOneLine(c *shell.Command, text string) string {
 	if len(lines) < 2 {
 		return text
 	}
-	dir, _ := path.Split(lines[0])
-	for _, line := range lines {
-		for !strings.HasPrefix(line, dir) {
-			dir, _ = path.Split(strings.TrimSuffix(dir, "/"))
-		}
-	}
-	escapes := func(line string) bool {
-		return path.IsAbs(line[len(dir):]) || strings.Contains(line[len(dir):], "..") || !shell.Known(line)
-	}
-	if dir == "/" || slices.ContainsFunc(lines, escapes) {
-		return c.Derived(text)
-	}
-	return dir + c.Names(effect.Filter{}) + "\n"
+	return c.AnyOf(lines) + "\n"
 }
 
 func sortsLines(c *shell.Command) {
-	a := parse(c.Args[1:], "-o --output -k --key -t --field-separator -S --buffer-size -T --temporary-directory --compress-program --parallel --sort --batch-size --random-source")
+	a := parse(c.Args[1:], "-o --output -k --key -t --field-separator -S --buffer-size -T --temporary-directory --compress-program --parallel --sort --batch-size --random-source --files0-from")
 	if a.has("--compress-program") {
 		c.Opaque()
 	}

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"io/fs"
 	"path"
 	"slices"
 	"strconv"
@@ -38,10 +37,7 @@ func namesBelow(c *shell.Command, dir string, only effect.Filter) string {
 	return strings.TrimSuffix(dir, "/") + "/" + c.Names(only)
 }
 
-func isSymlink(c *shell.Command, word string) bool {
-	info := c.Lstat(word)
-	return info != nil && info.Mode()&fs.ModeSymlink != 0
-}
+func isSymlink(c *shell.Command, word string) bool { return c.Readlink(word) != "" }
 
 func listsFolder(c *shell.Command) {
 	c.Print(func() string {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"strings"
 
 	"backstay/internal/shell"
@@ -23,7 +24,7 @@ func sed(c *shell.Command) {
 
 	script := readSed(source)
 	input := readerInput(c, files)
-	output := input
+	output := func() string { return c.Some(input()) }
 	switch {
 	case len(script.substitutions) == 1 && script.substitutions[0].replacement == `\1`:
 		output = func() string { return c.Picked(input()) }
@@ -40,6 +41,14 @@ func sed(c *shell.Command) {
 		c.Opaque()
 	}
 	if inPlace {
+		if a.has("--follow-symlinks") {
+			files = slices.Clone(files)
+			for i, file := range files {
+				if isSymlink(c, file) {
+					files[i] = c.Resolve(file)
+				}
+			}
+		}
 		editInPlace(c, files, suffix)
 	}
 }

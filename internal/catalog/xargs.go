@@ -20,6 +20,10 @@ func xargs(c *shell.Command) {
 	if len(argv) == 0 {
 		argv = []string{"echo"}
 	}
+	if a.has("-L -l --max-lines") && !a.has("-0 --null -d --delimiter -I -i --replace") && !onlyLooks(argv) {
+		xargsByLines(c.WithStdin(shell.Text("")), a, argv, linesOf(input()))
+		return
+	}
 	items := func() []string { return xargsItems(a, input()) }
 	run := func(c *shell.Command, items []string) { xargsRun(c.WithStdin(shell.Text("")), a, argv, items) }
 	if onlyLooks(argv) {
@@ -35,12 +39,19 @@ func xargsRun(c *shell.Command, a args, argv, items []string) {
 		execEach(c, argv, items, func(arg, item string) string { return strings.ReplaceAll(arg, placeholder, item) })
 		return
 	}
-	size, err := strconv.Atoi(a.value("-n --max-args"))
+	size, err := strconv.Atoi(a.value("-n --max-args -L -l --max-lines"))
 	if err != nil || size < 1 {
 		size = max(len(items), 1)
 	}
 	for batch := range slices.Chunk(items, size) {
 		c.Exec(slices.Concat(argv, batch)...)
+	}
+}
+
+func xargsByLines(c *shell.Command, a args, argv, lines []string) {
+	size, _ := strconv.Atoi(a.value("-L -l --max-lines")) // with no number, it is one
+	for batch := range slices.Chunk(itemsOrFresh(c, lines), max(size, 1)) {
+		c.Exec(slices.Concat(argv, xargsWords(asLines(batch)))...)
 	}
 }
 

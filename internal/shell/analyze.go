@@ -99,6 +99,7 @@ type analysis struct {
 	holes   holes
 	overlay overlay
 	links   map[string]string // what the view has said of each path, "" for no link
+	lists   map[string]bool   // the output that went into values, and whether it may have lines too many
 	// spellings has the spelling of each path, and unmade the first one of each that is missing, by its folded name.
 	spellings, unmade map[string]string
 	notes             map[string]*note
@@ -107,6 +108,7 @@ type analysis struct {
 
 	steps   int // left to spend
 	globbed int
+	guesses int // see [Command.Some]
 	err     error
 }
 
@@ -114,7 +116,7 @@ func analyse(ctx Context, start func(*Command)) (Result, error) {
 	a := &analysis{
 		Context: ctx, steps: maxSteps, env: make(map[string]string, len(ctx.Env)),
 		links: map[string]string{}, spellings: map[string]string{}, unmade: map[string]string{},
-		notes: map[string]*note{}, seen: map[effect.Effect]bool{},
+		lists: map[string]bool{}, notes: map[string]*note{}, seen: map[effect.Effect]bool{},
 	}
 	for _, pair := range ctx.Env {
 		name, value, _ := strings.Cut(pair, "=")

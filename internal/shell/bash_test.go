@@ -37,6 +37,9 @@ func TestWordsExpandAsInBash(t *testing.T) {
 		`set -- -ab x -cy -- -z; while getopts ab:c: o; do show $o $OPTARG; done; shift $((OPTIND - 1)); show "$@"`,
 		`cd src; show "$PWD" ~-; cd ..; cd; show "$PWD"`,
 		`cd link; show "$(pwd)" *; cd ..; show "$PWD"`,
+		`cd link; show ../*; cd -P ..; show "$PWD"`,
+		`show link/../n*; cd link/../notes; show "$PWD"`,
+		`cd link; show "$(pwd -P)"`,
 		`(cd src); pushd logs; show *; popd; show "$PWD"`,
 	} {
 		ctx := contextIn(home)

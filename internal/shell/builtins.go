@@ -27,7 +27,11 @@ func (c *Command) builtin() (outcome, bool) {
 	case "printf":
 		s = c.printf(args)
 	case "pwd":
-		c.Print(Text(s.dir + "\n"))
+		if slices.Contains(args, "-P") {
+			c.Print(Text(c.Resolve(s.dir) + "\n"))
+		} else {
+			c.Print(Text(s.dir + "\n"))
+		}
 	case "cd", "pushd", "popd":
 		return c.changeDir(name, args), true
 	case "exit", "return", "break", "continue":
@@ -106,7 +110,7 @@ func (c *Command) format(args []string) string {
 }
 
 func (c *Command) changeDir(name string, args []string) outcome {
-	s := c.state
+	s, physical := c.state, slices.Contains(args, "-P")
 	args = slices.DeleteFunc(slices.Clone(args), isFlag)
 	pushed := s.pushed
 	var word string
@@ -127,7 +131,12 @@ func (c *Command) changeDir(name string, args []string) outcome {
 	}
 	dir := c.abs(word)
 	if Known(dir) {
-		dir = filepath.Clean(dir)
+		// Bash takes ".." off the path as it is spelled, and follows links only if that leads nowhere.
+		if spelled := filepath.Clean(dir); physical || !c.Exists(spelled) && c.IsDir(dir) {
+			dir = filepath.Clean(c.Resolve(dir))
+		} else {
+			dir = spelled
+		}
 	}
 	moved := c.a.set(s, "OLDPWD", scalar(s.dir)).with(func(s *state) { s.dir, s.pushed = dir, pushed })
 	if c.IsDir(dir) {
@@ -251,6 +260,7 @@ func (c *Command) read(name string, args []string) *state {
 	case name == "getopts":
 		return c.a.forget(c.a.forget(c.state, c.Arg(2)), "OPTARG")
 	case name != "read":
+		c.a.take(c.Stdin)
 		return c.a.set(c.state, append(names, "MAPFILE")[0], array(records(c)))
 	}
 	// An earlier read may have taken the first record, and an empty input may be a terminal.

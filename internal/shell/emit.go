@@ -69,15 +69,14 @@ func (c *Command) DoWithin(kind effect.Kind, word string, only effect.Filter) {
 		}
 		return
 	}
-	follow := kind != effect.Delete && kind != effect.Move || only != effect.Filter{}
-	path := c.resolve(word, follow)
+	path := c.resolve(word, followsLink(kind) || only != effect.Filter{})
 	if c.special(kind, path) {
 		return
 	}
-	targets := c.targets(path)
+	targets := c.targets(kind, path)
 	if kind.Destroys() {
 		for _, source := range c.a.movedInto(path) {
-			targets = append(targets, c.targets(source)...)
+			targets = append(targets, c.targets(kind, source)...)
 		}
 	}
 	for _, target := range targets {
@@ -91,6 +90,7 @@ func (c *Command) DoWithin(kind effect.Kind, word string, only effect.Filter) {
 		c.Emit(effect.Effect{Kind: kind, Target: target})
 	}
 	c.a.overlay.changed(kind, path, only)
+	c.followDetours(kind, word)
 }
 
 // isSink reports whether writing to path loses nothing.
@@ -173,22 +173,42 @@ func (c *Command) Mention(word string) {
 // Write records that the command replaces a file with the given content.
 func (c *Command) Write(word string, content Stream) {
 	c.send(word, content)
-	if c.isScratchFile(word) {
+	if files, ok := c.scratchFiles(word); ok {
 		c.Do(effect.Create, word)
+		for _, file := range files {
+			c.Do(effect.Named, file)
+		}
 	} else {
 		c.Do(effect.Overwrite, word)
 	}
 	c.holds(word, content)
 }
 
-// isScratchFile reports whether word is a file directly in the temporary
-// folder, under a name that we can't see. That is where output is put to be thrown away.
-func (c *Command) isScratchFile(word string) bool {
+// scratchFiles returns the files that word may name, if it lies directly in the
+// temporary folder under a name that we can't see. That is where output is put to
+// be thrown away, so they are saved as a precaution, and nobody is asked.
+func (c *Command) scratchFiles(word string) (files []string, ok bool) {
+	const tooMany = 1000
 	dir, name := filepath.Split(word)
-	temp, _ := c.a.lookup(c.frame, c.state, "TMPDIR")
-	first, _ := utf8.DecodeRuneInString(name)
-	return isHole(first) && c.a.holes.get(first).origin == Unseen && dir != "" &&
-		slices.Contains([]string{"/tmp", "/var/tmp", filepath.Clean(cmp.Or(temp.String(), "/tmp"))}, filepath.Clean(dir))
+	if first, _ := utf8.DecodeRuneInString(name); !isHole(first) || c.a.holes.get(first).origin != Unseen || dir == "" || !c.isTempFolder(dir) {
+		return nil, false
+	}
+	if !c.Local() {
+		return nil, true
+	}
+	for _, path := range c.fitting(c.Resolve(dir), name) {
+		if info := c.Stat(path); info != nil && info.Mode().IsRegular() && info.Size() > 0 {
+			files = append(files, path)
+		}
+	}
+	return files, len(files) < tooMany
+}
+
+func (c *Command) isTempFolder(dir string) bool {
+	own, _ := c.a.lookup(c.frame, c.state, "TMPDIR")
+	return slices.ContainsFunc([]string{"/tmp", "/var/tmp", cmp.Or(own.String(), "/tmp")}, func(temp string) bool {
+		return filepath.Clean(c.Resolve(temp)) == filepath.Clean(c.Resolve(dir))
+	})
 }
 
 // Append records that the command adds to a file.
@@ -228,6 +248,9 @@ func (c *Command) Mkdir(word string) {
 	if c.IsDir(word) {
 		return
 	}
+	if up := strings.LastIndex(word, "/../"); up > 0 && c.a.spend(1+len(word)>>6) {
+		c.Mkdir(word[:up]) // with -p, it is made on the way
+	}
 	c.Do(effect.Create, word)
 	if c.Local() {
 		for dir := c.Resolve(word); !c.Exists(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -240,13 +263,25 @@ func (c *Command) Mkdir(word string) {
 // word was before is the caller's to record.
 func (c *Command) Symlink(target, word string) {
 	if c.Local() {
-		path := c.resolve(word, false)
-		for _, t := range c.targets(path) {
-			c.Emit(effect.Effect{Kind: effect.Create, Target: t})
-		}
-		c.a.overlay.put(path, made{link: target})
+		c.a.overlay.put(c.createName(word), made{link: target})
 	} else {
 		c.Do(effect.Create, word)
+	}
+}
+
+// createName records a Create that follows no link at the end of word, and returns its path.
+func (c *Command) createName(word string) string {
+	path := c.resolve(word, false)
+	for _, t := range c.targets(effect.Create, path) {
+		c.Emit(effect.Effect{Kind: effect.Create, Target: t})
+	}
+	return path
+}
+
+// CopyFolder records that the command makes the new folder to, with all that from has.
+func (c *Command) CopyFolder(from, to string) {
+	if c.Mkdir(to); c.Local() {
+		c.a.mirror(c.Resolve(from), c.Resolve(to))
 	}
 }
 
@@ -254,16 +289,20 @@ func (c *Command) Symlink(target, word string) {
 // destroying to later in the line counts as destroying from. Whatever to was
 // before is the caller's to record.
 func (c *Command) Rename(from, to string) {
-	content, isDir := c.Content(from), c.IsDir(from)
-	c.Do(effect.Move, from)
-	if c.Local() {
-		path := c.resolve(to, false)
-		for _, t := range c.targets(path) {
-			c.Emit(effect.Effect{Kind: effect.Create, Target: t})
-		}
-		c.a.overlay.put(path, made{dir: isDir, content: content})
-		c.a.overlay.moves = append(c.a.overlay.moves, move{from: c.resolve(from, false), to: path})
+	m := made{link: c.Readlink(from)}
+	if m.link == "" {
+		m = made{dir: c.IsDir(from), content: c.Content(from)}
 	}
+	if c.Do(effect.Move, from); !c.Local() {
+		return
+	}
+	moved := move{from: c.resolve(from, false), to: c.createName(to)}
+	if m.dir {
+		c.a.mirror(moved.from, moved.to)
+	} else {
+		c.a.overlay.put(moved.to, m)
+	}
+	c.a.overlay.moves = append(c.a.overlay.moves, moved)
 }
 
 // Temp returns the path of a new file or folder in dir, as mktemp makes them.
@@ -271,5 +310,8 @@ func (c *Command) Temp(dir string, isDir bool) string {
 	c.a.overlay.temps++
 	path := c.Resolve(dir) + "/" + c.Hole(Fresh, fmt.Sprintf("tmp.%d", c.a.overlay.temps))
 	c.a.overlay.put(path, made{dir: isDir, content: Text("")})
+	if Known(dir) && c.Local() {
+		c.Do(effect.Create, path)
+	}
 	return path
 }

@@ -14,6 +14,8 @@ type hole struct {
 	text   string // how to show it: "$NAME"
 	only   effect.Filter
 	sketch sketch
+	// detours are those of its names that pass through a symlink, between NULs.
+	detours string
 }
 
 // Origin is what we do know of unknown text.

@@ -89,6 +89,7 @@ func (a *analysis) repeat(f frame, s *state, cond []*syntax.Stmt, until bool, bo
 	f.loop = loop
 	var ends []*state
 	for turn := 0; a.err == nil; turn++ {
+		made := len(a.overlay.paths)
 		test := a.condition(f, []*state{s}, cond)
 		if until {
 			test = outcome{test.failed, test.ok}
@@ -106,7 +107,8 @@ func (a *analysis) repeat(f frame, s *state, cond []*syntax.Stmt, until bool, bo
 			continue
 		}
 		merged := a.merge(slices.Concat([]*state{s}, next))
-		if merged.equal(s) {
+		// The second turn meets the files that the first has made.
+		if merged.equal(s) && (turn > 0 || len(a.overlay.paths) == made) {
 			break
 		}
 		s = merged

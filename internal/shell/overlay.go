@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 // and then runs, a link that it makes and then deletes through.
 type overlay struct {
 	paths map[string]made
+	names map[string]map[string]bool // by folder, those that the line may write
 	moves []move
 	temps int
 }
@@ -23,6 +25,8 @@ type made struct {
 	dir     bool
 	link    string
 	content Stream // nil if unknown
+	// like is the folder on the disk whose files it has, after a move or a copy.
+	like string
 	// deleted says that it may be gone. What was there still counts as there,
 	// for the deletion may be in a branch that is not taken.
 	deleted bool
@@ -34,7 +38,59 @@ func (o *overlay) put(path string, m made) {
 	if o.paths == nil {
 		o.paths = map[string]made{}
 	}
-	o.paths[path] = m
+	if o.paths[path] = m; !m.deleted {
+		o.list(path)
+	}
+}
+
+// list adds path, and the folders above it, to the listings of their folders.
+func (o *overlay) list(path string) {
+	if o.names == nil {
+		o.names = map[string]map[string]bool{}
+	}
+	for dir := filepath.Dir(path); dir != path && !o.names[dir][filepath.Base(path)]; path, dir = dir, filepath.Dir(dir) {
+		if o.names[dir] == nil {
+			o.names[dir] = map[string]bool{}
+		}
+		o.names[dir][filepath.Base(path)] = true
+	}
+}
+
+func (o *overlay) typeOf(path string) fs.FileMode {
+	switch m := o.paths[path]; {
+	case m.link != "":
+		return fs.ModeSymlink
+	case m.dir || len(o.names[path]) > 0:
+		return fs.ModeDir
+	}
+	return 0
+}
+
+// source returns where the file is now that a move or a copy of its folder would leave at path.
+func (o *overlay) source(path string) string {
+	for dir := path; len(o.paths) > 0 && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if like := o.paths[dir].like; like != "" {
+			return like + path[len(dir):]
+		}
+	}
+	return path
+}
+
+// mirror gives the folder to all that the folder from has, on the disk or from the line.
+func (a *analysis) mirror(from, to string) {
+	o := &a.overlay
+	written := []string{from}
+	for i := 0; i < len(written) && a.spend(1); i++ {
+		for name := range o.names[written[i]] {
+			written = append(written, filepath.Join(written[i], name))
+		}
+	}
+	for _, path := range written[1:] {
+		m := o.paths[path]
+		m.deleted = false
+		o.put(to+path[len(from):], m)
+	}
+	o.put(to, made{dir: true, like: o.source(from)})
 }
 
 // pipe returns the name under which a process substitution can be read.
@@ -46,10 +102,14 @@ func (o *overlay) pipe(content Stream) string {
 }
 
 func (o *overlay) changed(kind effect.Kind, path string, only effect.Filter) {
-	if (kind == effect.Delete || kind == effect.Move) && only == (effect.Filter{}) {
+	switch {
+	case only != effect.Filter{}:
+	case kind == effect.Delete || kind == effect.Move:
 		m := o.paths[path]
 		m.deleted = true
 		o.put(path, m)
+	case kind == effect.Create || kind == effect.Overwrite:
+		o.list(path)
 	}
 }
 

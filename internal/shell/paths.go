@@ -90,11 +90,30 @@ func (c *Command) spell(path string) string {
 	return spelling
 }
 
+// Readlink returns the target of the symlink that word names, now or by the time the command runs, or "".
+func (c *Command) Readlink(word string) string {
+	if !c.Local() {
+		return ""
+	}
+	return c.readlink(c.resolve(word, false))
+}
+
+// onDisk returns the path at which to look now for the file that the command would find at path.
+func (c *Command) onDisk(path string) string {
+	source := c.a.overlay.source(path)
+	if source != path {
+		if _, err := c.a.View.Lstat(path); err == nil {
+			return path
+		}
+	}
+	return source
+}
+
 func (c *Command) readlink(path string) string {
 	if m, ok := c.a.overlay.paths[path]; ok && (m.link != "" || m.dir || m.content != nil) {
 		return m.link
 	}
-	if !Known(path) {
+	if path = c.onDisk(path); !Known(path) {
 		return ""
 	}
 	target, asked := c.a.links[path]
@@ -106,7 +125,7 @@ func (c *Command) readlink(path string) string {
 }
 
 // targets returns what a resolved path may reach among the files that exist now.
-func (c *Command) targets(path string) (targets []effect.Target) {
+func (c *Command) targets(kind effect.Kind, path string) (targets []effect.Target) {
 	at := strings.IndexFunc(path, isHole)
 	if at < 0 && onWindows && strings.ContainsAny(path, "*?") { // no name can hold these, and programs expand them
 		for _, match := range c.Glob(path) {
@@ -117,12 +136,15 @@ func (c *Command) targets(path string) (targets []effect.Target) {
 	if at < 0 {
 		return []effect.Target{{Path: path}}
 	}
-	if _, fresh := c.From(path, Fresh); fresh {
-		return nil
-	}
 	dir, stem := filepath.Split(path[:at])
 	if dir != "" {
 		dir = filepath.Clean(dir)
+	}
+	if _, fresh := c.From(path, Fresh); fresh {
+		if writes(kind) && dir != "" && !c.isTempFolder(dir) {
+			c.createsIn(dir, path)
+		}
+		return nil
 	}
 	r, size := utf8.DecodeRuneInString(path[at:])
 	first := c.a.holes.get(r)
@@ -135,7 +157,7 @@ func (c *Command) targets(path string) (targets []effect.Target) {
 		}
 		return []effect.Target{target}
 	case stem != "" && stem != ".", first.origin == Number, first.origin == Token && hasText(path[at:]):
-		return c.candidates(dir, path[len(dir):])
+		return c.candidates(kind, dir, path[len(dir):])
 	}
 	return []effect.Target{{Path: dir, Extent: effect.Unresolved, Text: c.Show(path)}}
 }
@@ -147,9 +169,20 @@ func hasText(path string) bool {
 }
 
 // candidates returns the names in dir that fit the first element of rest, whose holes match anything.
-func (c *Command) candidates(dir, rest string) (targets []effect.Target) {
+func (c *Command) candidates(kind effect.Kind, dir, rest string) (targets []effect.Target) {
 	name, _, _ := strings.Cut(strings.TrimLeft(filepath.ToSlash(rest), "/"), "/")
-	pattern := c.a.holes.fill(name, func(h hole) string {
+	for _, path := range c.fitting(dir, name) {
+		targets = append(targets, effect.Target{Path: c.resolve(path, followsLink(kind))})
+	}
+	if len(targets) == 0 || writes(kind) {
+		c.createsIn(dir, dir+rest)
+	}
+	return targets
+}
+
+// fitting returns the paths in dir whose names fit one that has holes.
+func (c *Command) fitting(dir, name string) (paths []string) {
+	pattern := c.a.holes.fill(strings.NewReplacer(`\`, "?", "[", "?").Replace(name), func(h hole) string {
 		if h.origin == Number {
 			return "[0-9]*"
 		}
@@ -159,14 +192,10 @@ func (c *Command) candidates(dir, rest string) (targets []effect.Target) {
 	c.a.spend(len(entries) >> 5)
 	for _, entry := range entries {
 		if ok, err := filepath.Match(effect.NameKey(pattern), effect.NameKey(entry.Name())); ok || err != nil {
-			targets = append(targets, effect.Target{Path: filepath.Join(dir, entry.Name())})
+			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}
-	if len(targets) == 0 {
-		// It names nothing that exists, yet something may be made there.
-		c.Emit(effect.Effect{Kind: effect.Create, Target: effect.Target{Path: dir, Extent: effect.Unresolved, Text: c.Show(dir + rest)}})
-	}
-	return targets
+	return paths
 }
 
 // Glob returns the paths that fit word as Windows reads wildcards: in any letter case, and with a leading dot.
@@ -197,6 +226,14 @@ func (c *Command) Glob(word string) (paths []string) {
 	return paths
 }
 
+// createsIn records that a file may be made in dir, at a path that has holes.
+func (c *Command) createsIn(dir, path string) {
+	c.Emit(effect.Effect{Kind: effect.Create, Target: effect.Target{Path: dir, Extent: effect.Unresolved, Text: c.Show(path)}})
+}
+
+func writes(kind effect.Kind) bool      { return kind == effect.Create || kind == effect.Overwrite }
+func followsLink(kind effect.Kind) bool { return kind != effect.Delete && kind != effect.Move }
+
 // Stat describes the file that word names on the disk now, following
 // symlinks. It returns nil if there is none, or none can be seen.
 func (c *Command) Stat(word string) fs.FileInfo { return c.stat(c.Resolve(word)) }
@@ -205,7 +242,7 @@ func (c *Command) Stat(word string) fs.FileInfo { return c.stat(c.Resolve(word))
 func (c *Command) Lstat(word string) fs.FileInfo { return c.stat(c.resolve(word, false)) }
 
 func (c *Command) stat(path string) fs.FileInfo {
-	if !c.Local() || !Known(path) {
+	if path = c.onDisk(path); !c.Local() || !Known(path) {
 		return nil
 	}
 	info, err := c.a.View.Lstat(path)
@@ -222,26 +259,20 @@ func (c *Command) Exists(word string) bool {
 	return word != "" && c.Local() && (m.dir || m.content != nil || c.stat(path) != nil)
 }
 
+// MayBeGone reports whether the line may have deleted or moved what word names.
+func (c *Command) MayBeGone(word string) bool { return c.a.overlay.mayBeGone(c.resolve(word, false)) }
+
 // IsDir reports whether word is sure to name a folder when the command runs.
 func (c *Command) IsDir(word string) bool {
 	path := c.Resolve(word)
 	if !c.Local() || c.a.overlay.mayBeGone(path) {
 		return false
 	}
-	if m, ok := c.a.overlay.paths[path]; ok {
+	if m := c.a.overlay.paths[path]; m.dir || m.content != nil {
 		return m.dir
 	}
 	info := c.stat(path)
 	return info != nil && info.IsDir()
-}
-
-// ReadDir lists the folder that word names, as it is now.
-func (c *Command) ReadDir(word string) ([]fs.DirEntry, error) {
-	path := c.Resolve(word)
-	if !c.Local() || !Known(path) {
-		return nil, fs.ErrInvalid
-	}
-	return c.a.View.ReadDir(path)
 }
 
 // Git asks git a question in the working directory. It must be one that changes nothing.
@@ -271,6 +302,7 @@ func (c *Command) ReadBytes(word string, limit int64) ([]byte, bool) {
 func (c *Command) reader(word string) func() (string, bool) {
 	path := c.Resolve(word)
 	content := c.a.overlay.paths[path].content
+	path = c.onDisk(path)
 	return func() (string, bool) {
 		switch {
 		case word == "-" || path == "/dev/stdin":

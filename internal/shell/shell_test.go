@@ -182,3 +182,15 @@ func TestUnseenNameInTheTemporaryFolder(t *testing.T) {
 		}
 	}
 }
+
+func TestOutputToAnUnseenNameSavesTheTemporaryFolder(t *testing.T) {
+	home := newHome(t)
+	put(t, home+"/tmp/old.log", "kept")
+	put(t, home+"/tmp/other.txt", "out of reach")
+	ctx := contextIn(home)
+	ctx.Env = append(ctx.Env, "TMPDIR="+home+"/tmp")
+	result, err := shell.Line(ctx, `echo x > "$TMPDIR/$name.log"`)
+	if got, want := describe(home, result.Effects), "create ~/tmp?, named ~/tmp/old.log"; err != nil || got != want {
+		t.Errorf("got %s (error: %v), want %s", got, err, want)
+	}
+}

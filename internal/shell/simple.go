@@ -22,7 +22,20 @@ func (a *analysis) prepare(f frame, s *state, expr *syntax.CallExpr) *Command {
 }
 
 func (a *analysis) simple(f frame, s *state, expr *syntax.CallExpr) outcome {
+	guesses := a.guesses
 	c := a.prepare(f, s, expr)
+	if a.guesses == guesses || f.noMatches {
+		return c.call(s, expr)
+	}
+	// A word that a filter may leave empty can make it another command, as in "$dir"/*.
+	f.noMatches = true
+	empty := a.prepare(f, s, expr)
+	empty.frame.noMatches, empty.frame.stdout = false, new(output)
+	return a.join(c.call(s, expr), empty.call(s, expr))
+}
+
+// call follows a prepared command, whose shell was s before its own assignments.
+func (c *Command) call(s *state, expr *syntax.CallExpr) outcome {
 	if len(c.Args) == 0 {
 		return either(c.state)
 	}

@@ -177,6 +177,8 @@ type frame struct {
 	elevated bool
 	inScript bool // the code comes from a file, not from the line itself
 	tested   bool // its status is being tested, so that set -e doesn't apply
+	// noMatches follows the case in which each filter lets no line through.
+	noMatches bool
 
 	loop    *jumps
 	call    *call

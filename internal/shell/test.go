@@ -2,6 +2,7 @@ package shell
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -60,6 +61,8 @@ func (c *Command) decide(args ...string) truth {
 		return certain(args[len(args)-1] != "")
 	case len(args) == 2 && args[0] == "-z":
 		return certain(args[1] == "")
+	case len(args) == 2 && args[1] == "" && slices.Contains([]string{"-e", "-f", "-d", "-s", "-r", "-w", "-x"}, args[0]):
+		return no
 	case len(args) == 2 && (args[0] == "-L" || args[0] == "-h") && c.isRunningScript(args[1]):
 		return no // scripts loop on this to find their own folder
 	case len(args) != 3:

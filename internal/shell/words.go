@@ -1,10 +1,13 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"math"
+	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +31,13 @@ type expansion struct {
 	growth, size int
 	// met collects the values with holes that went into the word.
 	met string
+	// picks is set if the word takes items of an array by their position.
+	picks bool
+	// whole is set if the word is not split. Otherwise only its quoted substitutions stay whole.
+	whole  bool
+	quoted []syntax.WordPart
+	// substituted keeps what each substitution gave, as a word may be expanded again.
+	substituted map[*syntax.CmdSubst]string
 	// assigned holds what ${NAME:=x} and $((i++)) set.
 	assigned map[string]expand.Variable
 }
@@ -38,6 +48,8 @@ func (a *analysis) expansion(f frame, s *state, word *syntax.Word) *expansion {
 		switch node := node.(type) {
 		case *syntax.CmdSubst, *syntax.ProcSubst:
 			return false
+		case *syntax.DblQuoted:
+			x.quoted = append(x.quoted, node.Parts...)
 		case *syntax.ArithmExp:
 			x.lossy = true
 		case *syntax.Lit:
@@ -55,6 +67,9 @@ func (a *analysis) expansion(f frame, s *state, word *syntax.Word) *expansion {
 func (x *expansion) note(p *syntax.ParamExp) {
 	if p.Excl || p.Length || p.Slice != nil || p.Repl != nil || p.Index != nil || p.Flags != nil || p.Modifiers != nil {
 		x.lossy = true
+	}
+	if index, _ := p.Index.(*syntax.Word); p.Slice != nil || p.Index != nil && (index == nil || index.Lit() != "@" && index.Lit() != "*") {
+		x.picks = true
 	}
 	if r := p.Repl; r != nil && r.All && r.With != nil && len(r.With.Parts) > 0 && (r.With.Lit() == "" || len(r.With.Lit()) > 16) {
 		x.growth++
@@ -94,6 +109,9 @@ func (x *expansion) Get(name string) expand.Variable {
 	}
 	if (name == "PWD" || name == "IFS") && !x.lossy { // the library reads these for its own use, in every word
 		return v
+	}
+	if x.picks && len(v.List) > 1 {
+		v.List = x.picked(v.List)
 	}
 	if text := v.Str + strings.Join(v.List, " "); !x.admits(text) {
 		return scalar(x.holes.derived(text, "$"+name))
@@ -192,10 +210,13 @@ func (x *expansion) readDir(dir string) ([]fs.DirEntry, error) {
 		return nil, errGlobLimit
 	}
 	onTheWay := effect.Inside(x.state.dir, dir) // as the working directory is when the line makes it
-	if len(x.overlay.paths) > 0 {
-		dir = (&Command{a: x.analysis, frame: x.frame, state: x.state}).Resolve(dir)
+	var entries []fs.DirEntry
+	var err error
+	if len(x.overlay.names) > 0 {
+		entries, err = x.listFolder(x.command().Resolve(dir))
+	} else {
+		entries, err = x.View.ReadDir(dir)
 	}
-	entries, err := x.View.ReadDir(dir)
 	x.globbed += 8 + len(entries)
 	if onTheWay || errors.Is(err, fs.ErrPermission) {
 		err = nil
@@ -203,12 +224,26 @@ func (x *expansion) readDir(dir string) ([]fs.DirEntry, error) {
 	return entries, err
 }
 
+func (x *expansion) command() *Command {
+	return &Command{a: x.analysis, frame: x.frame, state: x.state}
+}
+
 func (x *expansion) substitute(subst *syntax.CmdSubst) string {
+	if text, ok := x.substituted[subst]; ok {
+		return text
+	}
+	var output Stream
 	if len(subst.Stmts) == 1 && subst.Stmts[0].Cmd == nil { // $(<file)
 		f, _ := x.redirect(x.frame, x.state, subst.Stmts[0])
-		return f.stdin()
+		output = f.stdin
+	} else {
+		output = x.capture(x.frame, x.state, subst.Stmts...)
 	}
-	return x.capture(x.frame, x.state, subst.Stmts...)()
+	if x.substituted == nil {
+		x.substituted = map[*syntax.CmdSubst]string{}
+	}
+	x.substituted[subst] = x.taken(output, x.whole || slices.Contains(x.quoted, syntax.WordPart(subst)))
+	return x.substituted[subst]
 }
 
 // sound returns text, or a hole if text can't be trusted to show the holes that went into it.
@@ -253,7 +288,7 @@ func (a *analysis) fieldsAndState(f frame, s *state, words []*syntax.Word) ([]st
 }
 
 func (x *expansion) fields(word *syntax.Word) (fields []string) {
-	cfg := x.config()
+	cfg, listed := x.config(), x.globbed
 	for field, err := range expand.FieldsSeq(cfg, x.asArgument(word)) {
 		if err != nil || x.globbed > maxGlobEntries {
 			return x.unglobbed(cfg, word)
@@ -264,6 +299,39 @@ func (x *expansion) fields(word *syntax.Word) (fields []string) {
 	}
 	if len(fields) == 0 && x.met != "" && x.lossy {
 		return []string{x.sound(word, "", nil)}
+	}
+	if x.globbed > listed && (strings.Contains(source(word), "..") || slices.ContainsFunc(fields, climbs)) {
+		return x.reglobbed(word, fields)
+	}
+	return fields
+}
+
+func climbs(path string) bool { return strings.Contains(path, "../") }
+
+// reglobbed corrects the fields of a relative glob that has ".." after a symlink. The
+// library cancels the two out, but leaves an absolute pattern for the kernel to follow.
+func (x *expansion) reglobbed(word *syntax.Word, fields []string) []string {
+	cfg := x.config()
+	cfg.ReadDir2 = nil
+	patterns, err := expand.Fields(cfg, x.asArgument(word))
+	folderOf := func(pattern string) string {
+		folder, _ := path.Split(pattern[:strings.IndexAny(pattern+"*", "*?[(")])
+		return folder
+	}
+	misread := func(pattern string) bool {
+		folder, c := folderOf(pattern), x.command()
+		return !filepath.IsAbs(pattern) && climbs(folder) && c.Resolve(folder) != c.Resolve(filepath.Join(x.state.dir, folder))
+	}
+	if err != nil || !slices.ContainsFunc(patterns, misread) {
+		return fields
+	}
+	fields = nil
+	for _, pattern := range patterns {
+		folder := folderOf(pattern)
+		start := x.command().Resolve(cmp.Or(folder, ".")) + "/"
+		for _, match := range x.fields(&syntax.Word{Parts: []syntax.WordPart{&syntax.SglQuoted{Value: start}, &syntax.Lit{Value: pattern[len(folder):]}}}) {
+			fields = append(fields, folder+strings.TrimPrefix(match, start))
+		}
 	}
 	return fields
 }
@@ -298,6 +366,7 @@ func (a *analysis) literal(f frame, s *state, word *syntax.Word) string {
 		return ""
 	}
 	x := a.expansion(f, s, word)
+	x.whole = true
 	text, err := expand.Literal(x.config(), x.asValue(word))
 	return x.sound(word, text, err)
 }
