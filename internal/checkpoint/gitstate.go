@@ -179,6 +179,7 @@ func git(gitDir string, env ...string) evidence.Git {
 }
 
 // staging asks git what a saved index holds: the lines of ls-files --stage, by path.
+// Each starts with a letter for its flags, and a space.
 func staging(s *Store, gitDir string, index *Node) (map[string]string, error) {
 	entries := map[string]string{}
 	if index == nil {
@@ -193,7 +194,7 @@ func staging(s *Store, gitDir string, index *Node) (map[string]string, error) {
 	if err := s.copyContent(file, index); err != nil {
 		return nil, err
 	}
-	out, err := git(gitDir, "GIT_INDEX_FILE="+file.Name()).Run("ls-files", "--stage", "-z")
+	out, err := git(gitDir, "GIT_INDEX_FILE="+file.Name()).Run("ls-files", "--stage", "-v", "-z")
 	for entry := range strings.SplitSeq(out, "\x00") {
 		if _, path, ok := strings.Cut(entry, "\t"); ok {
 			entries[path] += entry + "\x00"

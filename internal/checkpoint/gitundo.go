@@ -144,7 +144,10 @@ func (r *repository) planRef(s *Step) (apply func() error, err error) {
 	}
 	return func() error {
 		// Git won't touch a ref whose file it can't make sense of.
-		if s.Now.IsFile() && !isObjectName(now) && !strings.HasPrefix(now, "ref: ") {
+		if file, _, _ := r.before.Lookup(s.Path); file.IsFile() && !isRefValue(s.Old) { // the ref was read from it
+			return r.before.store.putFile(&Step{Change: Change{Path: s.Path, Before: file}, Action: s.Action, Now: s.Now})
+		}
+		if s.Now.IsFile() && !isRefValue(now) {
 			if err := s.clear(); err != nil {
 				return err
 			}
@@ -152,6 +155,8 @@ func (r *repository) planRef(s *Step) (apply func() error, err error) {
 		return r.setRef(s.Ref, now, s.Old)
 	}, nil
 }
+
+func isRefValue(text string) bool { return isObjectName(text) || strings.HasPrefix(text, "ref: ") }
 
 // setRef has git move a ref, provided that it is still at from.
 func (r *repository) setRef(ref, from, to string) error {
@@ -192,11 +197,18 @@ func (r *repository) planIndex(s *Step) (apply func() error, err error) {
 	paths := maps.Clone(before)
 	maps.Copy(paths, after)
 	var edits strings.Builder
+	flagged := map[string]string{} // the paths that get each flag back
 	for path, entry := range paths {
 		if before[path] != after[path] && before[path] != now[path] {
 			s.Later = s.Later || now[path] != after[path]
-			noObject := strings.Repeat("0", len(strings.Fields(entry)[1]))
-			edits.WriteString("0 " + noObject + "\t" + path + "\x00" + before[path])
+			noObject := strings.Repeat("0", len(strings.Fields(entry)[2]))
+			edits.WriteString("0 " + noObject + "\t" + path + "\x00")
+			for line := range strings.FieldsFuncSeq(before[path], func(r rune) bool { return r == 0 }) {
+				edits.WriteString(line[2:] + "\x00")
+				for _, flag := range indexFlags(line[0]) {
+					flagged[flag] += path + "\x00"
+				}
+			}
 		}
 	}
 	if edits.Len() == 0 {
@@ -209,8 +221,18 @@ func (r *repository) planIndex(s *Step) (apply func() error, err error) {
 		update := git(r.dir)
 		update.Stdin = edits.String()
 		_, err := update.Run("update-index", "-z", "--index-info")
+		for flag, paths := range flagged {
+			if update.Stdin = paths; err == nil {
+				_, err = update.Run("update-index", flag, "-z", "--stdin")
+			}
+		}
 		return err
 	}, nil
+}
+
+// indexFlags returns the options of update-index that give an entry the letter that ls-files -v showed.
+func indexFlags(letter byte) []string {
+	return map[byte][]string{'h': {"--assume-unchanged"}, 'S': {"--skip-worktree"}, 's': {"--assume-unchanged", "--skip-worktree"}}[letter]
 }
 
 // A stash is a line of the stash's reflog: "OLD NEW who time zone\tmessage".
@@ -257,18 +279,24 @@ func (r *repository) planStash(s *Step) (apply func() error, err error) {
 		if err := s.stillAsPlanned(); err != nil {
 			return err
 		}
-		return r.writeStashes(want)
+		top := ""
+		if refs, err := r.before.refs(r.dir); err == nil && slices.Equal(want, before) {
+			top = refs["refs/stash"] // git reflog can cut the log and leave the ref
+		} else if len(want) > 0 {
+			top = want[len(want)-1].commit
+		}
+		return r.writeStashes(want, top)
 	}, nil
 }
 
 // writeStashes writes the ref first: a rerun goes by the log, and so would finish the job.
-func (r *repository) writeStashes(list []stash) error {
-	if len(list) == 0 {
+func (r *repository) writeStashes(list []stash, top string) error {
+	if top == "" {
 		_, err := git(r.dir).Run("update-ref", "-d", "refs/stash")
 		return err
 	}
 	var log strings.Builder
-	previous := strings.Repeat("0", len(list[0].commit))
+	previous := strings.Repeat("0", len(top))
 	for _, e := range list {
 		log.WriteString(previous + " " + e.commit + " " + e.rest)
 		previous = e.commit
@@ -277,7 +305,7 @@ func (r *repository) writeStashes(list []stash) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	if err := durable.WriteFile(filepath.Join(r.dir, "refs", "stash"), []byte(previous+"\n"), 0o644); err != nil {
+	if err := durable.WriteFile(filepath.Join(r.dir, "refs", "stash"), []byte(top+"\n"), 0o644); err != nil {
 		return err
 	}
 	return durable.WriteFile(path, []byte(log.String()), 0o644)

@@ -55,9 +55,15 @@ func (s *Store) Apply(steps []*Step) {
 	each(obstacles, (*Step).clear)
 	each(folders, (*Step).putFolder)
 	each(moves, (*Step).moveBack)
-	restored := map[Node]string{}
-	each(files, func(step *Step) error { return s.putLinked(step, restored) })
-	followRewrites(removals, files)
+	restored, rewritten := map[Node]string{}, rewrites{}
+	each(files, func(step *Step) error {
+		rewritten.follow(step)
+		defer rewritten.add(step)
+		return s.putLinked(step, restored)
+	})
+	for _, step := range removals {
+		rewritten.follow(step)
+	}
 	each(slices.Concat(gitObstacles, gitPuts), func(step *Step) error { return step.git() })
 	if slices.ContainsFunc(puts, (*Step).strands) {
 		each(slices.Concat(gitRemovals, removals), func(*Step) error { return errMayBeOnlyCopy })
@@ -75,22 +81,23 @@ func each(steps []*Step, do func(*Step) error) {
 	}
 }
 
-// followRewrites keeps our own writing of a file from passing for later work under another of its names.
-func followRewrites(removals, files []*Step) {
-	rewritten := map[uint64]*Step{}
-	for _, s := range files {
-		if s.Action == Revert && s.Problem == nil && s.Now.IsFile() {
-			rewritten[s.Now.inode] = s
-		}
+// rewrites holds a path of each file that we may have written in place, by its inode.
+type rewrites map[uint64]string
+
+func (r rewrites) add(s *Step) {
+	if s.Action == Revert && s.Now.IsFile() && s.Before.IsFile() && s.Now.inode == s.Before.inode {
+		r[s.Now.inode] = s.Path
 	}
-	for _, s := range removals {
-		if !s.Now.IsFile() || rewritten[s.Now.inode] == nil {
-			continue
-		}
-		ours, errOurs := os.Lstat(rewritten[s.Now.inode].Path)
-		if info, err := os.Lstat(s.Path); err == nil && errOurs == nil && os.SameFile(info, ours) {
-			s.Now = new(nodeOf(s.Now.Name, info))
-		}
+}
+
+// follow keeps our own writing of a file from passing for later work under another of its names.
+func (r rewrites) follow(s *Step) {
+	if !s.Now.IsFile() || r[s.Now.inode] == "" {
+		return
+	}
+	ours, errOurs := os.Lstat(r[s.Now.inode])
+	if info, err := os.Lstat(s.Path); err == nil && errOurs == nil && os.SameFile(info, ours) {
+		s.Now = new(nodeOf(s.Now.Name, info))
 	}
 }
 
