@@ -4,7 +4,7 @@ package main
 
 import (
 	"flag"
-	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -33,12 +33,19 @@ func sandboxed(t *testing.T, options ...string) bool {
 	}
 	args = slices.Concat(args, options, []string{
 		"--ro-bind", testbed.Binary(t), binary, "--setenv", testbed.Prebuilt, binary,
-		"--ro-bind", self, "/opt/test", "/opt/test", "-test.v", "-test.run=^" + t.Name() + "$",
-		"-test.timeout=" + flag.Lookup("test.timeout").Value.String(), fmt.Sprint("-every-step=", *everyStep),
+		"--ro-bind", self, "/opt/test", "--remount-ro", "/", "/opt/test", "-test.v", "-test.run=^" + t.Name() + "$",
 	})
-	result := testbed.Run(t, exec.CommandContext(t.Context(), "bwrap", args...))
-	if result.Code != 0 || !strings.Contains(result.Stdout, "--- PASS: "+t.Name()) {
-		t.Fatalf("in the sandbox:\n%s%s", result.Stdout, result.Stderr)
+	flag.Visit(func(f *flag.Flag) {
+		if f.Name == "test.timeout" || !strings.HasPrefix(f.Name, "test.") {
+			args = append(args, "-"+f.Name+"="+f.Value.String())
+		}
+	})
+	var output strings.Builder
+	bwrap := exec.CommandContext(t.Context(), "bwrap", args...)
+	bwrap.Stdout = io.MultiWriter(&output, t.Output())
+	bwrap.Stderr = bwrap.Stdout
+	if err := bwrap.Run(); err != nil || !strings.Contains(output.String(), "--- PASS: "+t.Name()) {
+		t.Fatalf("it did not pass in the sandbox: %v", err)
 	}
 	return false
 }
