@@ -104,11 +104,17 @@ func refChanges(gitDir string, before, after *Snapshot) (changes []Change) {
 	for ref := range all {
 		// A remote-tracking ref that moved only mirrors a change that we can't take back.
 		mirrors := strings.HasPrefix(ref, "refs/remotes/") && olds[ref] != "" && news[ref] != ""
-		if olds[ref] != news[ref] && ref != "refs/stash" && !mirrors {
+		if olds[ref] != news[ref] && (ref != "refs/stash" || !before.logsStashes(gitDir) && !after.logsStashes(gitDir)) && !mirrors {
 			changes = append(changes, Change{Kind: GitRef, GitDir: gitDir, Path: filepath.Join(gitDir, ref), Ref: ref, Old: olds[ref], New: news[ref]})
 		}
 	}
 	return changes
+}
+
+// logsStashes reports whether there is a list of stashes. Without one, their ref is like any other.
+func (s *Snapshot) logsStashes(gitDir string) bool {
+	log, _, err := s.Lookup(join(gitDir, stashLog))
+	return err != nil || log != nil && log.Size > 0
 }
 
 // refs reads a git folder's packed and loose refs as the snapshot has them.
