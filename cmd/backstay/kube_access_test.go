@@ -84,7 +84,7 @@ func TestKubeAnAllowedExecIsJoinedBothWays(t *testing.T) {
 
 func TestKubeRulesNarrowWhatTheClusterCovers(t *testing.T) {
 	k := newKubeSite(t).open("rules: [{deny: get secrets, namespaces: kube-system}, {deny: delete deployments, reason: ask first}, {deny: create configmaps}]")
-	k.given(deployment("web", "web:1"))
+	k.given(webDeployment("web:1"))
 	k.kubectl("get secrets")
 	k.refused("get secrets --namespace=kube-system").says("matches the rule")
 	k.refused("get secrets --all-namespaces").says("matches the rule")
@@ -128,6 +128,27 @@ func TestKubeAClientCertificateIsACredential(t *testing.T) {
 	k.open("").kubectl("auth whoami -o json").has("status.userInfo.username", "client")
 	k.revert(k.kubectl("create configmap app").handle())
 	k.wantGone("configmaps/app")
+}
+
+func TestKubeAMistakeInTheSetUpIsNamed(t *testing.T) {
+	k := newKubeSite(t)
+	k.open("rules: [{grant: '* *'}]").refused("get pods").says("backstay access request")
+
+	k.stop(syscall.SIGTERM)
+	k.connect(k.cluster.url, "auth-provider: {name: oidc}")
+	k.operator().exits(125, "server", "start", "--same-user", "--kubeconfig", k.Path("~/upstream")).says("or an exec plugin")
+
+	k.Write("~/broker.yaml", "")
+	for _, c := range []struct{ url, user, want string }{
+		{"https://" + freeAddress(t), "token: any", "connection refused"},
+		{k.cluster.url, "token: expired", "does not accept the broker's credential"},
+	} {
+		k.connect(c.url, c.user)
+		k.restart()
+		k.refused("get pods").says("backstay: .*" + c.want)
+		k.refused("create configmap app").says("backstay: .*" + c.want)
+		k.stop(syscall.SIGTERM)
+	}
 }
 
 func TestKubeASwappedCredentialLeavesTheRollbackToAnOperator(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 // writeChart makes a chart with a Deployment, a Service and a Secret and, from version 2, a ConfigMap in place of the Service.
 func (k *kubeSite) writeChart() {
 	k.Write("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}")
-	k.Write("chart/templates/web.yaml", "---\n"+deployment("web", "web:{{ .Values.version }}"))
+	k.Write("chart/templates/web.yaml", "---\n"+webDeployment("web:{{ .Values.version }}"))
 	k.Write("chart/templates/db.yaml", "apiVersion: v1\nkind: Secret\nmetadata:\n  name: db\ndata:\n  password: {{ .Values.password | b64enc }}\n")
 	k.Write("chart/templates/extra.yaml", "---\n{{ if eq (int .Values.version) 1 }}\n{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}\n{{ else }}\n"+configMap("extra", "new")+"\n{{ end }}\n")
 }

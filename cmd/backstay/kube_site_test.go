@@ -199,8 +199,8 @@ func podTemplate(name, image string) string {
 	return fmt.Sprintf("selector: {matchLabels: {app: %s}}, template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: app, image: %q}]}}", name, image)
 }
 
-func deployment(name, image string) string {
-	return fmt.Sprintf("{apiVersion: apps/v1, kind: Deployment, metadata: {name: %s}, spec: {%s}}", name, podTemplate(name, image))
+func webDeployment(image string) string {
+	return fmt.Sprintf("{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {%s}}", podTemplate("web", image))
 }
 
 const (

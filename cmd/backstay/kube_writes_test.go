@@ -14,7 +14,7 @@ const patchApp = `patch configmap app -p {"data":{"key":"new"}}`
 
 func TestKubeEachKindOfWriteIsRolledBack(t *testing.T) {
 	k := newProxy(t)
-	k.given(configMap("app", "old"), deployment("web", "web:1"))
+	k.given(configMap("app", "old"), webDeployment("web:1"))
 	k.await("deployments/web", revisionField, "1")
 	for _, c := range []struct{ line, manifest, object, field, before, after string }{
 		{"create", configMap("fresh", "new"), "configmaps/fresh", "data.key", "", "new"},
@@ -69,7 +69,7 @@ func TestKubeManyWritesAreRevertedInReverse(t *testing.T) {
 
 func TestKubeARunOfWritesToOneObjectIsRevertedAsOne(t *testing.T) {
 	k := newProxy(t)
-	k.given(configMap("app", "old"), deployment("web", "web:1"))
+	k.given(configMap("app", "old"), webDeployment("web:1"))
 	p := k.kubectl(patchApp).handle()
 	for _, line := range []string{
 		"delete configmap app", "create configmap app --from-literal=key=newer", "label configmap app tier=front",
@@ -142,7 +142,7 @@ func TestKubeAnObjectMadeBetweenTheSaveAndTheWriteIsNotDeleted(t *testing.T) {
 
 func TestKubeControllersDoNotBlockARollback(t *testing.T) {
 	k := newProxy(t)
-	k.given(deployment("web", "web:1"))
+	k.given(webDeployment("web:1"))
 	k.await("deployments/web", revisionField, "1")
 	p := k.kubectl("set image deployment/web app=web:2").handle()
 	k.kubectl("expose deployment web --port=80")
@@ -162,17 +162,42 @@ func TestKubeADeletedObjectComesBackOnlyIfThatIsAllThatHappens(t *testing.T) {
 	job := func(name string) string {
 		return "{apiVersion: batch/v1, kind: Job, metadata: {name: " + name + "}, spec: {template: {" + pod + "}}}"
 	}
-	k.given(job("running"), job("done"), "{apiVersion: v1, kind: Pod, metadata: {name: bare}, "+pod+"}",
+	k.given(job("running"), job("retrying"), job("done"), "{apiVersion: v1, kind: Pod, metadata: {name: bare}, "+pod+"}",
 		"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}")
-	k.await("jobs/done", "status.active", "1")
-	k.direct("PATCH pods/"+k.live("pods?labelSelector=job-name=done").get("items.0.metadata.name")+"/status", `{"status":{"phase":"Succeeded"}}`)
-	k.await("jobs/done", "status.succeeded", "1")
+	for name, phase := range map[string]string{"done": "Succeeded", "retrying": "Failed"} {
+		k.await("jobs/"+name, "status.active", "1")
+		k.direct("PATCH pods/"+k.live("pods?labelSelector=job-name="+name).get("items.0.metadata.name")+"/status", `{"status":{"phase":"`+phase+`"}}`)
+	}
+	k.await("jobs/retrying", "status.failed", "1")
+	k.await("jobs/done", `status.conditions.#(type=="Complete").status`, "True")
 	address := k.live("services/web").get("spec.clusterIP")
-	k.revert(k.kubectl("delete job/running job/done pod/bare service/web").handle())
+	k.revert(k.kubectl("delete job/retrying job/running job/done pod/bare service/web").handle())
 	k.await("jobs/running", "status.active", "1")
+	k.live("jobs/retrying").has("kind", "Job")
 	k.live("pods/bare").has("kind", "Pod")
 	k.live("services/web").has("spec.clusterIP", address)
 	k.wantGone("jobs/done")
+}
+
+func TestKubeWhatControllersHaveReplacedNeedsNoOperator(t *testing.T) {
+	k := newProxy(t)
+	const slices = "/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices"
+	k.given(webDeployment("web:1"), "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: none}, ports: [{port: 80}]}}")
+	for _, made := range []string{"pods", "endpoints", slices} {
+		k.await(made, "items.#", "1")
+	}
+	k.kubectl("label pods --all suspect=yes")
+	k.direct("DELETE pods/"+k.live("pods").get("items.0.metadata.name"), "")
+	k.kubectl("delete endpoints,endpointslices --all")
+	k.await("endpoints", "items.#", "1")
+	k.await(slices, "items.#", "1")
+	replacement := k.live(slices).get("items.#.metadata.name")
+	k.revert(k.latestProvisional())
+	k.live(slices).has("items.#.metadata.name", replacement)
+
+	k.kubectl("label service web suspect=yes")
+	k.direct("DELETE services/web", "")
+	k.revertPartly(k.latestProvisional()).says("somebody has deleted it")
 }
 
 func TestKubeWhatChangesNothingLeavesNoRow(t *testing.T) {

@@ -40,6 +40,11 @@ type Endpoint interface {
 	Refusal(status int, message string) Reply
 }
 
+// A Speaker is an [Endpoint] whose clients, at some paths, show a refusal only if it is plain text.
+type Speaker interface {
+	WantsText(path string) bool
+}
+
 // A Monitor is an [Endpoint] that knows whether what was written is healthy.
 type Monitor interface {
 	// Available fails unless each of the named workloads is up.

@@ -34,17 +34,17 @@ func (p Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if err != nil {
 		p.Log.Warn("a call to the proxy was turned away", "reason", err)
-		p.refusal("", http.StatusForbidden, err).Serve(w) // for a 401, kubectl would not show the reason
+		p.refusal(r, "", http.StatusForbidden, err).Serve(w) // for a 401, kubectl would not show the reason
 		return
 	}
 	switch call, err := endpoint.ReadCall(r); {
 	case errors.Is(err, endpoint.ErrTooLarge):
-		p.refusal(name, http.StatusRequestEntityTooLarge, err).Serve(w)
+		p.refusal(r, name, http.StatusRequestEntityTooLarge, err).Serve(w)
 	case err != nil:
-		p.refusal(name, http.StatusBadRequest, err).Serve(w)
+		p.refusal(r, name, http.StatusBadRequest, err).Serve(w)
 	default:
 		if err := p.Desk.For(caller).Relay(r.Context(), name, call, patience(call), w); err != nil {
-			p.answer(r.Context(), name, err).Serve(w)
+			p.answer(r, name, err).Serve(w)
 		}
 	}
 }
@@ -62,25 +62,27 @@ func patience(call endpoint.Call) desk.Limit {
 }
 
 // answer returns the reply for a call that has not had one.
-func (p Proxy) answer(ctx context.Context, name string, err error) endpoint.Reply {
+func (p Proxy) answer(r *http.Request, name string, err error) endpoint.Reply {
 	if reply, ok := err.(endpoint.Reply); ok { //nolint:errorlint // one that is wrapped is only the cause of something else
 		return reply
 	}
-	if _, refused := errors.AsType[*desk.Error](err); !refused && ctx.Err() != nil {
-		err = context.Cause(ctx)
+	if _, refused := errors.AsType[*desk.Error](err); !refused && r.Context().Err() != nil {
+		err = context.Cause(r.Context())
 	}
 	if refusal, ok := errors.AsType[*desk.Error](err); ok {
-		return p.refusal(name, api.Status(refusal.Problem), err)
+		return p.refusal(r, name, api.Status(refusal.Problem), err)
 	}
 	if !errors.Is(err, context.Canceled) {
 		p.Log.Error("a call through the proxy failed", "endpoint", name, "error", err)
 	}
-	return p.refusal(name, http.StatusBadGateway, err)
+	return p.refusal(r, name, http.StatusBadGateway, err)
 }
 
-func (p Proxy) refusal(name string, status int, cause error) endpoint.Reply {
+func (p Proxy) refusal(r *http.Request, name string, status int, cause error) endpoint.Reply {
 	if e, err := p.Endpoint(name); err == nil {
-		return e.Refusal(status, cause.Error())
+		if speaker, ok := e.Endpoint.(endpoint.Speaker); !ok || !speaker.WantsText(r.URL.EscapedPath()) {
+			return e.Refusal(status, cause.Error())
+		}
 	}
 	return endpoint.Reply{Status: status, Header: http.Header{"Content-Type": {"text/plain; charset=utf-8"}}, Body: []byte("backstay: " + cause.Error() + "\n")}
 }

@@ -144,7 +144,6 @@ func (c *Cluster) contents(ctx context.Context, namespace string) (names []strin
 
 // isIncidental reports whether an object is on its way out, or is there only because the cluster or another object made it. A claim may have data, whoever made it.
 func isIncidental(name string, meta metav1.ObjectMeta) bool {
-	byCluster := len(meta.ManagedFields) > 0 && !slices.ContainsFunc(meta.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return !isControllers(e) })
-	made := byCluster || len(meta.OwnerReferences) > 0 || name == "serviceaccounts/default"
+	made := isClusters(&meta) || len(meta.OwnerReferences) > 0 || name == "serviceaccounts/default"
 	return meta.DeletionTimestamp != nil || made && !strings.HasPrefix(name, "persistentvolumeclaims/")
 }

@@ -27,7 +27,7 @@ import (
 	"backstay/internal/secret"
 )
 
-// A Cluster implements [endpoint.Endpoint] and [endpoint.Monitor].
+// A Cluster implements [endpoint.Endpoint], [endpoint.Speaker] and [endpoint.Monitor].
 type Cluster struct {
 	upstream endpoint.Upstream
 	// credential is all in the kubeconfig that says who we are, and whom we trust.
@@ -41,13 +41,16 @@ type Cluster struct {
 func Open(path, context string, key *secret.Key) (*Cluster, error) {
 	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: path}).Load()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s is not a kubeconfig that can be read: %w", path, err)
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*file, context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, fmt.Errorf("%s names no cluster in its context; set its current-context, or the endpoint's context", path)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if config.AuthProvider != nil {
+		return nil, fmt.Errorf("%s has an auth-provider, which the broker can't use; give its user a token, a certificate or an exec plugin", path)
 	}
 	config.UserAgent, config.NextProtos = manager, []string{"http/1.1"} // exec needs that, and a hop costs less in it
 	if config.ExecProvider != nil {
@@ -68,7 +71,7 @@ func Open(path, context string, key *secret.Key) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	upstream := endpoint.Upstream{Base: strings.TrimSuffix(base.String(), "/"), Transport: discreet{transport}}
+	upstream := endpoint.Upstream{Base: strings.TrimSuffix(base.String(), "/"), Transport: ownCredential{transport}}
 	return &Cluster{upstream: upstream, credential: string(credential), veil: veil.New(key)}, nil
 }
 
@@ -83,13 +86,16 @@ func tokenIn(config *rest.Config) string {
 // manager is our name in an object's managedFields, and in the cluster's audit log.
 const manager = "backstay"
 
-// discreet keeps what a credential plugin printed out of errors.
-type discreet struct{ http.RoundTripper }
+// ownCredential words the failures of the broker's credential, so that they don't pass for the caller's, or quote what a plugin printed.
+type ownCredential struct{ http.RoundTripper }
 
-func (d discreet) RoundTrip(r *http.Request) (*http.Response, error) {
-	response, err := d.RoundTripper.RoundTrip(r)
-	if err != nil && strings.HasPrefix(err.Error(), "getting credentials") {
-		err = errors.New("the kubeconfig's exec plugin gave no credential; run it as the broker's account to see why")
+func (o ownCredential) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := o.RoundTripper.RoundTrip(r)
+	switch {
+	case err != nil && strings.HasPrefix(err.Error(), "getting credentials"):
+		return nil, errors.New("the kubeconfig's exec plugin gave no credential; run it as the broker's account to see why")
+	case err == nil && response.StatusCode == http.StatusUnauthorized:
+		return nil, errors.Join(errors.New("the cluster does not accept the broker's credential; its operator must renew the one in its kubeconfig"), response.Body.Close())
 	}
 	return response, err
 }
@@ -188,6 +194,9 @@ func (c *Cluster) invalid(err error) error {
 	}
 	return nil
 }
+
+// WantsText implements [endpoint.Speaker]. Discovery, with which every command starts, shows a Status as "unknown".
+func (*Cluster) WantsText(path string) bool { return parse(path).resource == "" }
 
 // Refusal implements [endpoint.Endpoint].
 func (*Cluster) Refusal(status int, message string) endpoint.Reply {

@@ -77,6 +77,12 @@ func isControllers(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Subresource == "status" || slices.Contains([]string{"kube-controller-manager", "kube-scheduler", "kubelet"}, entry.Manager)
 }
 
+// isClusters reports whether Kubernetes's own controllers have set all of an object.
+func isClusters(o metav1.Object) bool {
+	entries := o.GetManagedFields()
+	return len(entries) > 0 && !slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return !isControllers(e) })
+}
+
 // controlled returns the fields of an object that controllers keep, such as a Deployment's revision or an autoscaler's replicas.
 func controlled(o *object) []field {
 	fields := []field{{"status"}, {"metadata", "finalizers"}}

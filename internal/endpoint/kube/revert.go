@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -57,6 +58,7 @@ type reverter struct {
 
 var (
 	errChanged = errors.New("somebody has changed it since, so it was left as it is")
+	errDeleted = errors.New("somebody has deleted it since, so it was not made again")
 	errLeaving = errors.New("it is still being deleted")
 )
 
@@ -81,8 +83,10 @@ func (r reverter) revert(ctx context.Context, p plan) error {
 	}
 	live, err := r.get(ctx, p.Path)
 	switch {
-	case err != nil || p.isUndone(live):
+	case err != nil || p.isUndone(live) || p.isReplaced(live):
 		return err
+	case live == nil && p.After != nil:
+		return errDeleted
 	case p.Raced || !p.stands(live):
 		return errChanged
 	case p.Before == nil:
@@ -95,16 +99,30 @@ func (r reverter) revert(ctx context.Context, p plan) error {
 	return r.remake(ctx, p)
 }
 
-// isSpent reports whether to make a deleted object again would do more than put it back: run finished work once more, or double a pod that its controller has replaced.
+// isReplaced reports whether the object was one that a controller makes and discards, and is now gone or made afresh. Nothing of the write is then left to take back.
+func (p plan) isReplaced(live *object) bool {
+	switch {
+	case p.Before == nil:
+		return false
+	case p.After == nil:
+		return live != nil && isClusters(p.Before) && isClusters(live)
+	}
+	return metav1.GetControllerOf(p.Before) != nil && (live == nil || live.GetUID() != p.Before.GetUID() && isClusters(live))
+}
+
+// isSpent reports whether to make a deleted object again would do more than put it back: run finished work once more, or double what a controller has replaced.
 func isSpent(o *object) bool {
 	phase := dotted("status.phase").in(o)
-	switch o.GetAPIVersion() + " " + o.GetKind() {
-	case "v1 Pod":
-		return metav1.GetControllerOf(o) != nil || phase == "Succeeded" || phase == "Failed" || o.GetDeletionTimestamp() != nil
-	case "batch/v1 Job":
-		return number(o, "status.active") == 0 && number(o, "status.succeeded")+number(o, "status.failed") > 0
+	switch kind := o.GetAPIVersion() + " " + o.GetKind(); {
+	case o.GetDeletionTimestamp() != nil:
+		return true
+	case kind == "v1 Pod":
+		return metav1.GetControllerOf(o) != nil || phase == "Succeeded" || phase == "Failed"
+	case kind == "batch/v1 Job": // between two tries it has only failed pods, and is not finished
+		ended := gjson.GetBytes(raw(o), `status.conditions.#(status=="True")#.type`).Array()
+		return slices.ContainsFunc(ended, func(condition gjson.Result) bool { return condition.Str != "Suspended" })
 	}
-	return o.GetDeletionTimestamp() != nil
+	return o.GetGenerateName() != "" && isClusters(o)
 }
 
 // remove deletes what a write created, unless it has come to hold something.
