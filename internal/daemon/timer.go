@@ -39,6 +39,8 @@ type Timer struct {
 const (
 	// timerGrace is how long it stays after its last request.
 	timerGrace = time.Second
+	// timerAnswer is how long it may leave a call unanswered before it is called again.
+	timerAnswer = 5 * time.Second
 	// timerStart is how long it may take to start, which includes waiting for an older one to finish a rollback.
 	timerStart = drainTime + 5*time.Second
 )
@@ -170,8 +172,12 @@ func (t Timer) Wake(ctx context.Context) (*api.Client, error) {
 	client, want := api.NewOwnClient(t.socket()), t.info()
 	var exited chan error
 	for deadline := time.Now().Add(timerStart); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		info, err := client.Info(ctx)
+		ask, cancel := context.WithTimeout(ctx, timerAnswer)
+		info, err := client.Info(ask)
+		cancel()
 		switch {
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
 		case err == nil && info.Version == want.Version && info.Build == want.Build:
 			return client, nil
 		case err == nil && !gate.Watched():
