@@ -22,7 +22,7 @@ import (
 // A survey describes each file by its path, and each ref, index entry and object by its git folder and name.
 type survey map[string]string
 
-const objectMark = " object "
+const objectMark, wreckMark = " object ", " wrecked"
 
 // A difference is one name in two surveys. A side that lacks it is empty.
 type difference struct{ name, was, is string }
@@ -140,6 +140,8 @@ func (w *world) describeGit(t *testing.T, s survey, dir string) {
 			result := testbed.Run(t, git)
 			if answer = result.Stdout; result.Code == 0 {
 				w.answers[key] = answer
+			} else if q.mark == " ref " {
+				s[dir+wreckMark] = "git can't read it"
 			}
 		}
 		for line := range strings.Lines(answer) {

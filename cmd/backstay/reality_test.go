@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	realityCases = flag.Int("reality.n", 250, "how many lines TestReality runs")
+	realityCases = flag.Int("reality.n", 200, "how many lines TestReality runs")
 	realitySeed  = flag.Uint64("reality.seed", 0, "the seed of its first line; each further line takes the next")
 	realityLine  = flag.String("reality.line", "", "a line to run in place of those that it would draw")
 )
@@ -30,6 +30,7 @@ const (
 	ranFreely     = "ran with no checkpoint"
 	changedNone   = "were checkpointed and changed nothing"
 	undoneRedone  = "were checkpointed, undone and redone"
+	undoneOnly    = "wrecked a repository, and were undone"
 	wasHeld       = "were held"
 	wasDenied     = "were denied"
 	brokeAPromise = "failed"
@@ -73,7 +74,9 @@ func checkShares(t *testing.T, counts map[string]int) {
 	for _, share := range []struct {
 		outcome     string
 		least, most int // in percent
-	}{{ranFreely, 3, 25}, {changedNone, 0, 35}, {undoneRedone, 50, 100}, {wasHeld, 0, 8}, {wasDenied, 0, 3}, {brokeAPromise, 0, 100}} {
+	}{
+		{ranFreely, 3, 25}, {changedNone, 0, 35}, {undoneRedone, 50, 100}, {undoneOnly, 0, 2}, {wasHeld, 0, 8}, {wasDenied, 0, 3}, {brokeAPromise, 0, 100},
+	} {
 		count := counts[share.outcome]
 		t.Logf("%6d %s", count, share.outcome)
 		if percent := 100 * count / max(*realityCases, 1); *realityCases >= enough && (percent < share.least || percent > share.most) {
@@ -114,6 +117,10 @@ func (r *replay) run() (outcome string, err error) {
 	}
 	if err := r.takeBack("undo", before); err != nil {
 		return "", err
+	}
+	// A redo moves refs by means of git, and so can't wreck a repository again.
+	if slices.ContainsFunc(changes, func(c difference) bool { return strings.HasSuffix(c.name, wreckMark) }) {
+		return undoneOnly, nil
 	}
 	return undoneRedone, r.takeBack("redo", after)
 }

@@ -40,7 +40,10 @@ type world struct {
 	answers map[string]string // git's, by the files that they came from
 }
 
-func worldEnv(t *testing.T) []string { return append(testbed.Env(t, worldHome), "GIT_EDITOR=true") }
+// worldEnv has Go spend no time on idle threads or garbage.
+func worldEnv(t *testing.T) []string {
+	return append(testbed.Env(t, worldHome), "GIT_EDITOR=true", "GOMAXPROCS=1", "GOGC=off")
+}
 
 var (
 	// Names recur from folder to folder, and with the suffixes that tools add, so that they collide.
@@ -57,6 +60,7 @@ git config --global init.defaultBranch main; git config --global gc.auto 0; git 
 # A copy of the world must not look edited to git.
 git config --global core.checkStat minimal; git config --global core.trustctime false
 mkdir -p ~/.local/state ~/.config/backstay; echo 'checkpoints: {min_free: 0}' > ~/.config/backstay/config.yaml
+backstay gc # so that no line pays for a new ledger
 n=0; put() { for f; do echo "line $((n += 1)) of ${f##*/}" >> "$f"; done; }
 put README.md src/a.txt tool.py ~/todo.txt ~/notes/a.txt /tmp/out.log
 printf '%%s\n' '*.log' /build .env __pycache__ > .gitignore
@@ -203,9 +207,11 @@ func wipe(t *testing.T, folders ...string) {
 }
 
 // isBuildOutput reports whether a change is to a folder that a tool makes again,
-// and to no file that a person had put there. A checkpoint skips such a folder.
+// and not to the content of a file that a person had put there. A checkpoint skips such a folder.
 func (w *world) isBuildOutput(c difference) bool {
-	return strings.Contains(c.name, "/"+buildFolder) && !slices.Contains(w.files, c.name)
+	_, was, _ := strings.Cut(c.was, " ")
+	_, is, _ := strings.Cut(c.is, " ")
+	return strings.Contains(c.name, "/"+buildFolder) && (was == is || !slices.Contains(w.files, c.name))
 }
 
 // identities returns which file each hard link names.

@@ -197,7 +197,8 @@ func (j *judgement) foreignAtRisk(saver *checkpoint.Saver) (paths []string) {
 		}
 	}
 	for _, f := range j.Findings {
-		if f.Kind == effect.Delete && f.Target.Path != "" && !f.Missing {
+		// A move to another disk is a copy, which an undo removes.
+		if (f.Kind == effect.Delete || f.Kind == effect.Move) && f.Target.Path != "" && !f.Missing {
 			inspect(f.Target.Path)
 		}
 	}
