@@ -26,6 +26,13 @@ func TestKubeANamespacesDeletionWaitsForApproval(t *testing.T) {
 	k.wantNoProvisional()
 }
 
+func TestKubeThePageGivesAHoldsReasonWhole(t *testing.T) {
+	k := newProxy(t)
+	k.refused("delete namespace $NS --request-timeout 1s").says("HELD")
+	page := k.operator().visit()
+	page.press(http.StatusOK, page.get("/").says("<h3>deleting namespaces/"+k.namespace+" would destroy"), "deny").says("Denied")
+}
+
 func TestKubeAHoldOutlivesItsRequest(t *testing.T) {
 	k := newKubeSite(t).open("rules: [{hold: delete configmaps}]")
 	k.given(configMap("repeated", "old"), configMap("resumed", "old"), configMap("changed", "old"))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -90,7 +91,7 @@ func TestThePageInABrowser(t *testing.T) {
 	s.Write("data/"+trap, "the only copy")
 	s.exits(0, "run", "--", "rm", "-r", "data/"+trap)
 	target := builtCrate(s.Home, "~/code/"+trap, 2020)
-	address := s.startPage(s.Path("~/code"))
+	ui, address := s.startPage(s.Path("~/code"))
 	b.do(chromedp.Navigate(strings.Split(address, "?")[0]))
 	b.await(shows("open the address that `backstay ui` printed"))
 	b.do(chromedp.Navigate(address))
@@ -113,6 +114,9 @@ func TestThePageInABrowser(t *testing.T) {
 
 	b.do(chromedp.KeyEvent("2"))
 	b.await("location.pathname == '/timeline' && " + shows(trap))
+	b.await(`document.querySelector("#c-1 a.button").focus() || true`)
+	s.exits(0, "run", "--", "touch", "\u05d0", "\u05d1") // two Hebrew letters, which must not change places
+	b.await(`document.activeElement.matches("#c-1 a.button") && ((a, b) => a.offsetLeft < b.offsetLeft)(...document.querySelectorAll("bdi"))`)
 	b.click("#c-1 a.grow", "-the only copy")
 	b.click("a.primary", "Take this back?")
 	s.Write("data/"+trap, "written since")
@@ -130,4 +134,7 @@ func TestThePageInABrowser(t *testing.T) {
 	if s.Exists(target) {
 		t.Error("the resource is still there")
 	}
+
+	testbed.Check(t, ui.Process.Signal(syscall.SIGSTOP))
+	b.await(shows("has lost Backstay"))
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -17,11 +18,11 @@ import (
 	"backstay/internal/testbed"
 )
 
-// startPage returns the address that `backstay ui` prints.
-func (s *site) startPage(args ...string) string {
-	ui := s.start(append([]string{"ui", "--no-open"}, args...)...)
+// startPage returns `backstay ui`, and the address that it prints.
+func (s *site) startPage(args ...string) (ui *client, address string) {
+	ui = s.start(append([]string{"ui", "--no-open"}, args...)...)
 	s.t.Cleanup(func() { _, _ = ui.Process.Kill(), ui.Wait() }) // before its daemon, which it would start again
-	return strings.TrimSpace(ui.awaitOutput("\n").Stdout)
+	return ui, strings.TrimSpace(ui.awaitOutput("\n").Stdout)
 }
 
 // A visitor uses the page as a browser with no scripts would.
@@ -38,7 +39,7 @@ func newVisitor(t testing.TB, address string) *visitor {
 }
 
 func (s *site) visit(args ...string) *visitor {
-	address := s.startPage(args...)
+	_, address := s.startPage(args...)
 	v := newVisitor(s.t, address)
 	v.get(address[len(v.base):])
 	return v
@@ -93,7 +94,7 @@ func TestThePageLetsInOneBrowserAndNoOtherSite(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	hold := s.hold(dropNamespace)
-	address := s.startPage()
+	_, address := s.startPage()
 	owner, stranger := newVisitor(t, address), newVisitor(t, address)
 	entrance := "GET " + address[len(owner.base):]
 	stranger.send(http.StatusForbidden, "GET /?token=guess", nil)
@@ -113,6 +114,7 @@ func TestThePageLetsInOneBrowserAndNoOtherSite(t *testing.T) {
 	s.show(hold).has("state", "pending")
 	owner.send(http.StatusOK, approve, form, "Origin", owner.base).says("Approved for one run")
 	s.show(hold).has("state", "armed")
+	owner.send(http.StatusConflict, approve, form).says(">" + hold + " is already")
 }
 
 func TestThePageHasOnlyTheAuthorityOfItsBearer(t *testing.T) {
@@ -122,8 +124,8 @@ func TestThePageHasOnlyTheAuthorityOfItsBearer(t *testing.T) {
 	caller, operator := s.visit(), s.operator().visit()
 	approve, form := caller.get("/").says("restart the app", restartApp).form("approve")
 	form.Set("for", "900")
-	caller.send(http.StatusForbidden, approve, form)
-	operator.send(http.StatusOK, approve, form).says("Granted")
+	caller.send(http.StatusForbidden, approve, form).says("only your own requests")
+	operator.send(http.StatusOK, approve, form).says("Granted", "Nothing needs you")
 	s.exits(0, "access", "list", "--json").has("requests.0.state", "active")
 
 	s.stop(syscall.SIGTERM)
@@ -143,6 +145,23 @@ func TestThePageMasksSecretsAndShowsWhatWouldHide(t *testing.T) {
 	}
 	v.get("/?reveal=" + hold).says("hunter2hunter2")
 	v.press(http.StatusOK, page, "deny").says("Nothing needs you", "denied")
+}
+
+func TestThePageFindsABrokerByARelativePath(t *testing.T) {
+	t.Parallel()
+	s := newBroker(t)
+	socket, err := filepath.Rel(s.Path("."), s.socket())
+	testbed.Check(t, err)
+	s.operator().visit("--socket", socket).get("/").says("Nothing needs you")
+}
+
+func TestThePageShowsSmallChangesBesideALargeOne(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.Write("a-large", strings.Repeat("a line of a long file\n", 20_000))
+	s.Write("b-small", "worth seeing\n")
+	s.exits(0, "run", "--", "rm", "a-large", "b-small")
+	s.visit().get("/timeline/c-1").says("backstay diff c-1", "-worth seeing")
 }
 
 func TestThePageUndoesAFileOrARunOnlyAsItWasShown(t *testing.T) {

@@ -37,7 +37,7 @@ func withService(cmd *cobra.Command, use func(api.Service) error) error {
 
 // namedBroker returns nil if none is named.
 func namedBroker(cmd *cobra.Command) (*api.Client, error) {
-	if socket := cmp.Or(flagValue(cmd, "socket"), os.Getenv("BACKSTAY_SOCKET")); socket != "" {
+	if socket := namedSocket(cmd); socket != "" {
 		bearer, err := readBearer(flagValue(cmd, "admin-token-file"), "BACKSTAY_ADMIN_TOKEN")
 		return api.NewClient(socket, bearer), err
 	}
@@ -45,6 +45,10 @@ func namedBroker(cmd *cobra.Command) (*api.Client, error) {
 		return nil, usage(cmd, "a bearer is for a broker; name one with --socket or BACKSTAY_SOCKET")
 	}
 	return nil, nil
+}
+
+func namedSocket(cmd *cobra.Command) string {
+	return cmp.Or(flagValue(cmd, "socket"), os.Getenv("BACKSTAY_SOCKET"))
 }
 
 func flagValue(cmd *cobra.Command, name string) string {

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -63,7 +66,7 @@ func pageOptions(cmd *cobra.Command, dirs []string) (o web.Options, err error) {
 	if o.Search.Dirs, err = disk.New(disk.Options{Scan: scan.Options{Home: o.Home}}).Dirs(dirs); err != nil {
 		return o, err
 	}
-	broker, err := namedBroker(cmd)
+	broker, err := anchoredBroker(cmd)
 	if err != nil {
 		return o, err
 	}
@@ -77,6 +80,17 @@ func pageOptions(cmd *cobra.Command, dirs []string) (o web.Options, err error) {
 		}
 	}
 	return o, os.Chdir(o.Home) // a project in which a program works counts as in use
+}
+
+// anchoredBroker is [namedBroker] for a command that goes on to change its directory.
+func anchoredBroker(cmd *cobra.Command) (*api.Client, error) {
+	if socket := namedSocket(cmd); socket != "" && !strings.HasPrefix(socket, "tcp://") {
+		absolute, err := filepath.Abs(socket)
+		if err = cmp.Or(err, cmd.Flag("socket").Value.Set(absolute)); err != nil {
+			return nil, err
+		}
+	}
+	return namedBroker(cmd)
 }
 
 func openBrowser(out *output, address string) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"backstay/internal/api"
 	"backstay/internal/desk"
@@ -16,6 +17,8 @@ const (
 	usualEntries, mostEntries = 50, 1000
 	mostChanges               = 200
 	mostPatchBytes            = 256 << 10
+	// mostDiffedBytes bounds the patches that are made only to be found too large.
+	mostDiffedBytes = 4 << 20
 )
 
 func (t Timer) journal(c call, _ none) (any, error) {
@@ -58,12 +61,15 @@ func (t Timer) changes(c call, _ none) (any, error) {
 	}
 	defer h.Close()
 	diff, err := h.Diff(c.ctx, id, nil)
-	result, room := api.Changes{Entry: diff.Entry, Changes: []api.Change{}, Omitted: max(len(diff.Changes)-mostChanges, 0)}, mostPatchBytes
+	result := api.Changes{Entry: diff.Entry, Changes: []api.Change{}, Omitted: max(len(diff.Changes)-mostChanges, 0)}
+	room, effort := mostPatchBytes, mostDiffedBytes
 	for _, change := range diff.Changes[:len(diff.Changes)-result.Omitted] {
-		report := h.Describe(change, room > 0)
-		if room -= len(report.Patch); room <= 0 {
-			report.Patch, report.Note = "", cmp.Or(report.Note, "`backstay diff "+id.String()+"` shows its content")
+		report := h.Describe(change, effort > 0)
+		if len(report.Patch) > room || effort <= 0 && (change.Before.IsFile() || change.After.IsFile()) {
+			effort -= len(report.Patch)
+			report.Patch, report.Note = "", strings.TrimSpace(report.Note+" (`backstay diff "+id.String()+"` shows its content)")
 		}
+		room -= len(report.Patch)
 		result.Changes = append(result.Changes, api.Change{ChangeReport: report, ExactPath: []byte(change.Path)})
 	}
 	return result, err

@@ -12,12 +12,15 @@ import (
 	"backstay/internal/desk"
 	"backstay/internal/gate"
 	"backstay/internal/ledger"
+	"backstay/internal/policy"
 )
 
 type waitingView struct {
 	Holds, Grants, Approved []holdCard
 	Provisionals            []provisionalCard
 	Lately                  []outcome
+	// Onlooker is set for one who is no operator, and so sees only their own requests.
+	Onlooker bool
 }
 
 type holdCard struct {
@@ -29,11 +32,11 @@ type holdCard struct {
 // A stake is one reason for a hold, with what would be lost put first.
 type stake struct{ Loss, Detail, Cause string }
 
-// Stakes leaves out the reasons that would only have had it checkpointed.
+// Stakes leaves out the reasons that would only have had it checkpointed. Only the built-in rules for commands all say "COMMAND would LOSS".
 func (h holdCard) Stakes() (stakes []stake) {
 	for _, r := range h.Reasons {
 		s := stake{Loss: r.Message, Detail: r.Detail}
-		if cause, loss, ok := strings.Cut(r.Message, " would "); ok {
+		if cause, loss, ok := strings.Cut(r.Message, " would "); ok && h.Binding == nil && h.Source == policy.BuiltIn {
 			s.Loss = "Would " + loss
 			if program, _, _ := strings.Cut(cause, " "); len(h.Reasons) > 1 || !strings.Contains(h.Command, program) {
 				s.Cause = cause
@@ -80,7 +83,9 @@ func (s *site) waiting(r *http.Request) (_ any, err error) {
 	if v.Provisionals, err = s.provisionals(r.Context()); err != nil {
 		return nil, err
 	}
-	v.Lately = s.lately(r.Context())
+	const searched = 200
+	events, err := s.Desk.Audit(r.Context(), searched) // the view is of use without it
+	v.Lately, v.Onlooker = lately(events), statusOf(err) == http.StatusForbidden
 	return v, nil
 }
 
@@ -125,14 +130,13 @@ func (s *site) provisionals(ctx context.Context) (cards []provisionalCard, err e
 	return cards, err
 }
 
-// lately explains what has left the page. Only an operator may read the audit log, so for others it is empty.
-func (s *site) lately(ctx context.Context) (outcomes []outcome) {
-	const searched, shown = 200, 6
+// lately explains what has left the page.
+func lately(events []ledger.Event) (outcomes []outcome) {
+	const shown = 6
 	words := map[string]string{
 		"hold.executed": "ran", "hold.passed": "ran", "hold.exec_failed": "failed", "hold.denied": "denied", "hold.expired": "expired", "hold.withdrawn": "withdrawn",
 		"provisional.confirmed": "kept", "provisional.reverted": "reverted", "grant.approved": "granted", "grant.denied": "denied",
 	}
-	events, _ := s.Desk.Audit(ctx, searched)
 	slices.SortFunc(events, func(a, b ledger.Event) int { return int(b.Seq - a.Seq) })
 	for _, e := range events {
 		if word := words[e.Name]; word != "" && len(outcomes) < shown {

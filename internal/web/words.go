@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/bidi"
+
 	"backstay/internal/effect"
 	"backstay/internal/gate"
 	"backstay/internal/text"
@@ -29,6 +31,7 @@ func (s *site) words() template.FuncMap {
 		"within":    func(t time.Time) string { return roughly(time.Until(t), "in under a minute", "in %s") },
 		"clock":     clock,
 		"countdown": countdown,
+		"spans":     spans,
 		"patch":     patchLines,
 		"percent":   func(n float64) string { return fmt.Sprintf("%.3f%%", n) },
 	}
@@ -42,9 +45,9 @@ func (s *site) short(path string) string {
 	return text.Visible(path)
 }
 
-// sentence starts one of our own messages with a capital. One that starts with a name must not be given to it.
+// sentence starts one of our own messages with a capital, unless it starts with a handle, a path or the like.
 func sentence(message string) string {
-	if message == "" || message[0] < 'a' || message[0] > 'z' {
+	if first, _, _ := strings.Cut(message, " "); first == "" || strings.Trim(first, "abcdefghijklmnopqrstuvwxyz'") != "" {
 		return message
 	}
 	return strings.ToUpper(message[:1]) + message[1:]
@@ -75,6 +78,25 @@ func countdown(seconds int) string {
 		return fmt.Sprintf("%d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
 	}
 	return fmt.Sprintf("%d:%02d", seconds/60, seconds%60)
+}
+
+type span struct {
+	Text        string
+	RightToLeft bool
+}
+
+// spans sets each right-to-left word apart. A browser would otherwise show two such arguments of a command in each other's place.
+func spans(command string) (all []span) {
+	start, rightToLeft := 0, false
+	for i, r := range command {
+		properties, _ := bidi.LookupRune(r)
+		class := properties.Class()
+		if class != bidi.NSM && class != bidi.BN && rightToLeft != (class == bidi.R || class == bidi.AL || class == bidi.AN) {
+			all = append(all, span{command[start:i], rightToLeft})
+			start, rightToLeft = i, !rightToLeft
+		}
+	}
+	return append(all, span{command[start:], rightToLeft})
 }
 
 type patchLine struct{ Class, Text string }

@@ -2,6 +2,8 @@
 // The page works without this. It keeps a view up to date, and adds keys.
 
 const everyMs = 1000;
+// A tunnel that has stalled, or a `ui` that is suspended, never answers.
+const patienceMs = 5000;
 // For this long after the page has moved, a button may not be the one that was aimed at.
 const settleMs = 700;
 let movedAt = -Infinity;
@@ -52,16 +54,31 @@ function layout() {
   return new Map([...document.forms].map((form) => [form.action, `${form.offsetTop} ${new FormData(form).get("fingerprint")}`]));
 }
 
+/** @returns {() => void} a way to give the focus back, if its item has been made anew in another place */
+function markFocus() {
+  const focused = document.activeElement;
+  const item = focused?.closest("[id][tabindex]");
+  if (!focused || !item) return () => {};
+  const link = focused.getAttribute("href");
+  return () => {
+    if (focused.isConnected) return;
+    const again = document.getElementById(item.id);
+    const same = [...(again?.querySelectorAll("a") ?? [])].find((a) => a.getAttribute("href") === link);
+    (same ?? again)?.focus({ preventScroll: true });
+  };
+}
+
 /** @param {string} address */
 async function refresh(address) {
-  const response = await fetch(address, { headers: { "Backstay-Refresh": "1" } });
+  const response = await fetch(address, { headers: { "Backstay-Refresh": "1" }, signal: AbortSignal.timeout(patienceMs) });
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-  const before = layout();
+  const [before, restoreFocus] = [layout(), markFocus()];
   for (const id of ["main", "tabs"]) {
     const [shown, next] = [document.getElementById(id), fresh.getElementById(id)];
     if (!shown || !next) throw new Error("this is not the page");
     morph(shown, next);
   }
+  restoreFocus();
   document.title = fresh.title;
   if ([...layout()].some(([action, place]) => before.get(action) !== place)) movedAt = performance.now();
 }
