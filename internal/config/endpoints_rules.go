@@ -9,8 +9,8 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
-	"backstay/internal/endpoint"
 	"backstay/internal/policy"
+	"backstay/internal/urlpath"
 )
 
 func (f endpointFile) addRule(e *Endpoint, node ast.Node) error {
@@ -134,7 +134,7 @@ func parsePathPattern(pattern string) (string, error) {
 	for i, segment := range segments {
 		_, isParam := Param(segment)
 		sample := "/" + strings.ReplaceAll(segment, "*", "x")
-		switch spelled, err := endpoint.CanonicalPath(sample); {
+		switch spelled, err := urlpath.Canonical(sample); {
 		case isParam && slices.Contains(segments[:i], segment):
 			return "", fmt.Errorf("%s is in the path twice; give each its own name", segment)
 		case isParam:
@@ -145,7 +145,7 @@ func parsePathPattern(pattern string) (string, error) {
 		case err != nil || spelled == "/":
 			return "", fmt.Errorf("no call has the segment %q once its path is made canonical; leave it out", segment)
 		case spelled != sample:
-			spelled, _ = endpoint.CanonicalPath(segment) // its sample passed
+			spelled, _ = urlpath.Canonical(segment) // its sample passed
 			return "", fmt.Errorf("%q would match nothing; spell it %s", segment, strings.ReplaceAll(spelled[1:], "%2A", "*"))
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"backstay/internal/config"
-	"backstay/internal/endpoint"
+	"backstay/internal/urlpath"
 )
 
 // values are some of a resource's fields, by the names under which they are written.
@@ -112,7 +112,7 @@ func fillFromReply(template string, reply []byte) (string, error) {
 			text = value.Raw
 		}
 		segments[i] = url.PathEscape(text)
-		if canonical, err := endpoint.CanonicalPath(segments[i]); err != nil || text == "" || canonical != "/"+segments[i] || strings.Contains(text, "/") {
+		if canonical, err := urlpath.Canonical(segments[i]); err != nil || text == "" || canonical != "/"+segments[i] || strings.Contains(text, "/") {
 			return "", fmt.Errorf("the reply had no %s that is one segment of a path", segment)
 		}
 	}

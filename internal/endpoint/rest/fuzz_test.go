@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"backstay/internal/endpoint"
+	"backstay/internal/urlpath"
 )
 
 func FuzzABodyIsReadAsAServerReadsIt(f *testing.F) {
@@ -20,7 +20,7 @@ func FuzzABodyIsReadAsAServerReadsIt(f *testing.F) {
 			}
 		}
 		if path, err := fillFromReply("/things/{reply.id}", body); err == nil {
-			canonical, err := endpoint.CanonicalPath(path)
+			canonical, err := urlpath.Canonical(path)
 			if id, _ := strings.CutPrefix(path, "/things/"); err != nil || canonical != path || id == "" || strings.Contains(id, "/") {
 				t.Errorf("the rollback would go to %q", path)
 			}

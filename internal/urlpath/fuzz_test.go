@@ -1,4 +1,4 @@
-package endpoint
+package urlpath
 
 import (
 	"net/url"
@@ -12,11 +12,11 @@ func FuzzACanonicalPathHasOneReading(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, escaped string) {
-		canonical, err := CanonicalPath(escaped)
+		canonical, err := Canonical(escaped)
 		if err != nil {
 			return
 		}
-		if again, err := CanonicalPath(canonical); err != nil || again != canonical {
+		if again, err := Canonical(canonical); err != nil || again != canonical {
 			t.Errorf("%q is not settled: %q, %v", canonical, again, err)
 		}
 		// This is how a server reads it that decodes first, and resolves afterwards.

@@ -1,4 +1,4 @@
-package endpoint
+package urlpath
 
 import (
 	"path"
@@ -15,7 +15,7 @@ func TestCanonicalPath(t *testing.T) {
 		"": "/", "//": "/", "/a/./b//../c/": "/a/c/", "/../%2e%2E/%61": "/a", "/a%2fb": "/a%2Fb", "/café": "/caf%C3%A9", "/100%25": "/100%25",
 		"/a/..%2Fb": "", "/%252e": "", "/%25zz%252e": "", "/a;b": "", "/a%5Cb": "", "/a%0A": "", "/%C0%AE": "", "/%": "",
 	} {
-		if got, err := CanonicalPath(given); got != want || (err != nil) != (want == "") {
+		if got, err := Canonical(given); got != want || (err != nil) != (want == "") {
 			t.Errorf("%q gave %q, %v, want %q", given, got, err, want)
 		}
 	}
@@ -25,12 +25,12 @@ func TestACanonicalPathHasNothingLeftToResolve(t *testing.T) {
 	testbed.Seed(t)
 	pieces := rapid.SliceOf(rapid.SampledFrom([]string{"/", "/", ".", "..", "a", "%2e", "%2F", "%25", "2", "e", "é"}))
 	rapid.Check(t, func(t *rapid.T) {
-		canonical, err := CanonicalPath("/" + strings.Join(pieces.Draw(t, "pieces"), ""))
+		canonical, err := Canonical("/" + strings.Join(pieces.Draw(t, "pieces"), ""))
 		if err != nil {
 			return
 		}
 		decoded := strings.ReplaceAll(canonical, "%2F", "/")
-		if again, err := CanonicalPath(canonical); again != canonical || path.Clean(decoded+"/x") != strings.TrimSuffix(decoded, "/")+"/x" {
+		if again, err := Canonical(canonical); again != canonical || path.Clean(decoded+"/x") != strings.TrimSuffix(decoded, "/")+"/x" {
 			t.Fatalf("%q is read again as %q, %v, and by a server as %q", canonical, again, err, path.Clean(decoded))
 		}
 	})
