@@ -134,6 +134,7 @@ func (notifications) GetServerInformation() (name, vendor, version, spec string,
 	return "test", "test", "1", "1.2", nil
 }
 
+//nolint:unparam // the library exports only methods of this shape
 func (n notifications) Notify(_ string, _ uint32, _, _, body string, _ []string, _ map[string]dbus.Variant, _ int32) (uint32, *dbus.Error) {
 	n <- body
 	return 1, nil
