@@ -33,7 +33,7 @@ func BenchmarkPage(b *testing.B) {
 		builtCrate(s.Home, fmt.Sprint("~/code/app", i), 2020)
 	}
 	v := s.visit(s.Path("~/code"))
-	v.await("/disk", "app99")
+	v.awaitDisk("app99")
 	for _, view := range [][2]string{
 		{"waiting", "/"}, {"timeline", "/timeline"}, {"changes", "/timeline/c-5000"}, {"undo", "/timeline/c-5000/undo"}, {"disk", "/disk"},
 	} {

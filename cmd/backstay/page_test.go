@@ -69,10 +69,10 @@ func (v *visitor) get(path string) reply {
 	return v.send(http.StatusOK, "GET "+path, nil)
 }
 
-// await returns a view once it has a text.
-func (v *visitor) await(path, text string) (page reply) {
+// awaitDisk returns the Disk view once it has a text.
+func (v *visitor) awaitDisk(text string) (page reply) {
 	v.t.Helper()
-	testbed.Until(v.t, path+" shows "+text, func() bool { page = v.get(path); return strings.Contains(page.Stdout, text) })
+	testbed.Until(v.t, "the Disk view shows "+text, func() bool { page = v.get("/disk"); return strings.Contains(page.Stdout, text) })
 	return page
 }
 
@@ -199,16 +199,16 @@ func TestThePageCleansOnlyWhatWasShown(t *testing.T) {
 	target := builtCrate(s.Home, "~/code/app", 2020)
 	s.Write("~/code/app/Cargo.toml", "[package] # not committed")
 	v := s.with("BACKSTAY_LLM_URL="+model.URL, "BACKSTAY_LLM_MODEL=mock").visit(s.Path("~/code"))
-	stale := v.await("/disk", "Clean anyway").says("uncommitted changes")
+	stale := v.awaitDisk("Clean anyway").says("uncommitted changes")
 	v.send(http.StatusOK, "POST /disk/plan", nil)
-	v.await("/disk", "&lt;i&gt;long idle")
+	v.awaitDisk("&lt;i&gt;long idle")
 
 	s.Write(target+"/debug/tool", "built again")
 	v.press(http.StatusConflict, stale, "clean").says("Nothing was deleted")
 	if !s.Exists(target) {
 		t.Fatal("a stale page deleted it")
 	}
-	v.press(http.StatusOK, v.await("/disk", "Look again"), "clean").says("Freed", "No build output")
+	v.press(http.StatusOK, v.awaitDisk("Look again"), "clean").says("Freed", "No build output")
 	s.exits(0, "disk", "status", "--json").has("recent.0.path", target, "recent.0.by", "ui")
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"mime"
+	"net/http"
 	"net/url"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -84,7 +85,7 @@ func asDryRun(call endpoint.Call) endpoint.Call {
 	query := url.Values{}
 	maps.Copy(query, call.Query)
 	query.Set("dryRun", "All")
-	if call.Query = query; call.Method == "DELETE" {
+	if call.Query = query; call.Method == http.MethodDelete {
 		options, _ := deleteOptions(call) // they are our own
 		options.DryRun = query["dryRun"]
 		return withDeleteOptions(call, options)

@@ -40,11 +40,12 @@ func (v Veil) Hide(dst io.Writer, src io.Reader) error {
 	in, out := newDecoder(src), bufio.NewWriterSize(dst, 32<<10)
 	for {
 		start, err := in.Token()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err == nil && start != json.Delim('{') {
+		case err == nil && start != json.Delim('{'):
 			return errUnknownReply
-		} else if err == nil {
+		case err == nil:
 			err = v.copyReply(out, in)
 		}
 		if err == nil {
@@ -123,7 +124,7 @@ func (v Veil) copyItems(out *bufio.Writer, in *json.Decoder, kind any) error {
 		_, err = out.WriteString("null")
 		return err
 	}
-	out.WriteString("[")
+	_, _ = out.WriteString("[") // out keeps its first error for the next write, or the flush
 	for separator := ""; in.More(); separator = "," {
 		var item any
 		if err := in.Decode(&item); err != nil {
@@ -132,12 +133,12 @@ func (v Veil) copyItems(out *bufio.Writer, in *json.Decoder, kind any) error {
 		if err := v.hideItem(item, kind); err != nil {
 			return err
 		}
-		out.WriteString(separator)
+		_, _ = out.WriteString(separator) // as above
 		if _, err := out.Write(marshal(item)); err != nil {
 			return err
 		}
 	}
-	out.WriteString("]")
+	_, _ = out.WriteString("]") // as above
 	_, err := in.Token()
 	return err
 }

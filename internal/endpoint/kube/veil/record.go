@@ -59,7 +59,7 @@ func (r record) secrets() (all []object) {
 func pack(tree object) string {
 	var zipped bytes.Buffer
 	writer := gzip.NewWriter(&zipped)
-	writer.Write(marshal(tree))
+	_, _ = writer.Write(marshal(tree)) // it is to memory
 	writer.Close()
 	return encode(zipped.String())
 }
