@@ -44,23 +44,6 @@ func wantAnswer(t *testing.T, hook *exec.Cmd, decision, reason string) {
 	}
 }
 
-func TestLinePastALimitAsks(t *testing.T) {
-	t.Parallel()
-	nest := func(open, shut string, depth int) string {
-		return strings.Repeat(open, depth) + "ls" + strings.Repeat(shut, depth)
-	}
-	for _, c := range []struct{ name, line, cause string }{
-		{"long", "echo " + strings.Repeat("a", 1<<20), "1 MiB"},
-		{"substitutions", nest("echo $(", ")", 1000), "nest|deep"},
-		{"subshells", nest("( ", " )", 250_000), "nest|deep"},
-		{"arithmetic", "echo $((" + nest("(", ")", 500_000) + "))", "nest|deep"},
-		{"evals", nest("eval ", "", 1000), "nest|deep"},
-		{"recursion", "f() { f; f; }; f", "nest|deep"},
-	} {
-		t.Run(c.name, func(t *testing.T) { wantAnswer(t, hookBefore(newProject(t), c.line), "ask", c.cause) })
-	}
-}
-
 func openLedger(t testing.TB, h *testbed.Home) *sql.DB {
 	h.Must("backstay", "run", "--", "touch", "made")
 	db, err := sql.Open("sqlite3", "file:"+h.Path("~/state/backstay/ledger.db")+"?_txlock=immediate")

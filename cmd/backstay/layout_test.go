@@ -27,7 +27,7 @@ var layers = []string{
 	"policy",
 	"effect",
 	"socket autostart",
-	"account durable text urlpath testbed",
+	"account durable text urlpath yamltree testbed",
 }
 
 // imports maps each package below internal to what it imports, tests aside.

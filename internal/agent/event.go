@@ -8,28 +8,63 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
 
-const maxEvent = 64 << 20
+// The limits on an event.
+const (
+	maxEvent = 64 << 20
+	maxItems = 10_000 // members of an object, edits of a file, files of a patch
+	maxPath  = 4096
+)
+
+var errTooMany = fmt.Errorf("it has over %d keys, edits or files; split it up", maxItems)
 
 // fields are the members of a JSON object.
 type fields map[string]gjson.Result
 
 func readEvent(in io.Reader) (fields, error) {
-	data, err := io.ReadAll(io.LimitReader(in, maxEvent+1))
+	data, err := readAtMost(in, maxEvent+1)
 	if len(data) > maxEvent {
 		return nil, fmt.Errorf("the hook event is over the limit of %d MiB", maxEvent>>20)
 	} else if err != nil {
 		return nil, fmt.Errorf("the hook event can't be read: %w", err)
 	}
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	event := gjson.ParseBytes(data)
+	event := gjson.Parse(unsafe.String(unsafe.SliceData(data), len(data))) // nothing writes to it again
 	if !json.Valid(data) || !event.IsObject() {
 		return nil, errors.New("the hook event is malformed: it is not one JSON object")
 	}
-	return event.Map(), nil
+	return membersOf(event)
+}
+
+// readAtMost takes all the room at once for input that is not small. Pages that it doesn't fill cost nothing, where growing leaves copies.
+func readAtMost(in io.Reader, limit int) ([]byte, error) {
+	const small = 1 << 20
+	data, err := io.ReadAll(io.LimitReader(in, small))
+	if err != nil || len(data) < small {
+		return data, err
+	}
+	all := bytes.NewBuffer(append(make([]byte, 0, limit+bytes.MinRead), data...))
+	_, err = all.ReadFrom(io.LimitReader(in, int64(limit-small)))
+	return all.Bytes(), err
+}
+
+// membersOf lets the last of two equal keys win, as every client does. What is no object has no members.
+func membersOf(object gjson.Result) (fields, error) {
+	members, count := fields{}, 0
+	if !object.IsObject() {
+		return members, nil
+	}
+	for key, value := range object.ForEach {
+		if count++; count > maxItems {
+			return nil, errTooMany
+		}
+		members[key.Str] = value
+	}
+	return members, nil
 }
 
 // get returns the first of the space-separated keys that has a value.
@@ -100,23 +135,30 @@ func (c Client) action(call call) (*action, error) {
 	case i < 0:
 		return nil, nil
 	}
-	act, err := c.tools[i].read(argumentsOf(call.input))
+	var act *action
+	arguments, err := argumentsOf(call.input)
+	if err == nil {
+		act, err = c.tools[i].read(arguments)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the hook event's input for %s is malformed: %w", call.tool, err)
 	}
-	if act != nil {
-		act.tool = call.tool
+	if act == nil {
+		return nil, nil
 	}
-	return act, nil
+	if act.tool = call.tool; act.unread {
+		act.text = call.input.Raw
+	}
+	return act, act.checkSize(call.dir)
 }
 
 // argumentsOf also takes an object inside a string, and a tool's free text, which it calls "input".
-func argumentsOf(input gjson.Result) fields {
+func argumentsOf(input gjson.Result) (fields, error) {
 	if input.Type != gjson.String {
-		return input.Map()
+		return membersOf(input)
 	}
 	if inner := gjson.Parse(input.Str); inner.IsObject() && json.Valid([]byte(input.Str)) {
-		return inner.Map()
+		return membersOf(inner)
 	}
-	return fields{"input": input}
+	return fields{"input": input}, nil
 }

@@ -6,12 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"backstay/internal/catalog/patchtext"
 	"backstay/internal/gate"
+	"backstay/internal/shell"
 )
 
 // A tool is one of a client's tools that runs a shell or changes files.
@@ -32,6 +34,7 @@ type action struct {
 
 	changes []fileChange
 	text    string // all that it would write
+	unread  bool   // the call's whole input stands in for text
 }
 
 type fileChange struct {
@@ -44,6 +47,19 @@ type fileChange struct {
 type rewrite func(old string) (edited string, sure bool)
 
 func unforeseeable(string) (string, bool) { return "", false }
+
+// checkSize comes before all work that grows faster than the event.
+func (a *action) checkSize(dir string) error {
+	switch {
+	case len(a.line) > shell.MaxSource || slices.ContainsFunc(a.argv, func(arg string) bool { return len(arg) > shell.MaxSource }):
+		return shell.ErrTooLong
+	case len(a.changes) > maxItems:
+		return errTooMany
+	case len(dir)+len(a.dir) > maxPath || slices.ContainsFunc(a.changes, func(c fileChange) bool { return len(c.path) > maxPath }):
+		return fmt.Errorf("a path is over the limit of %d bytes", maxPath)
+	}
+	return nil
+}
 
 func (a *action) request(dir, home string) gate.Request {
 	r := gate.Request{Line: a.line, Argv: a.argv, Dir: resolve(a.dir, dir, home), Env: os.Environ()}
@@ -107,14 +123,17 @@ func (t fileTool) read(in fields) (*action, error) {
 		a.changes[0].apply = func(string) (string, bool) { return a.text, true }
 	case in.has("edits"):
 		var edits []fields
-		for _, edit := range in.get("edits").Array() {
-			edits = append(edits, edit.Map())
+		for _, edit := range in.get("edits").ForEach {
+			members, err := membersOf(edit)
+			if edits = append(edits, members); err != nil || len(edits) > maxItems {
+				return nil, errTooMany
+			}
 		}
 		a.text, a.changes[0].apply = in.get("edits").Raw, t.replacing(edits...)
-	case in.has(t.old):
+	case in.has(t.old) && len(in.text(t.old))+len(in.text(t.new)) <= shell.MaxSource:
 		a.text, a.changes[0].apply = fmt.Sprintf("replace %q with %q, everywhere: %t", in.text(t.old), in.text(t.new), in.get(t.all).Bool()), t.replacing(in)
 	default:
-		a.text = fmt.Sprint(in)
+		a.unread = true
 	}
 	return a, nil
 }
@@ -128,7 +147,10 @@ func (t fileTool) replacing(edits ...fields) rewrite {
 				return "", false
 			}
 			if edit.get(t.all).Bool() {
-				count = -1
+				count = strings.Count(text, old)
+			}
+			if len(text)+count*len(edit.text(t.new)) > shell.MaxSource { // each edit may multiply it
+				return "", false
 			}
 			text = strings.Replace(text, old, edit.text(t.new), count)
 		}

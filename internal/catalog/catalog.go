@@ -80,6 +80,9 @@ func lookupIn(name string, families ...[]program) func(*shell.Command) {
 // among reports whether word is in a space-separated list, where an item
 // that ends in * matches any suffix.
 func among(word, list string) bool {
+	if !strings.Contains(list, word) && !strings.Contains(list, "*") { // far quicker than splitting it
+		return false
+	}
 	for item := range strings.FieldsSeq(list) {
 		if stem, wild := strings.CutSuffix(item, "*"); word == item || wild && strings.HasPrefix(word, stem) {
 			return true

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-
 	"backstay/internal/shell"
+	"backstay/internal/yamltree"
 )
 
 // A Destination is the remote system that a command would act on, as far as
@@ -135,7 +134,7 @@ func kubeContext(c *shell.Command, view shell.View) Destination {
 	for _, file := range filepath.SplitList(cmp.Or(a.value("--kubeconfig"), c.Getenv("KUBECONFIG"), c.Getenv("HOME")+"/.kube/config")) {
 		var one kubeconfig
 		data, err := view.ReadFile(c.Resolve(file), shell.MaxSource)
-		if err == nil && yaml.Unmarshal(data, &one) != nil {
+		if err == nil && yamltree.Unmarshal(string(data), &one) != nil {
 			return Destination{Label: "kube config " + file + ", which can't be read", Settings: string(data)}
 		}
 		merged = kubeconfig{cmp.Or(merged.Current, one.Current), append(merged.Contexts, one.Contexts...), append(merged.Clusters, one.Clusters...)}

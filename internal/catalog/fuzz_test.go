@@ -110,6 +110,9 @@ func fuzzFile(f *testing.F, line, name, start string, seeds ...string) {
 	}
 	p := newPen(f)
 	f.Fuzz(func(t *testing.T, content string) {
+		if start != "" {
+			content = strings.ReplaceAll(content, "\x00", "") // a binary file is not read
+		}
 		testbed.Check(t, os.WriteFile(p.path(name), []byte(start+content), 0o644))
 		if start != "" && !p.judge(t, line) || !p.judge(t, "("+line+"); rm canary") {
 			t.Error("the deletion was missed")

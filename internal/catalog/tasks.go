@@ -8,9 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/goccy/go-yaml"
-
 	"backstay/internal/shell"
+	"backstay/internal/yamltree"
 )
 
 // A taskBook is the named tasks of a justfile, a Taskfile or a mise.toml.
@@ -169,9 +168,9 @@ func carryTaskfile(c *shell.Command) {
 }
 
 func (b taskBook) readTaskfile(text string) {
-	const longest = 128 << 10 // the YAML parser is slow on deep nesting
+	const longest = 128 << 10 // parsing is slow, and the line is not charged for it
 	var file struct{ Vars, Tasks map[string]any }
-	if len(text) > longest || yaml.Unmarshal([]byte(text), &file) != nil {
+	if len(text) > longest || yamltree.Unmarshal(text, &file) != nil {
 		return
 	}
 	b.vars["CLI_ARGS"], b.vars["ROOT_DIR"] = "", b.c.Dir()

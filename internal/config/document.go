@@ -3,28 +3,15 @@ package config
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
-)
 
-// No file that a person writes comes near these. They bound what a hostile one costs.
-const (
-	maxNesting = 16
-	maxIndent  = 64
-	maxKey     = 128
-	// maxAliased is how many bytes a file's aliases may stand for, counting a few for each value.
-	maxAliased = 1 << 20
+	"backstay/internal/yamltree"
 )
 
 // readDocument reads the only YAML document in text, and gives any error the file's name and a line.
 func readDocument(path string, text []byte, top keys) error {
-	body, err := parseDocument(string(text))
+	body, err := yamltree.Parse(string(text))
 	if err == nil && body != nil {
 		err = top.read(body)
 	}
@@ -38,103 +25,4 @@ func locate(path string, err error) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
-}
-
-// parseDocument returns a tree with no anchors, aliases or tags, or nil if text holds nothing.
-func parseDocument(text string) (ast.Node, error) {
-	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n")) // it would count a comment's CRLF as two lines
-	if err := checkShape(tokens); err != nil {
-		return nil, err
-	}
-	file, err := parser.Parse(tokens, 0)
-	if err != nil {
-		return nil, err
-	}
-	docs := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool {
-		return doc.Body == nil || doc.Body.Type() == ast.NullType || doc.Body.Type() == ast.DirectiveType
-	})
-	switch len(docs) {
-	case 0:
-		return nil, nil
-	case 1:
-		return (&aliases{anchors: map[string]anchor{}}).resolve(docs[0].Body)
-	}
-	return nil, mistake(docs[1].Body, "what follows --- is a second document, and would be ignored")
-}
-
-// checkShape comes before the parser, which keeps with each node a copy of all the keys above it.
-func checkShape(tokens token.Tokens) error {
-	depth := 0
-	for _, t := range tokens {
-		problem := ""
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth = max(depth-1, 0)
-		case token.MappingKeyType:
-			problem = "a ? can't start a key; put it in quotes"
-		case token.MappingValueType:
-			if t.Prev != nil && len(t.Prev.Value) > maxKey {
-				problem = "this key is too long"
-			}
-		}
-		opensBlock := t.Type == token.SequenceEntryType || depth == 0 && t.NextType() == token.MappingValueType
-		if depth > maxNesting || opensBlock && t.Position.Column > maxIndent {
-			problem = "this is nested too deeply"
-		}
-		if problem != "" {
-			return &yaml.SyntaxError{Message: problem, Token: t}
-		}
-	}
-	return nil
-}
-
-// aliases replaces each alias with the node that it names, and keeps count of how large that makes the tree.
-type aliases struct {
-	anchors       map[string]anchor
-	size, aliased int
-}
-
-type anchor struct {
-	node ast.Node
-	size int
-}
-
-func (a *aliases) resolve(node ast.Node) (_ ast.Node, err error) {
-	a.size += 4 + len(node.GetToken().Value)
-	switch n := node.(type) {
-	case *ast.AnchorNode:
-		before := a.size
-		node, err = a.resolve(n.Value)
-		a.anchors[n.Name.GetToken().Value] = anchor{node, a.size - before}
-	case *ast.AliasNode:
-		named, ok := a.anchors[n.Value.GetToken().Value]
-		if !ok {
-			return nil, mistake(n, "%s names no anchor; if the * is a wildcard, put the value in quotes", n)
-		}
-		if a.size, a.aliased = a.size+named.size, a.aliased+named.size; a.aliased > maxAliased {
-			return nil, mistake(n, "the aliases stand for too much")
-		}
-		return named.node, nil
-	case *ast.TagNode:
-		if !slices.Contains([]string{"!!str", "!!int", "!!bool", "!!seq", "!!map"}, n.Start.Value) {
-			return nil, mistake(n, "%s would be read as a tag; put the value in quotes", n.Start.Value)
-		}
-		return a.resolve(n.Value)
-	case *ast.LiteralNode:
-		return a.resolve(n.Value)
-	case *ast.MappingNode:
-		for i := 0; i < len(n.Values) && err == nil; i++ {
-			_, err = a.resolve(n.Values[i])
-		}
-	case *ast.MappingValueNode:
-		a.size += len(n.Key.GetToken().Value)
-		n.Value, err = a.resolve(n.Value)
-	case *ast.SequenceNode:
-		for i := 0; i < len(n.Values) && err == nil; i++ {
-			n.Values[i], err = a.resolve(n.Values[i])
-		}
-	}
-	return node, err
 }

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+
+	"backstay/internal/yamltree"
 	"github.com/goccy/go-yaml/token"
 )
 
@@ -19,7 +20,7 @@ type reader func(ast.Node) error
 type keys map[string]reader
 
 func mistake(at ast.Node, format string, args ...any) error {
-	return &yaml.SyntaxError{Message: fmt.Sprintf(format, args...), Token: at.GetToken()}
+	return yamltree.Mistake(at, format, args...)
 }
 
 func isNull(node ast.Node) bool { return node.Type() == ast.NullType }

@@ -17,6 +17,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"backstay/internal/policy"
+	"backstay/internal/shell"
 )
 
 // ProjectFile is the name of a project's own rules, at the top of its workspace.
@@ -165,6 +166,9 @@ func splitWords(line, home string) (words []string, err error) {
 	if strings.Contains(line, "\n") {
 		return nil, errors.New("a command takes one line")
 	}
+	if !strings.ContainsFunc(line, isSpecial) { // as most are, and the parser is slow to set up
+		return strings.Fields(line), nil
+	}
 	settings := &expand.Config{Env: expand.ListEnviron("HOME="+home, "USERPROFILE="+home)}
 	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(line)) {
 		if err != nil || !isLiteral(word.Parts) {
@@ -179,8 +183,13 @@ func splitWords(line, home string) (words []string, err error) {
 	return words, nil
 }
 
+func isSpecial(r rune) bool { return r < ' ' || r > 'z' || strings.ContainsRune("!\"#$&'();<>[\\`", r) }
+
 func isLiteral(parts []syntax.WordPart) bool {
 	word := &syntax.Word{Parts: parts}
+	if shell.Braces(word) > shell.MaxBraces {
+		return false
+	}
 	syntax.SplitBraces(word)
 	return !slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
 		switch part := part.(type) {

@@ -95,16 +95,34 @@ func indexRules(matchers []*matcher) *Rules {
 	return r
 }
 
+// These bound the matching of one request, which is its words times the rules. What is left may match any rule.
+const (
+	maxRuleEffort = 4 << 20
+	maxHits       = 10_000
+)
+
+func (r *Rules) gravest() *Rule {
+	return &slices.MaxFunc(r.guards, func(a, b *matcher) int { return cmp.Compare(a.Action, b.Action) }).Rule
+}
+
 // Against returns every deny and hold rule that matches, once for each command
 // that it matches: denies first, and among those the certain ones.
 func (r *Rules) Against(commands []effect.Invocation, findings []effect.Finding) (hits []Hit) {
 	if r == nil || len(r.guards) == 0 {
 		return nil
 	}
+	effort := 0
 	for _, s := range suspects(commands, findings) {
 		candidates := [][]*matcher{r.byProgram[s.program], r.anyProgram}
 		if hasHole(s.program) {
 			candidates = [][]*matcher{r.guards}
+		}
+		for _, matchers := range candidates {
+			effort += len(matchers) * (1 + len(s.Argv) + len(s.reaches))
+		}
+		if effort > maxRuleEffort || len(hits) > maxHits {
+			hits = append(hits, Hit{Rule: r.gravest(), Command: s.Command})
+			break
 		}
 		for _, matchers := range candidates {
 			for _, m := range matchers {

@@ -21,8 +21,10 @@ import (
 const (
 	MaxSource = 1 << 20 // bytes in a line, a script, or one expanded value
 	MaxDepth  = 64      // nested blocks, substitutions, functions, wrappers and scripts
+	MaxBraces = 256     // unquoted in one word, as splitting them takes quadratic space
 
-	maxSteps       = 100_000 // commands followed, counting each turn of a loop
+	maxSteps       = 100_000 // commands followed, files looked at and effects found; longer work counts as several
+	maxMatches     = 20_000  // of one glob; past this it stays unresolved
 	maxGlobEntries = 200_000 // names read for globs; past this a glob stays unresolved
 	maxChain       = 2000    // commands joined by &&, || and |, each of which takes stack
 	maxStates      = 8       // paths followed side by side before they are merged
@@ -156,7 +158,11 @@ func (a *analysis) spendOn(value string) bool {
 }
 
 func (a *analysis) record(e effect.Effect) {
-	if !a.seen[e] {
+	steps := 1 // for all that will be done with it
+	if !e.Kind.OnFiles() {
+		steps = 4 // each becomes a reason
+	}
+	if !a.seen[e] && a.spend(steps) {
 		a.seen[e] = true
 		a.result.Effects = append(a.result.Effects, e)
 	}
@@ -168,10 +174,14 @@ func parse(src string) (*syntax.File, error) {
 		return nil, ErrTooLong
 	}
 	as := func(lang syntax.LangVariant) (*syntax.File, error) {
-		return syntax.NewParser(syntax.Variant(lang)).Parse(&shallowReader{rest: src}, "")
+		file, err := syntax.NewParser(syntax.Variant(lang)).Parse(&shallowReader{rest: src}, "")
+		if err == nil && len(src) > maxHeight && isTooTall(file) {
+			return nil, ErrTooComplex
+		}
+		return file, err
 	}
 	file, err := as(syntax.LangBash)
-	if err == nil || errors.Is(err, ErrTooDeep) {
+	if err == nil || errors.Is(err, ErrTooDeep) || errors.Is(err, ErrTooComplex) {
 		return file, err
 	}
 	if file, zshErr := as(syntax.LangZsh); zshErr == nil {

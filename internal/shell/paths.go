@@ -38,8 +38,12 @@ func (c *Command) Resolve(word string) string { return c.resolve(word, true) }
 func (c *Command) resolve(word string, followLast bool) string {
 	const maxLinks = 40
 	path := c.abs(word)
-	if !c.Local() || isSink(path) {
+	if !c.Local() || isSink(path) || c.a.err != nil {
 		return path
+	}
+	// Each folder on the way is spelled out, here and by all who look at the result.
+	if len(path) > 1024 && !c.a.spend(strings.Count(path, "/")*(len(path)>>8)) {
+		return c.a.holes.unseen("…")
 	}
 	volume := filepath.VolumeName(path)
 	rest := strings.Split(filepath.ToSlash(path[len(volume):]), "/")
@@ -50,8 +54,10 @@ func (c *Command) resolve(word string, followLast bool) string {
 	for links := 0; len(rest) > 0; {
 		name := rest[0]
 		rest = rest[1:]
-		if _, fresh := c.From(filepath.Base(done), Fresh); name == ".." && !Known(done) && !fresh {
-			return c.a.holes.unseen(c.Show(word))
+		if name == ".." && !Known(done) {
+			if _, fresh := c.From(filepath.Base(done), Fresh); !fresh {
+				return c.a.holes.unseen(c.Show(word))
+			}
 		}
 		next := c.spell(filepath.Join(done, name))
 		target := ""
@@ -117,7 +123,7 @@ func (c *Command) readlink(path string) string {
 		return ""
 	}
 	target, asked := c.a.links[path]
-	if !asked {
+	if !asked && c.a.spend(1) {
 		target, _ = c.a.View.Readlink(path) // anything else is not a link
 		c.a.links[path] = target
 	}
@@ -315,7 +321,7 @@ func (c *Command) reader(word string) func() (string, bool) {
 			return "", false
 		}
 		data, err := c.a.View.ReadFile(path, MaxSource)
-		if err != nil || slices.Contains(data, 0) || !c.a.spend(len(data)>>8) {
+		if err != nil || slices.Contains(data, 0) || !c.a.spend(1+len(data)>>8) {
 			return "", false
 		}
 		return disarm(strings.TrimPrefix(string(data), "\uFEFF")), true

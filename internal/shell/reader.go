@@ -3,6 +3,8 @@ package shell
 import (
 	"io"
 	"runtime"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // maxParserFrames is far more than [MaxDepth] levels of any construct need.
@@ -24,4 +26,22 @@ func (r *shallowReader) Read(p []byte) (int, error) {
 	n := copy(p, r.rest)
 	r.rest = r.rest[n:]
 	return n, nil
+}
+
+// maxHeight is more than [maxChain] commands need.
+const maxHeight = 10_000
+
+// isTooTall finds the chains, such as 1+1+…, that the parser reads in a loop, and all that follows it by recursion.
+func isTooTall(file *syntax.File) (tooTall bool) {
+	height := 0
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if node == nil {
+			height--
+		} else {
+			height++
+		}
+		tooTall = tooTall || height > maxHeight
+		return !tooTall
+	})
+	return tooTall
 }

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -11,6 +12,7 @@ import (
 // must be called once the statement has been followed.
 func (a *analysis) redirect(f frame, s *state, stmt *syntax.Stmt) (frame, func()) {
 	var writes []func()
+	name := sync.OnceValue(func() string { return commandName(stmt) })
 	for _, r := range stmt.Redirs {
 		switch r.Op {
 		case syntax.Hdoc, syntax.DashHdoc:
@@ -21,7 +23,7 @@ func (a *analysis) redirect(f frame, s *state, stmt *syntax.Stmt) (frame, func()
 			continue
 		}
 		for _, word := range a.fields(f, s, r.Word) {
-			c := &Command{Args: []string{commandName(stmt), r.Op.String(), word}, a: a, frame: f, state: s}
+			c := &Command{Args: []string{name(), r.Op.String(), word}, a: a, frame: f, state: s}
 			duplicates := r.Op == syntax.DplIn || r.Op == syntax.DplOut && strings.Trim(word, "0123456789-") == ""
 			switch {
 			case r.Op == syntax.RdrIn:

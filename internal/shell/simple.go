@@ -128,7 +128,7 @@ func (a *analysis) eval(f frame, s *state, src string) outcome {
 
 // parse reads code that c would run. If it can't, it records why and returns false.
 func (c *Command) parse(src string) ([]*syntax.Stmt, bool) {
-	if c.RefuseDownload(src) || !c.a.spendOn(src) {
+	if c.RefuseDownload(src) || !c.a.spendOn(src) || !c.a.spend(len(src)>>6) {
 		return nil, false
 	}
 	file, err := parse(src)

@@ -217,7 +217,10 @@ func (x *expansion) readDir(dir string) ([]fs.DirEntry, error) {
 	} else {
 		entries, err = x.View.ReadDir(dir)
 	}
-	x.globbed += 8 + len(entries)
+	x.globbed += 8
+	for _, entry := range entries {
+		x.globbed += 1 + len(entry.Name())>>5
+	}
 	if onTheWay || errors.Is(err, fs.ErrPermission) {
 		err = nil
 	}
@@ -287,13 +290,39 @@ func (a *analysis) fieldsAndState(f frame, s *state, words []*syntax.Word) ([]st
 	return all, s
 }
 
+// Braces counts the braces of a word that may open an expansion.
+func Braces(word *syntax.Word) (count int) {
+	for _, part := range word.Parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			count += strings.Count(lit.Value, "{")
+		}
+	}
+	return count
+}
+
+// globCost is the steps that it takes to compile a word's wildcards.
+func globCost(word *syntax.Word) (steps int) {
+	for _, part := range word.Parts {
+		if lit, ok := part.(*syntax.Lit); ok && strings.ContainsAny(lit.Value, "*?[") {
+			steps += 4 + len(lit.Value)>>2
+		}
+	}
+	return steps
+}
+
 func (x *expansion) fields(word *syntax.Word) (fields []string) {
-	cfg, listed := x.config(), x.globbed
+	cfg, listed, braces := x.config(), x.globbed, Braces(word)
+	if braces > MaxBraces {
+		x.fail(ErrTooComplex)
+	}
+	if !x.spend(globCost(word)) {
+		return nil
+	}
 	for field, err := range expand.FieldsSeq(cfg, x.asArgument(word)) {
-		if err != nil || x.globbed > maxGlobEntries {
+		if err != nil || x.globbed > maxGlobEntries || len(fields) == maxMatches {
 			return x.unglobbed(cfg, word)
 		}
-		if fields = append(fields, x.sound(word, field, nil)); len(fields)%2 == 0 && !x.spend(1) {
+		if fields = append(fields, x.sound(word, field, nil)); !x.spend(1 - len(fields)%2 + braces>>2) {
 			break
 		}
 	}

@@ -57,8 +57,12 @@ func New(c *shell.Command, assignments []string) *File {
 
 // Read adds the rules and variables of a file, and reports whether it could be read.
 func (f *File) Read(name string) bool {
+	const opening = 16 << 10 // as many bytes as take the same time
+	if f.depth > maxDepth || !f.afford(opening) {
+		return false
+	}
 	src, ok := f.c.ReadFile(name)
-	if !ok || f.depth > maxDepth || !f.afford(len(src)) || f.c.RefuseDownload(src) {
+	if !ok || !f.afford(len(src)) || f.c.RefuseDownload(src) {
 		return false
 	}
 	f.depth++

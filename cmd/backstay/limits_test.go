@@ -1,0 +1,270 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"backstay/internal/testbed"
+)
+
+const mib = 1 << 20
+
+// A limit is input at or past a stated limit, or of a kind that explodes.
+type limit struct {
+	name string
+	// try sends it, checks the answer, and returns the processes that gave that.
+	try func(*site) []*os.ProcessState
+}
+
+// A text is made when it is needed. This process must stay small, as Linux counts its peak in that of each child.
+type text func() string
+
+func plain(s string) text { return func() string { return s } }
+
+// filled repeats unit between start and end as often as fits in size bytes. A § in it counts the repeats.
+func filled(size int, start, unit, end string) text {
+	return func() string {
+		var b strings.Builder
+		b.WriteString(start)
+		for i := 0; ; i++ {
+			next := strings.ReplaceAll(unit, "§", fmt.Sprint(i))
+			if b.Len()+len(next)+len(end) > size {
+				return b.String() + end
+			}
+			b.WriteString(next)
+		}
+	}
+}
+
+func times(count int, start, unit, end string) text {
+	return filled(len(start)+count*len(unit)+len(end), start, unit, end)
+}
+
+func nested(depth int, open, shut string) text {
+	return func() string { return strings.Repeat(open, depth) + "ls" + strings.Repeat(shut, depth) }
+}
+
+// files are those of the project, or with ~ of the home.
+type files map[string]text
+
+// hooked sends an event to the hook. The answer is a pattern for the decision, a colon and the reason.
+func hooked(event func(dir string) io.Reader, answer string, all ...files) func(*site) []*os.ProcessState {
+	return func(s *site) []*os.ProcessState {
+		for _, set := range all {
+			for name, content := range set {
+				s.Write(name, content())
+			}
+		}
+		cmd := s.command("hook", "claude")
+		cmd.Stdin = event(s.Project)
+		r := reply{s.t, cmd.Args[1:], testbed.Run(s.t, cmd)}.exited(0)
+		if len(r.Stdout) > 64<<10 {
+			r.fail("its answer has %d bytes", len(r.Stdout))
+		}
+		decision, reason := decisionIn(r.Stdout)
+		r.Stdout = decision + ": " + reason
+		r.says("(?s)^(" + answer + ")")
+		return []*os.ProcessState{cmd.ProcessState}
+	}
+}
+
+func line(command text, answer string, all ...files) func(*site) []*os.ProcessState {
+	return hooked(func(dir string) io.Reader {
+		return strings.NewReader(claudeEvent("before", dir, "call", "Bash", command()))
+	}, answer, all...)
+}
+
+// event sends a call of a tool, whose input repeats unit until the event has nearly size bytes.
+func event(size int, tool, start, unit, end, answer string) func(*site) []*os.ProcessState {
+	return hooked(func(dir string) io.Reader {
+		parts := []io.Reader{strings.NewReader(fmt.Sprintf(`{"hook_event_name":"PreToolUse","tool_use_id":"1","cwd":%q,"tool_name":%q,"tool_input":%s`, dir, tool, start))}
+		chunk := filled(64<<10, "", unit, "")()
+		for range (size - 1024) / len(chunk) {
+			parts = append(parts, strings.NewReader(chunk))
+		}
+		return io.MultiReader(append(parts, strings.NewReader(end+"}"))...)
+	}, answer)
+}
+
+// ran runs backstay with an input, through a broker.
+func ran(stdin text, code int, answer string, args ...string) func(*site) []*os.ProcessState {
+	return func(s *site) []*os.ProcessState {
+		s.serve("--same-user", "--config", s.Write("~/broker.yaml", "rules: [allow: head *]"))
+		cmd := s.command(args...)
+		cmd.Stdin = strings.NewReader(stdin())
+		reply{s.t, args, testbed.Run(s.t, cmd)}.exited(code).says(answer)
+		s.stop(os.Interrupt)
+		return []*os.ProcessState{cmd.ProcessState, s.broker.ProcessState}
+	}
+}
+
+// posted sends a line to a broker's API.
+func posted(command text, status int, answer string) func(*site) []*os.ProcessState {
+	return func(s *site) []*os.ProcessState {
+		s.serve("--same-user")
+		s.wantAnswer("POST /v1/run", fmt.Sprintf(`{"dir": %q, "line": %q}`, s.Project, command()), status, answer)
+		s.stop(os.Interrupt)
+		return []*os.ProcessState{s.broker.ProcessState}
+	}
+}
+
+// laughs returns definitions of which each uses the one before it many times: % is its number, and § that of the other.
+func laughs(start, definition, end string) text {
+	return func() string {
+		for i := range 30 {
+			start += strings.NewReplacer("%", fmt.Sprint(i+1), "§", fmt.Sprint(i)).Replace(definition)
+		}
+		return start + end
+	}
+}
+
+const (
+	passes     = "silent"
+	tooLong    = "ask: .*1 MiB"
+	tooDeep    = "ask: .*(nest|deep)"
+	tooComplex = "ask: .*split it up"
+	userConfig = "~/.config/backstay/config.yaml"
+)
+
+func limits() []limit {
+	wide := files{}
+	for i := range 60 {
+		wide[fmt.Sprint("wide/", i, "/", strings.Repeat("a", 200))] = plain("")
+	}
+	return []limit{
+		{"line/at", line(filled(mib, "echo ", "a", ""), passes)},
+		{"line/past", line(filled(mib+1, "echo ", "a", ""), tooLong)},
+		{"line/words-read", line(filled(mib, "cat", " f§", ""), tooComplex)},
+		{"line/words-deleted", line(filled(mib, "rm -f", " f§", ""), tooComplex)},
+		{"line/words-made", line(filled(mib, "touch", " f§", ""), tooComplex)},
+		{"line/words-unknown", line(filled(mib, "house", " ../f§", ""), tooComplex)},
+		{"line/most-files", line(filled(180_000, "rm -f", " f§", ""), passes)},
+		{"line/one-letter-words", line(filled(mib, "echo", " a", ""), tooComplex)},
+		{"line/path", line(filled(mib, "rm ", "a/", "a"), tooComplex)},
+		{"line/here-document", line(filled(mib, "cat >notes <<EOF\n", "token=x§\n", "EOF"), passes)},
+		{"line/credentials", line(filled(mib, "house", " mysql -p§ token:", ""), tooComplex)},
+		{"line/variables", line(filled(mib, "", "v§=x;", ""), tooComplex)},
+		{"line/branches", line(filled(mib, "", "if house; then v§=x; fi;", ""), tooComplex)},
+		{"line/redirections", line(filled(mib, "echo", " >f§", ""), tooComplex)},
+		{"line/moves", line(filled(mib, "", "mv notes f§;", ""), tooComplex)},
+		{"line/git", line(filled(mib, "", "git checkout b§;", ""), tooComplex)},
+		{"line/git-paths", line(filled(mib, "git checkout --", " f§", ""), tooComplex)},
+		{"line/find", line(filled(mib, "find . -name a", " -o -name f§", " -delete"), passes)},
+		{"line/held", line(filled(mib, "", "kubectl delete ns n§;", ""), "ask")},
+		{"line/python", line(filled(mib, `python3 -c "`, "os.remove('f§');", `"`), tooComplex)},
+		{"line/sql", line(filled(mib, `psql -c "`, "drop table t§;", `"`), tooComplex)},
+		{"line/sed", line(filled(mib, `sed -i '`, "s/a/b/w f§\n", `' notes`), tooComplex)},
+		{"line/awk", line(filled(mib, `awk '`, "{ print $§ }", `' notes`), passes)},
+		{"value/at", line(times(20, "a=x;", "a=$a$a;", ""), passes)},
+		{"value/past", line(times(21, "a=x;", "a=$a$a;", ""), tooLong)},
+		{"value/printf", line(plain("printf %999999999s x | sh"), "")},
+		{"script/at", line(plain("sh job"), passes, files{"job": filled(mib, "", "echo §\n", "")})},
+		{"script/past", line(plain("sh job"), passes, files{"job": filled(2*mib, "", "echo §\n", "")})},
+		{"nesting/at", line(nested(60, "{ ", "; }"), passes)},
+		{"nesting/past", line(nested(64, "{ ", "; }"), tooDeep)},
+		{"nesting/substitutions", line(nested(1000, "echo $(", ")"), tooDeep)},
+		{"nesting/subshells", line(nested(250_000, "( ", " )"), tooDeep)},
+		{"nesting/arithmetic", line(func() string { return "echo $((" + nested(500_000, "(", ")")() + "))" }, tooDeep)},
+		{"nesting/sum", line(filled(mib, "echo $((1", "+1", "))"), tooComplex)},
+		{"nesting/evals", line(nested(1000, "eval ", ""), tooDeep)},
+		{"nesting/wrappers", line(filled(mib, "", "env ", "ls"), tooComplex)},
+		{"chain/at", line(times(1999, "", "ls && ", "ls"), passes)},
+		{"chain/past", line(times(2001, "", "ls && ", "ls"), tooComplex)},
+		{"commands/at", line(times(99_000, "", "ls;", ""), passes)},
+		{"commands/past", line(times(100_001, "", "ls;", ""), tooComplex)},
+		{"braces/at", line(plain("rm -f f{1..16384}"), passes)},
+		{"braces/past", line(plain("rm -f f{1..16385}"), tooComplex)},
+		{"braces/product", line(times(60, "rm ", "{a,b}", ""), tooComplex)},
+		{"braces/range", line(plain("echo {1..999999999999}"), tooComplex)},
+		{"braces/many", line(filled(mib, "echo", " {1..16384}", ""), tooComplex)},
+		{"braces/long", line(filled(mib, "echo {1..16384}", "a", ""), tooComplex+"|"+tooLong)},
+		{"braces/open", line(filled(mib, "echo ", "{a,", ""), tooComplex)},
+		{"glob/product", line(times(12, "rm -r wide/", "*/../", "*"), passes, wide)},
+		{"glob/backtracking", line(times(100, "rm wide/*/", "*a", "b"), passes, wide)},
+		{"glob/many", line(filled(mib, "ls", " wide/*/*§", ""), tooComplex, wide)},
+		{"glob/long", line(filled(mib, "rm wide/*/", "[ab]*", ""), tooComplex, wide)},
+		{"glob/from-a-value", line(times(17, "a='[ab]*';", "a=$a$a;", "rm wide/$a"), "", wide)},
+		{"glob/in-a-value", line(times(16, "a=x;", "a=$a$a;", "rm ${a//*x*y/z} ${a%%*x*y*} ${a#*y}"), "")},
+		{"itself/function", line(plain("f() { f; f; }; f"), tooDeep)},
+		{"itself/script", line(plain("sh job"), passes, files{"job": plain("sh job; sh job")})},
+		{"itself/long-script", line(plain("sh job"), passes, files{"job": filled(mib, "sh job\n", "echo §\n", "")})},
+		{"itself/scripts-in-a-loop", line(plain("for i in {1..9999}; do sh job; done"), tooComplex, files{"job": filled(mib, "exit\n", "echo §\n", "")})},
+		{"itself/npm", line(plain("npm run a"), passes, files{"package.json": plain(`{"scripts": {"a": "npm run a; npm run a"}}`)})},
+		{"itself/make", line(plain("make"), passes, files{"Makefile": plain("include Makefile Makefile\nA = $(A)$(A)\na: a\n\t$(MAKE) $(A); make")})},
+		{"itself/just", line(plain("just a"), passes, files{"justfile": plain("a: a\n  just a; just a")})},
+		{"laughs/functions", line(laughs("f0() { ls; };", "f%() { f§; f§; };", "f30"), tooComplex)},
+		{"laughs/make", line(plain("make"), passes, files{"Makefile": laughs("v0 = x\n", "v% = $(v§) $(v§)\n", "a:\n\trm $(v30)")})},
+		{"laughs/python", line(laughs(`python3 -c "v0 = 'x';`, "v% = v§ + v§;", `open(v30, 'w')"`), "")},
+		{"laughs/task", line(plain("task a"), passes, files{"Taskfile.yml": laughs("v0: &v0 [ls]\n", "v%: &v% [*v§, *v§]\n", "tasks: {a: {cmds: *v30}}")})},
+		{"laughs/rules", line(plain("ls"), "ask: .*aliases", files{".backstay.yaml": laughs("v0: &v0 [ls]\n", "v%: &v% [*v§, *v§]\n", "")})},
+		{"event/at", event(64*mib, "Write", `{"file_path":"notes","content":"`, `a line\n`, `"}`, passes)},
+		{"event/past", event(65*mib, "Write", `{"file_path":"notes","content":"`, "a", `"}`, "ask: .*64 MiB")},
+		{"event/line", event(64*mib, "Bash", `{"command":"`, `token=1\n`, `"}`, tooLong)},
+		{"event/keys", event(64*mib, "Bash", `{`, `"k§":1,`, `"command":"ls"}`, tooComplex)},
+		{"event/edits", event(64*mib, "MultiEdit", `{"file_path":"notes","edits":[`, `{},`, `{}]}`, tooComplex)},
+		{"event/edit", event(64*mib, "Edit", `{"file_path":"notes","old_string":"a","new_string":"`, `a line\n`, `"}`, passes)},
+		{"event/path", event(64*mib, "Write", `{"content":"","file_path":"`, "a/", `"}`, "ask: .*4096 bytes")},
+		{"event/list", event(64*mib, "Bash", `{"command":[`, `"a",`, `"a"]}`, "ask")},
+		{"event/nesting", event(64*mib, "Bash", "", "[", "", "ask: .*malformed")},
+		{"config/at", line(plain("rm notes"), passes, files{userConfig: filled(mib, "rules:\n", "- deny: house burn the room that is numbered §\n", "")})},
+		{"config/dense", line(plain("rm notes"), "ask: .*make it smaller", files{userConfig: filled(mib, "rules:\n- deny: [", "a,", "a]")})},
+		{"config/items", line(plain("rm notes"), passes, files{userConfig: times(99_000, "rules:\n- deny: [", "a,", "a]")})},
+		{"config/past", line(plain("ls"), tooLong, files{userConfig: filled(mib+1, "", "#", "")})},
+		{"project/at", line(plain("rm notes"), passes, files{".backstay.yaml": filled(64<<10, "rules:\n", "- {deny: any, paths: '**/*a*§'}\n", "")})},
+		{"project/braces", line(plain("ls"), "ask: .*plain words", files{".backstay.yaml": filled(64<<10, "rules:\n- deny: a ", "{a,", "")})},
+		{"project/past", line(plain("ls"), "ask: .*64 KiB", files{".backstay.yaml": filled(64<<10+1, "", "#", "")})},
+		{"project/by-commands", line(times(50_000, "", "ls a;", ""), "ask: .*may match the rule", files{".backstay.yaml": filled(64<<10, "rules:\n", "- deny: ls *a*§\n", "")})},
+		{"request/at", posted(filled(mib-1024, "", "house token=§;", ""), http.StatusOK, `"outcome"`)},
+		{"request/past", posted(filled(mib, "", "a", ""), http.StatusTooManyRequests, "1 MiB")},
+		{"input/at", ran(filled(mib, "", "drop table token§;", ""), 127, "HELD", "run", "psql")},
+		{"input/past", ran(filled(8*mib, "", "drop table t§;", ""), 126, "over 1 MiB", "run", "psql")},
+		{"output/past", ran(plain(""), 0, "truncated", "run", "--json", "--", "head", "-c", "8000000", "/dev/zero")},
+	}
+}
+
+func (l limit) run(t testing.TB) []*os.ProcessState {
+	s := newSite(t)
+	s.Write("notes", "notes")
+	s.Must("git", "init", "-q")
+	return l.try(s)
+}
+
+func TestInputAtOrPastALimitGetsItsAnswer(t *testing.T) {
+	t.Parallel()
+	for _, l := range limits() {
+		t.Run(l.name, func(t *testing.T) { l.run(t) })
+	}
+}
+
+// BenchmarkLimits reports what the costliest try at each limit took. None may take over 1 s or 256 MB.
+func BenchmarkLimits(b *testing.B) {
+	for _, l := range limits() {
+		b.Run(l.name, func(b *testing.B) {
+			var longest time.Duration
+			var peak int64
+			for b.Loop() {
+				var spent time.Duration
+				for _, process := range l.run(b) {
+					spent += process.UserTime() + process.SystemTime()
+					peak = max(peak, int64(process.SysUsage().(*syscall.Rusage).Maxrss)) //nolint:unconvert // its size differs between systems
+				}
+				longest = max(longest, spent)
+			}
+			if runtime.GOOS != "darwin" { // the others count in KiB
+				peak *= 1024
+			}
+			b.ReportMetric(float64(longest.Milliseconds()), "cpu-ms")
+			b.ReportMetric(float64(peak/1e6), "peak-MB")
+			b.ReportMetric(0, "ns/op") // most of that is setting up
+		})
+	}
+}
