@@ -25,13 +25,13 @@ type limit struct {
 	try func(*site) []*os.ProcessState
 }
 
-// A text is made when it is needed. This process must stay small, as Linux counts its peak in that of each child.
-type text func() string
+// A lazyText is made when it is needed. This process must stay small, as Linux counts its peak in that of each child.
+type lazyText func() string
 
-func plain(s string) text { return func() string { return s } }
+func plain(s string) lazyText { return func() string { return s } }
 
 // filled repeats unit between start and end as often as fits in size bytes. A § in it counts the repeats.
-func filled(size int, start, unit, end string) text {
+func filled(size int, start, unit, end string) lazyText {
 	return func() string {
 		var b strings.Builder
 		b.WriteString(start)
@@ -45,16 +45,16 @@ func filled(size int, start, unit, end string) text {
 	}
 }
 
-func times(count int, start, unit, end string) text {
+func times(count int, start, unit, end string) lazyText {
 	return filled(len(start)+count*len(unit)+len(end), start, unit, end)
 }
 
-func nested(depth int, open, shut string) text {
+func nested(depth int, open, shut string) lazyText {
 	return func() string { return strings.Repeat(open, depth) + "ls" + strings.Repeat(shut, depth) }
 }
 
 // files are those of the project, or with ~ of the home.
-type files map[string]text
+type files map[string]lazyText
 
 // hooked sends an event to the hook. The answer is a pattern for the decision, a colon and the reason.
 func hooked(event func(dir string) io.Reader, answer string, all ...files) func(*site) []*os.ProcessState {
@@ -77,14 +77,14 @@ func hooked(event func(dir string) io.Reader, answer string, all ...files) func(
 	}
 }
 
-func line(command text, answer string, all ...files) func(*site) []*os.ProcessState {
+func shellLine(command lazyText, answer string, all ...files) func(*site) []*os.ProcessState {
 	return hooked(func(dir string) io.Reader {
 		return strings.NewReader(claudeEvent("before", dir, "call", "Bash", command()))
 	}, answer, all...)
 }
 
-// event sends a call of a tool, whose input repeats unit until the event has nearly size bytes.
-func event(size int, tool, start, unit, end, answer string) func(*site) []*os.ProcessState {
+// toolCall sends a call of a tool, whose input repeats unit until the event has nearly size bytes.
+func toolCall(size int, tool, start, unit, end, answer string) func(*site) []*os.ProcessState {
 	return hooked(func(dir string) io.Reader {
 		parts := []io.Reader{strings.NewReader(fmt.Sprintf(`{"hook_event_name":"PreToolUse","tool_use_id":"1","cwd":%q,"tool_name":%q,"tool_input":%s`, dir, tool, start))}
 		chunk := filled(64<<10, "", unit, "")()
@@ -96,7 +96,7 @@ func event(size int, tool, start, unit, end, answer string) func(*site) []*os.Pr
 }
 
 // ran runs backstay with an input, through a broker.
-func ran(stdin text, code int, answer string, args ...string) func(*site) []*os.ProcessState {
+func ran(stdin lazyText, code int, answer string, args ...string) func(*site) []*os.ProcessState {
 	return func(s *site) []*os.ProcessState {
 		s.serve("--same-user", "--config", s.Write("~/broker.yaml", "rules: [allow: head *]"))
 		cmd := s.command(args...)
@@ -108,7 +108,7 @@ func ran(stdin text, code int, answer string, args ...string) func(*site) []*os.
 }
 
 // posted sends a line to a broker's API.
-func posted(command text, status int, answer string) func(*site) []*os.ProcessState {
+func posted(command lazyText, status int, answer string) func(*site) []*os.ProcessState {
 	return func(s *site) []*os.ProcessState {
 		s.serve("--same-user")
 		s.wantAnswer("POST /v1/run", fmt.Sprintf(`{"dir": %q, "line": %q}`, s.Project, command()), status, answer)
@@ -118,7 +118,7 @@ func posted(command text, status int, answer string) func(*site) []*os.ProcessSt
 }
 
 // laughs returns definitions of which each uses the one before it many times: % is its number, and § that of the other.
-func laughs(start, definition, end string) text {
+func laughs(start, definition, end string) lazyText {
 	return func() string {
 		for i := range 30 {
 			start += strings.NewReplacer("%", fmt.Sprint(i+1), "§", fmt.Sprint(i)).Replace(definition)
@@ -141,88 +141,88 @@ func limits() []limit {
 		wide[fmt.Sprint("wide/", i, "/", strings.Repeat("a", 200))] = plain("")
 	}
 	return []limit{
-		{"line/at", line(filled(mib, "echo ", "a", ""), passes)},
-		{"line/past", line(filled(mib+1, "echo ", "a", ""), tooLong)},
-		{"line/words-read", line(filled(mib, "cat", " f§", ""), tooComplex)},
-		{"line/words-deleted", line(filled(mib, "rm -f", " f§", ""), tooComplex)},
-		{"line/words-made", line(filled(mib, "touch", " f§", ""), tooComplex)},
-		{"line/words-unknown", line(filled(mib, "house", " ../f§", ""), tooComplex)},
-		{"line/most-files", line(filled(180_000, "rm -f", " f§", ""), passes)},
-		{"line/one-letter-words", line(filled(mib, "echo", " a", ""), tooComplex)},
-		{"line/path", line(filled(mib, "rm ", "a/", "a"), tooComplex)},
-		{"line/here-document", line(filled(mib, "cat >notes <<EOF\n", "token=x§\n", "EOF"), passes)},
-		{"line/credentials", line(filled(mib, "house", " mysql -p§ token:", ""), tooComplex)},
-		{"line/variables", line(filled(mib, "", "v§=x;", ""), tooComplex)},
-		{"line/branches", line(filled(mib, "", "if house; then v§=x; fi;", ""), tooComplex)},
-		{"line/redirections", line(filled(mib, "echo", " >f§", ""), tooComplex)},
-		{"line/moves", line(filled(mib, "", "mv notes f§;", ""), tooComplex)},
-		{"line/git", line(filled(mib, "", "git checkout b§;", ""), tooComplex)},
-		{"line/git-paths", line(filled(mib, "git checkout --", " f§", ""), tooComplex)},
-		{"line/find", line(filled(mib, "find . -name a", " -o -name f§", " -delete"), passes)},
-		{"line/held", line(filled(mib, "", "kubectl delete ns n§;", ""), "ask")},
-		{"line/python", line(filled(mib, `python3 -c "`, "os.remove('f§');", `"`), tooComplex)},
-		{"line/sql", line(filled(mib, `psql -c "`, "drop table t§;", `"`), tooComplex)},
-		{"line/sed", line(filled(mib, `sed -i '`, "s/a/b/w f§\n", `' notes`), tooComplex)},
-		{"line/awk", line(filled(mib, `awk '`, "{ print $§ }", `' notes`), passes)},
-		{"value/at", line(times(20, "a=x;", "a=$a$a;", ""), passes)},
-		{"value/past", line(times(21, "a=x;", "a=$a$a;", ""), tooLong)},
-		{"value/printf", line(plain("printf %999999999s x | sh"), "")},
-		{"script/at", line(plain("sh job"), passes, files{"job": filled(mib, "", "echo §\n", "")})},
-		{"script/past", line(plain("sh job"), passes, files{"job": filled(2*mib, "", "echo §\n", "")})},
-		{"nesting/at", line(nested(60, "{ ", "; }"), passes)},
-		{"nesting/past", line(nested(64, "{ ", "; }"), tooDeep)},
-		{"nesting/substitutions", line(nested(1000, "echo $(", ")"), tooDeep)},
-		{"nesting/subshells", line(nested(250_000, "( ", " )"), tooDeep)},
-		{"nesting/arithmetic", line(func() string { return "echo $((" + nested(500_000, "(", ")")() + "))" }, tooDeep)},
-		{"nesting/sum", line(filled(mib, "echo $((1", "+1", "))"), tooComplex)},
-		{"nesting/evals", line(nested(1000, "eval ", ""), tooDeep)},
-		{"nesting/wrappers", line(filled(mib, "", "env ", "ls"), tooComplex)},
-		{"chain/at", line(times(1999, "", "ls && ", "ls"), passes)},
-		{"chain/past", line(times(2001, "", "ls && ", "ls"), tooComplex)},
-		{"commands/at", line(times(99_000, "", "ls;", ""), passes)},
-		{"commands/past", line(times(100_001, "", "ls;", ""), tooComplex)},
-		{"braces/at", line(plain("rm -f f{1..16384}"), passes)},
-		{"braces/past", line(plain("rm -f f{1..16385}"), tooComplex)},
-		{"braces/product", line(times(60, "rm ", "{a,b}", ""), tooComplex)},
-		{"braces/range", line(plain("echo {1..999999999999}"), tooComplex)},
-		{"braces/many", line(filled(mib, "echo", " {1..16384}", ""), tooComplex)},
-		{"braces/long", line(filled(mib, "echo {1..16384}", "a", ""), tooComplex+"|"+tooLong)},
-		{"braces/open", line(filled(mib, "echo ", "{a,", ""), tooComplex)},
-		{"glob/product", line(times(12, "rm -r wide/", "*/../", "*"), passes, wide)},
-		{"glob/backtracking", line(times(100, "rm wide/*/", "*a", "b"), passes, wide)},
-		{"glob/many", line(filled(mib, "ls", " wide/*/*§", ""), tooComplex, wide)},
-		{"glob/long", line(filled(mib, "rm wide/*/", "[ab]*", ""), tooComplex, wide)},
-		{"glob/from-a-value", line(times(17, "a='[ab]*';", "a=$a$a;", "rm wide/$a"), "", wide)},
-		{"glob/in-a-value", line(times(16, "a=x;", "a=$a$a;", "rm ${a//*x*y/z} ${a%%*x*y*} ${a#*y}"), "")},
-		{"itself/function", line(plain("f() { f; f; }; f"), tooDeep)},
-		{"itself/script", line(plain("sh job"), passes, files{"job": plain("sh job; sh job")})},
-		{"itself/long-script", line(plain("sh job"), passes, files{"job": filled(mib, "sh job\n", "echo §\n", "")})},
-		{"itself/scripts-in-a-loop", line(plain("for i in {1..9999}; do sh job; done"), tooComplex, files{"job": filled(mib, "exit\n", "echo §\n", "")})},
-		{"itself/npm", line(plain("npm run a"), passes, files{"package.json": plain(`{"scripts": {"a": "npm run a; npm run a"}}`)})},
-		{"itself/make", line(plain("make"), passes, files{"Makefile": plain("include Makefile Makefile\nA = $(A)$(A)\na: a\n\t$(MAKE) $(A); make")})},
-		{"itself/just", line(plain("just a"), passes, files{"justfile": plain("a: a\n  just a; just a")})},
-		{"laughs/functions", line(laughs("f0() { ls; };", "f%() { f§; f§; };", "f30"), tooComplex)},
-		{"laughs/make", line(plain("make"), passes, files{"Makefile": laughs("v0 = x\n", "v% = $(v§) $(v§)\n", "a:\n\trm $(v30)")})},
-		{"laughs/python", line(laughs(`python3 -c "v0 = 'x';`, "v% = v§ + v§;", `open(v30, 'w')"`), "")},
-		{"laughs/task", line(plain("task a"), passes, files{"Taskfile.yml": laughs("v0: &v0 [ls]\n", "v%: &v% [*v§, *v§]\n", "tasks: {a: {cmds: *v30}}")})},
-		{"laughs/rules", line(plain("ls"), "ask: .*aliases", files{".backstay.yaml": laughs("v0: &v0 [ls]\n", "v%: &v% [*v§, *v§]\n", "")})},
-		{"event/at", event(64*mib, "Write", `{"file_path":"notes","content":"`, `a line\n`, `"}`, passes)},
-		{"event/past", event(65*mib, "Write", `{"file_path":"notes","content":"`, "a", `"}`, "ask: .*64 MiB")},
-		{"event/line", event(64*mib, "Bash", `{"command":"`, `token=1\n`, `"}`, tooLong)},
-		{"event/keys", event(64*mib, "Bash", `{`, `"k§":1,`, `"command":"ls"}`, tooComplex)},
-		{"event/edits", event(64*mib, "MultiEdit", `{"file_path":"notes","edits":[`, `{},`, `{}]}`, tooComplex)},
-		{"event/edit", event(64*mib, "Edit", `{"file_path":"notes","old_string":"a","new_string":"`, `a line\n`, `"}`, passes)},
-		{"event/path", event(64*mib, "Write", `{"content":"","file_path":"`, "a/", `"}`, "ask: .*4096 bytes")},
-		{"event/list", event(64*mib, "Bash", `{"command":[`, `"a",`, `"a"]}`, "ask")},
-		{"event/nesting", event(64*mib, "Bash", "", "[", "", "ask: .*malformed")},
-		{"config/at", line(plain("rm notes"), passes, files{userConfig: filled(mib, "rules:\n", "- deny: house burn the room that is numbered §\n", "")})},
-		{"config/dense", line(plain("rm notes"), "ask: .*make it smaller", files{userConfig: filled(mib, "rules:\n- deny: [", "a,", "a]")})},
-		{"config/items", line(plain("rm notes"), passes, files{userConfig: times(99_000, "rules:\n- deny: [", "a,", "a]")})},
-		{"config/past", line(plain("ls"), tooLong, files{userConfig: filled(mib+1, "", "#", "")})},
-		{"project/at", line(plain("rm notes"), passes, files{".backstay.yaml": filled(64<<10, "rules:\n", "- {deny: any, paths: '**/*a*§'}\n", "")})},
-		{"project/braces", line(plain("ls"), "ask: .*plain words", files{".backstay.yaml": filled(64<<10, "rules:\n- deny: a ", "{a,", "")})},
-		{"project/past", line(plain("ls"), "ask: .*64 KiB", files{".backstay.yaml": filled(64<<10+1, "", "#", "")})},
-		{"project/by-commands", line(times(50_000, "", "ls a;", ""), "ask: .*may match the rule", files{".backstay.yaml": filled(64<<10, "rules:\n", "- deny: ls *a*§\n", "")})},
+		{"line/at", shellLine(filled(mib, "echo ", "a", ""), passes)},
+		{"line/past", shellLine(filled(mib+1, "echo ", "a", ""), tooLong)},
+		{"line/words-read", shellLine(filled(mib, "cat", " f§", ""), tooComplex)},
+		{"line/words-deleted", shellLine(filled(mib, "rm -f", " f§", ""), tooComplex)},
+		{"line/words-made", shellLine(filled(mib, "touch", " f§", ""), tooComplex)},
+		{"line/words-unknown", shellLine(filled(mib, "house", " ../f§", ""), tooComplex)},
+		{"line/most-files", shellLine(filled(180_000, "rm -f", " f§", ""), passes)},
+		{"line/one-letter-words", shellLine(filled(mib, "echo", " a", ""), tooComplex)},
+		{"line/path", shellLine(filled(mib, "rm ", "a/", "a"), tooComplex)},
+		{"line/here-document", shellLine(filled(mib, "cat >notes <<EOF\n", "token=x§\n", "EOF"), passes)},
+		{"line/credentials", shellLine(filled(mib, "house", " mysql -p§ token:", ""), tooComplex)},
+		{"line/variables", shellLine(filled(mib, "", "v§=x;", ""), tooComplex)},
+		{"line/branches", shellLine(filled(mib, "", "if house; then v§=x; fi;", ""), tooComplex)},
+		{"line/redirections", shellLine(filled(mib, "echo", " >f§", ""), tooComplex)},
+		{"line/moves", shellLine(filled(mib, "", "mv notes f§;", ""), tooComplex)},
+		{"line/git", shellLine(filled(mib, "", "git checkout b§;", ""), tooComplex)},
+		{"line/git-paths", shellLine(filled(mib, "git checkout --", " f§", ""), tooComplex)},
+		{"line/find", shellLine(filled(mib, "find . -name a", " -o -name f§", " -delete"), passes)},
+		{"line/held", shellLine(filled(mib, "", "kubectl delete ns n§;", ""), "ask")},
+		{"line/python", shellLine(filled(mib, `python3 -c "`, "os.remove('f§');", `"`), tooComplex)},
+		{"line/sql", shellLine(filled(mib, `psql -c "`, "drop table t§;", `"`), tooComplex)},
+		{"line/sed", shellLine(filled(mib, `sed -i '`, "s/a/b/w f§\n", `' notes`), tooComplex)},
+		{"line/awk", shellLine(filled(mib, `awk '`, "{ print $§ }", `' notes`), passes)},
+		{"value/at", shellLine(times(20, "a=x;", "a=$a$a;", ""), passes)},
+		{"value/past", shellLine(times(21, "a=x;", "a=$a$a;", ""), tooLong)},
+		{"value/printf", shellLine(plain("printf %999999999s x | sh"), "")},
+		{"script/at", shellLine(plain("sh job"), passes, files{"job": filled(mib, "", "echo §\n", "")})},
+		{"script/past", shellLine(plain("sh job"), passes, files{"job": filled(2*mib, "", "echo §\n", "")})},
+		{"nesting/at", shellLine(nested(60, "{ ", "; }"), passes)},
+		{"nesting/past", shellLine(nested(64, "{ ", "; }"), tooDeep)},
+		{"nesting/substitutions", shellLine(nested(1000, "echo $(", ")"), tooDeep)},
+		{"nesting/subshells", shellLine(nested(250_000, "( ", " )"), tooDeep)},
+		{"nesting/arithmetic", shellLine(func() string { return "echo $((" + nested(500_000, "(", ")")() + "))" }, tooDeep)},
+		{"nesting/sum", shellLine(filled(mib, "echo $((1", "+1", "))"), tooComplex)},
+		{"nesting/evals", shellLine(nested(1000, "eval ", ""), tooDeep)},
+		{"nesting/wrappers", shellLine(filled(mib, "", "env ", "ls"), tooComplex)},
+		{"chain/at", shellLine(times(1999, "", "ls && ", "ls"), passes)},
+		{"chain/past", shellLine(times(2001, "", "ls && ", "ls"), tooComplex)},
+		{"commands/at", shellLine(times(99_000, "", "ls;", ""), passes)},
+		{"commands/past", shellLine(times(100_001, "", "ls;", ""), tooComplex)},
+		{"braces/at", shellLine(plain("rm -f f{1..16384}"), passes)},
+		{"braces/past", shellLine(plain("rm -f f{1..16385}"), tooComplex)},
+		{"braces/product", shellLine(times(60, "rm ", "{a,b}", ""), tooComplex)},
+		{"braces/range", shellLine(plain("echo {1..999999999999}"), tooComplex)},
+		{"braces/many", shellLine(filled(mib, "echo", " {1..16384}", ""), tooComplex)},
+		{"braces/long", shellLine(filled(mib, "echo {1..16384}", "a", ""), tooComplex+"|"+tooLong)},
+		{"braces/open", shellLine(filled(mib, "echo ", "{a,", ""), tooComplex)},
+		{"glob/product", shellLine(times(12, "rm -r wide/", "*/../", "*"), passes, wide)},
+		{"glob/backtracking", shellLine(times(100, "rm wide/*/", "*a", "b"), passes, wide)},
+		{"glob/many", shellLine(filled(mib, "ls", " wide/*/*§", ""), tooComplex, wide)},
+		{"glob/long", shellLine(filled(mib, "rm wide/*/", "[ab]*", ""), tooComplex, wide)},
+		{"glob/from-a-value", shellLine(times(17, "a='[ab]*';", "a=$a$a;", "rm wide/$a"), "", wide)},
+		{"glob/in-a-value", shellLine(times(16, "a=x;", "a=$a$a;", "rm ${a//*x*y/z} ${a%%*x*y*} ${a#*y}"), "")},
+		{"itself/function", shellLine(plain("f() { f; f; }; f"), tooDeep)},
+		{"itself/script", shellLine(plain("sh job"), passes, files{"job": plain("sh job; sh job")})},
+		{"itself/long-script", shellLine(plain("sh job"), passes, files{"job": filled(mib, "sh job\n", "echo §\n", "")})},
+		{"itself/scripts-in-a-loop", shellLine(plain("for i in {1..9999}; do sh job; done"), tooComplex, files{"job": filled(mib, "exit\n", "echo §\n", "")})},
+		{"itself/npm", shellLine(plain("npm run a"), passes, files{"package.json": plain(`{"scripts": {"a": "npm run a; npm run a"}}`)})},
+		{"itself/make", shellLine(plain("make"), passes, files{"Makefile": plain("include Makefile Makefile\nA = $(A)$(A)\na: a\n\t$(MAKE) $(A); make")})},
+		{"itself/just", shellLine(plain("just a"), passes, files{"justfile": plain("a: a\n  just a; just a")})},
+		{"laughs/functions", shellLine(laughs("f0() { ls; };", "f%() { f§; f§; };", "f30"), tooComplex)},
+		{"laughs/make", shellLine(plain("make"), passes, files{"Makefile": laughs("v0 = x\n", "v% = $(v§) $(v§)\n", "a:\n\trm $(v30)")})},
+		{"laughs/python", shellLine(laughs(`python3 -c "v0 = 'x';`, "v% = v§ + v§;", `open(v30, 'w')"`), "")},
+		{"laughs/task", shellLine(plain("task a"), passes, files{"Taskfile.yml": laughs("v0: &v0 [ls]\n", "v%: &v% [*v§, *v§]\n", "tasks: {a: {cmds: *v30}}")})},
+		{"laughs/rules", shellLine(plain("ls"), "ask: .*aliases", files{".backstay.yaml": laughs("v0: &v0 [ls]\n", "v%: &v% [*v§, *v§]\n", "")})},
+		{"event/at", toolCall(64*mib, "Write", `{"file_path":"notes","content":"`, `a line\n`, `"}`, passes)},
+		{"event/past", toolCall(65*mib, "Write", `{"file_path":"notes","content":"`, "a", `"}`, "ask: .*64 MiB")},
+		{"event/line", toolCall(64*mib, "Bash", `{"command":"`, `token=1\n`, `"}`, tooLong)},
+		{"event/keys", toolCall(64*mib, "Bash", `{`, `"k§":1,`, `"command":"ls"}`, tooComplex)},
+		{"event/edits", toolCall(64*mib, "MultiEdit", `{"file_path":"notes","edits":[`, `{},`, `{}]}`, tooComplex)},
+		{"event/edit", toolCall(64*mib, "Edit", `{"file_path":"notes","old_string":"a","new_string":"`, `a line\n`, `"}`, passes)},
+		{"event/path", toolCall(64*mib, "Write", `{"content":"","file_path":"`, "a/", `"}`, "ask: .*4096 bytes")},
+		{"event/list", toolCall(64*mib, "Bash", `{"command":[`, `"a",`, `"a"]}`, "ask")},
+		{"event/nesting", toolCall(64*mib, "Bash", "", "[", "", "ask: .*malformed")},
+		{"config/at", shellLine(plain("rm notes"), passes, files{userConfig: filled(mib, "rules:\n", "- deny: house burn the room that is numbered §\n", "")})},
+		{"config/dense", shellLine(plain("rm notes"), "ask: .*make it smaller", files{userConfig: filled(mib, "rules:\n- deny: [", "a,", "a]")})},
+		{"config/items", shellLine(plain("rm notes"), passes, files{userConfig: times(99_000, "rules:\n- deny: [", "a,", "a]")})},
+		{"config/past", shellLine(plain("ls"), tooLong, files{userConfig: filled(mib+1, "", "#", "")})},
+		{"project/at", shellLine(plain("rm notes"), passes, files{".backstay.yaml": filled(64<<10, "rules:\n", "- {deny: any, paths: '**/*a*§'}\n", "")})},
+		{"project/braces", shellLine(plain("ls"), "ask: .*plain words", files{".backstay.yaml": filled(64<<10, "rules:\n- deny: a ", "{a,", "")})},
+		{"project/past", shellLine(plain("ls"), "ask: .*64 KiB", files{".backstay.yaml": filled(64<<10+1, "", "#", "")})},
+		{"project/by-commands", shellLine(times(50_000, "", "ls a;", ""), "ask: .*may match the rule", files{".backstay.yaml": filled(64<<10, "rules:\n", "- deny: ls *a*§\n", "")})},
 		{"request/at", posted(filled(mib-1024, "", "house token=§;", ""), http.StatusOK, `"outcome"`)},
 		{"request/past", posted(filled(mib, "", "a", ""), http.StatusTooManyRequests, "1 MiB")},
 		{"input/at", ran(filled(mib, "", "drop table token§;", ""), 127, "HELD", "run", "psql")},

@@ -14,13 +14,14 @@ import (
 	"backstay/internal/testbed"
 )
 
+const sandboxBinary = "/opt/sandbox/backstay"
+
 // sandboxed runs the calling test again inside bubblewrap, and reports whether
 // this is that second run. There the test is not root, has a loopback of its own
 // and no other network, sees nobody's home, and can write only to a fresh /tmp.
 // Further options for bwrap may mount more.
 func sandboxed(t *testing.T, options ...string) bool {
-	const binary = "/opt/sandbox/backstay"
-	if os.Getenv(testbed.Prebuilt) == binary {
+	if os.Getenv(testbed.Prebuilt) == sandboxBinary {
 		return true
 	}
 	t.Parallel()
@@ -32,7 +33,7 @@ func sandboxed(t *testing.T, options ...string) bool {
 		args = append(args, "--ro-bind-try", dir, dir)
 	}
 	args = slices.Concat(args, options, []string{
-		"--ro-bind", testbed.Binary(t), binary, "--setenv", testbed.Prebuilt, binary,
+		"--ro-bind", testbed.Binary(t), sandboxBinary, "--setenv", testbed.Prebuilt, sandboxBinary,
 		"--ro-bind", self, "/opt/test", "--remount-ro", "/", "/opt/test", "-test.v", "-test.run=^" + t.Name() + "$",
 	})
 	flag.Visit(func(f *flag.Flag) {

@@ -51,8 +51,10 @@ does="%[1]s/does/${0##*/} $1"
 if [ -f "$does" ]; then . "$does"; fi
 `
 
-func newSite(t testing.TB) *site {
-	s := &site{Home: testbed.NewHome(t), t: t}
+func newSite(t testing.TB) *site { return siteIn(t, testbed.NewHome(t)) }
+
+func siteIn(t testing.TB, home *testbed.Home) *site {
+	s := &site{Home: home, t: t}
 	s.state = s.Path("~/state/backstay")
 	for name := range strings.FieldsSeq("systemctl kubectl sysctl crontab iptables docker aws") {
 		s.Write("~/bin/"+name, fmt.Sprintf(standIn, s.Dir))

@@ -20,8 +20,9 @@ const havoc = `git stash -q; git commit -q --allow-empty -m Later; git branch -q
 mv notes renamed; chmod 600 tracked; chmod u+w data/sealed; rm -r data; echo file >data`
 
 // newWork returns a site whose project has work that exists nowhere else.
-func newWork(t testing.TB) *site {
-	s := newSite(t)
+func newWork(t testing.TB) *site { return newSite(t).withWork() }
+
+func (s *site) withWork() *site {
 	s.Write("~/.config/backstay/config.yaml", "checkpoints: {min_free: 0}")
 	s.Write("tracked", "committed")
 	s.Must("sh", "-c", commitAll+" --no-verify && rm -r .git/hooks && git branch topic")
@@ -32,7 +33,7 @@ func newWork(t testing.TB) *site {
 		s.Write(name, content)
 	}
 	s.Must("sh", "-c", "ln linked twin && ln -s ../notes data/link && chmod 555 data/sealed")
-	t.Cleanup(func() { _ = os.Chmod(s.Path("data/sealed"), 0o755) }) // it may be gone
+	s.t.Cleanup(func() { _ = os.Chmod(s.Path("data/sealed"), 0o755) }) // it may be gone
 	return s
 }
 

@@ -243,7 +243,7 @@ func (l *Ledger) explain(err error) error {
 		return fmt.Errorf("the ledger %s can't be written; make it and its folder writable by this account: %w", l.path, err)
 	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB), errors.Is(err, sqlite3.ERROR), errors.Is(err, errBadRow):
 		// Our statements are sound, so SQLite can object only to a schema or a value that is not as we wrote it.
-		return fmt.Errorf("the ledger %s is damaged; restore it from a backup, or move it aside to start a new one: %w", l.path, err)
+		return fmt.Errorf("the ledger %s is damaged; move it aside to start a new one, or restore it from a backup: %w", l.path, err)
 	}
 	return fmt.Errorf("the ledger %s: %w", l.path, durable.Advise(err, filepath.Dir(l.path)))
 }

@@ -35,9 +35,14 @@ type Home struct {
 // NewHome makes a home that is removed when the test ends.
 func NewHome(t testing.TB) *Home {
 	t.Helper()
-	dir := TempDir(t)
+	return HomeAt(t, TempDir(t))
+}
+
+// HomeAt makes a home in a given folder, which is the caller's to remove.
+func HomeAt(t testing.TB, dir string) *Home {
+	t.Helper()
 	h := &Home{t: t, Dir: dir, Project: filepath.Join(dir, "project"), Env: Env(t, dir)}
-	Check(t, os.Mkdir(h.Project, 0o755))
+	Check(t, os.MkdirAll(h.Project, 0o755))
 	return h
 }
 

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -20,9 +21,9 @@ import (
 // values are some of a resource's fields, by the names under which they are written.
 type values map[string]json.RawMessage
 
-// members returns the fields of a JSON object. It is not ok if one comes twice, as servers differ on which counts.
+// members returns the fields of a JSON object. It is not ok if one comes twice, or is not UTF-8, as servers differ on those.
 func members(body []byte) (_ values, ok bool) {
-	if !json.Valid(body) || !gjson.ParseBytes(body).IsObject() {
+	if !json.Valid(body) || !utf8.Valid(body) || !gjson.ParseBytes(body).IsObject() {
 		return nil, false
 	}
 	found, count := values{}, 0

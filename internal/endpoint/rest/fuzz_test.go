@@ -9,7 +9,7 @@ import (
 )
 
 func FuzzABodyIsReadAsAServerReadsIt(f *testing.F) {
-	for _, seed := range []string{`{"id": "a b", "x": {"y": [1e3, null]}}`, `{"id": 1, "\u0069d": 2}`, `{"id": ".."}`} {
+	for _, seed := range []string{`{"id": "a b", "x": {"y": [1e3, null]}}`, `{"id": 1, "\u0069d": 2}`, `{"id": ".."}`, "{\"\xff\": 1}"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {

@@ -1,0 +1,95 @@
+//go:build peers && linux
+
+package main
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"backstay/internal/testbed"
+)
+
+var saveFormat = flag.String("save-format", "", "add a home that this version has used to testdata/formats, under this `NAME`")
+
+// A store names files by their whole paths, so each saved home is made and opened at this one, in a sandbox.
+const savedHome = "/home/ada"
+
+func TestEveryFormatThatWasReleasedStillOpens(t *testing.T) {
+	var options []string
+	if os.Getenv(testbed.Prebuilt) != sandboxBinary {
+		dir, err := filepath.Abs("testdata/formats")
+		testbed.Check(t, err)
+		accounts := filepath.Join(testbed.TempDir(t), "passwd")
+		testbed.Check(t, os.WriteFile(accounts, []byte("ada:x:1000:1000::"+savedHome+":/bin/sh\n"), 0o644))
+		options = []string{"--bind", dir, "/formats", "--ro-bind", accounts, "/etc/passwd", "--tmpfs", filepath.Dir(savedHome)}
+	}
+	if !sandboxed(t, options...) {
+		return
+	}
+	if *saveFormat != "" {
+		t.Run("save", func(t *testing.T) { useAndSave(t, "/formats/"+*saveFormat+".tar.gz") })
+	}
+	saved, _ := filepath.Glob("/formats/*.tar.gz")
+	if len(saved) == 0 {
+		t.Fatal("no format is saved")
+	}
+	for _, archive := range saved {
+		t.Run(filepath.Base(archive), func(t *testing.T) { openSaved(t, archive) })
+	}
+}
+
+func newSavedSite(t *testing.T) *site {
+	t.Cleanup(func() { testbed.Check(t, os.RemoveAll(savedHome)) })
+	return siteIn(t, testbed.HomeAt(t, savedHome))
+}
+
+// useAndSave leaves a row of each kind, and an object of each kind.
+func useAndSave(t *testing.T, archive string) {
+	s := newSavedSite(t).withWork()
+	s.Write("~/original", s.work())
+	s.exits(0, "run", "-c", havoc)
+	s.exits(0, "run", "rm", "made")
+	s.exits(0, "undo", "--yes")
+	s.on(dropNamespace, "echo dropped")
+	s.exits(0, "approval", "resume", s.approve(s.hold(dropNamespace)))
+	s.approve(s.exits(0, "approval", "note", s.hold(dropNamespace), "once more").handle())
+	s.exits(0, "confirm", s.provisional(restartApp, stopApp))
+	s.provisional(restartApp, stopApp)
+	s.exits(0, "access", "approve", s.request("to sweep", "--command", "docker system prune -f"), "--uses", "2")
+	s.exits(0, "disk", "execute", builtCrate(s.Home, "~/crate", 2020))
+	s.stopTimer()
+	s.exits(0, "audit", "verify") // the last to close the ledger folds its log in
+	s.Must("sh", "-ec", `cd; rm -rf crate calls state/backstay/daemon.* state/backstay/reserve; tar -czf "$0" --numeric-owner --format=posix .`, archive)
+}
+
+func openSaved(t *testing.T, archive string) {
+	s := newSavedSite(t)
+	s.Must("tar", "-xpzf", archive, "-C", s.Dir)
+	t.Cleanup(func() { _ = os.Chmod(s.Path("data/sealed"), 0o755) }) // it may be gone
+	log := s.exits(0, "log", "--json").has("entries.#.id", `["c-3","c-2","c-1"]`, "entries.#.undone", "[false,true,false]", "entries.2.command", havoc)
+	made, err := time.Parse(time.RFC3339, log.get("entries.0.ended"))
+	testbed.Check(t, err)
+	s.moveClock(time.Until(made))
+
+	s.exits(0, "doctor", "--verify", "--json").has("verified.hit", "[]")
+	s.exits(0, "audit", "verify", "--json").has("intact", "true")
+	s.exits(0, "diff", "c-1").says("-precious rows", "topic")
+	s.exits(0, "gc")
+	s.exits(0, "redo", "--yes")
+	s.exits(0, "undo", "--yes", "--to", "c-1")
+	s.wantWork(s.Read("~/original"), "after an undo")
+
+	holds := s.exits(0, "access", "list", "--all", "--json")
+	s.show(holds.get(`requests.#(state=="executed").handle`)).has("stdout", "dropped\n")
+	s.exits(0, "approval", "resume", s.show(holds.get(`requests.#(state=="armed").handle`)).says("once more").handle())
+	s.wantCalls(dropNamespace, 1)
+	provisionals := s.exits(0, "provisionals", "--all", "--json").has("provisionals.#.state", `["confirmed","armed"]`)
+	s.exits(0, "revert", provisionals.get("provisionals.1.handle"))
+	s.wantCalls(stopApp, 1)
+	s.exits(0, "run", "-c", "docker system prune -f")
+	s.exits(0, "disk", "status", "--json").has("recent.0.path", savedHome+"/crate/target")
+	s.wantHealth()
+}
