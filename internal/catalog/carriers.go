@@ -56,7 +56,7 @@ func carryMake(c *shell.Command) {
 	if asksVersion(c) {
 		return
 	}
-	a := grammar{valued: "-C --directory -f --file --makefile -I --include-dir -o --old-file -W --what-if -E --eval", attached: "-j -l -O"}.parse(c.Args[1:])
+	a := grammar{valued: "-C --directory -f --file --makefile -I --include-dir -o --old-file --assume-old -W --what-if --new-file --assume-new -E --eval", attached: "-j -l -O"}.parse(c.Args[1:])
 	for _, dir := range a.values("-C --directory") {
 		c = c.In(dir)
 	}

@@ -35,11 +35,17 @@ func Judge(c *shell.Command) {
 	c.Args = asListed(c)
 	c.Args = spellOut(c.Name(), c.Args)
 	_, isWindowsScript := scriptLanguage(c.Name())
-	switch judge := lookup(c.Name()); {
+	judge := lookup(c.Name())
+	if judge == nil {
+		judge = lookupIn(c.Name(), partlyKnown)
+	}
+	switch {
 	case !shell.Known(c.Name()):
 		unseenProgram(c)
 	case isWindowsScript:
 		runWindowsFile(c)
+	case isInitScript(c.Args[0]):
+		c.Exec(append([]string{"service", c.Name()}, c.Args[1:]...)...)
 	case isOwnFile(c):
 		runOwnFile(c, judge)
 	case judge != nil:

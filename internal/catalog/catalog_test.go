@@ -118,7 +118,7 @@ func (h home) describe(e effect.Effect) string {
 
 func TestNoProgramIsListedTwice(t *testing.T) {
 	seen := map[string]bool{}
-	for _, p := range slices.Concat(families()...) {
+	for _, p := range slices.Concat(append(families(), partlyKnown)...) {
 		for name := range strings.FieldsSeq(p.names) {
 			if seen[name] {
 				t.Errorf("%s has two entries", name)

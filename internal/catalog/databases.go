@@ -18,7 +18,7 @@ var databases = []program{
 	{"clickhouse clickhouse-client", clickhouseClient},
 	{"sqlcmd", sqlcmdClient},
 	{"cqlsh", cqlClient},
-	{"cockroach snowsql trino presto usql beeline sqlplus", otherSQLClient},
+	{"cockroach mysqlsh snowsql trino presto usql beeline sqlplus", otherSQLClient},
 	{"bq", bigQuery},
 	{"dropdb dropuser createdb createuser", postgresAdmin},
 	{"pg_dump pg_dumpall mysqldump mariadb-dump", databaseDump},
@@ -28,6 +28,7 @@ var databases = []program{
 	{"mongosh mongo", mongoShell},
 	{"mongorestore mongoimport", mongoLoad},
 	{"redis-cli valkey-cli keydb-cli", redisClient},
+	{"cypher-shell", cypherShell},
 	{"influx rabbitmqctl rabbitmqadmin", datastoreAdmin},
 	{"etcdctl", etcdClient},
 	{"kafka-topics* kafka-consumer-groups* kafka-configs* kafka-acls* kafka-delete-records*", kafkaAdmin},
@@ -168,7 +169,8 @@ func psqlClient(c *shell.Command) {
 	s.run(a.values("-c --command"), a.values("-f --file"))
 }
 
-const mysqlFlags = "-h --host -P --port -u --user -S --socket -D --database "
+const mysqlFlags = "-h --host -P --port -u --user -S --socket -D --database --protocol --connect-timeout --default-character-set --login-path " +
+	"--ssl-mode --ssl-ca --ssl-cert --ssl-key "
 
 func mysqlClient(c *shell.Command) {
 	a := grammar{valued: mysqlFlags + "-e --execute --init-command", attached: "-p"}.parse(c.Args[1:])
@@ -247,11 +249,12 @@ func cqlClient(c *shell.Command) {
 func bigQuery(c *shell.Command) {
 	cli := verbCLI{
 		system: "BigQuery", verbAt: 1, dryRun: "--dry_run", adds: "mk load insert cp extract",
-		grammar: grammar{valued: "--project_id --dataset_id --location --format --destination_table --parameter -n --max_rows"},
+		grammar: grammar{valued: "--project_id --dataset_id --location --format --destination_table --parameter -n --max_rows " +
+			"--api --apilog --bigqueryrc --job_id --label --priority --maximum_* --schedule --display_name --target_dataset --time_partitioning_* --clustering_fields"},
 	}
 	switch a := cli.split(c); {
 	case onlyRehearses(a, cli.dryRun):
-	case a.has("--replace") && a.value("--replace") != "false", a.operand(0) == "cp" && a.has("-f --force"):
+	case a.on("--replace"), a.operand(0) == "cp" && a.has("-f --force"):
 		c.Would(effect.RemoteDestroy, "replace a table in BigQuery")
 	case a.operand(0) == "query":
 		s := sqlSession{c: c, dialect: sqltext.MySQL, where: cli.system}

@@ -72,11 +72,14 @@ func mongoLoad(c *shell.Command) {
 }
 
 func redisClient(c *shell.Command) {
-	a := grammar{leading: true, valued: "-h -p -s -a -u -n -r -i -d -t --user --pass --pattern --count --rdb --eval --cacert --cert --key --cluster"}.parse(c.Args[1:])
+	a := grammar{leading: true, valued: "-h -p -s -a -u -n -r -i -d -t --user --pass --pattern --count --rdb --eval --cacert --cert --key --cluster " +
+		"-D -X --sni --cacertdir --tls-* --show-pushes --quoted-pattern --pipe-timeout --memkeys-samples --intrinsic-latency --functions-rdb"}.parse(c.Args[1:])
 	host, _ := splitAddress(cmp.Or(a.value("-u"), a.value("-h"), "localhost"))
 	c.Do(effect.Overwrite, a.value("--rdb"))
 	switch {
 	case a.has("--help --version --scan"):
+	case a.value("--cluster") == "call" && len(a.operands) > 1:
+		redisCommand(c, a.from(1), a.operand(0))
 	case a.has("--cluster"):
 		if !among(a.value("--cluster"), "check info help") {
 			c.Would(effect.RemoteChange, "change a Redis cluster")
@@ -86,17 +89,35 @@ func redisClient(c *shell.Command) {
 	case len(a.operands) > 0:
 		redisCommand(c, a.operands, host)
 	default:
-		for line := range strings.Lines(c.Stdin()) {
-			if words := strings.Fields(line); len(words) > 0 && c.Spend(1) {
+		for _, words := range redisCommands(c.Stdin()) {
+			if c.Spend(1) {
 				redisCommand(c, words, host)
 			}
 		}
 	}
 }
 
+// redisCommands splits text into commands, which are lines of words or, as on
+// the wire, a count and then each word after its length.
+func redisCommands(text string) (commands [][]string) {
+	counted := false
+	for line := range strings.Lines(text) {
+		switch words := strings.Fields(line); {
+		case len(words) == 0, counted && line[0] == '$':
+		case line[0] == '*':
+			commands, counted = append(commands, nil), true
+		case counted:
+			commands[len(commands)-1] = append(commands[len(commands)-1], words...)
+		default:
+			commands = append(commands, words)
+		}
+	}
+	return slices.DeleteFunc(commands, func(words []string) bool { return words == nil })
+}
+
 func redisCommand(c *shell.Command, words []string, host string) {
 	const (
-		erasing = "del unlink getdel hdel xdel srem lrem zrem* ltrim xtrim lpop rpop spop zpop* blpop brpop expire expireat pexpire pexpireat rename restore migrate json.del ft.drop*"
+		erasing = "del unlink getdel hdel xdel srem lrem zrem* ltrim xtrim lpop rpop spop zpop* blpop brpop lmpop zmpop blmpop bzmpop bzpop* hgetdel xdelex expire expireat pexpire pexpireat rename restore migrate json.del ft.drop*"
 		reading = "get* mget keys scan type ttl pttl exists strlen ping echo info dbsize time lastsave role select auth hello monitor subscribe psubscribe " +
 			"pubsub object memory latency slowlog command dump randomkey hget* hmget hkeys hvals hlen hexists hscan lrange llen lindex lpos smembers scard " +
 			"sismember sscan sinter sunion sdiff zrange* zrev* zcard zcount zscore zrank zscan xrange xrevrange xlen xinfo xread xpending pfcount json.get ft.search ft.info multi exec quit"
@@ -106,14 +127,14 @@ func redisCommand(c *shell.Command, words []string, host string) {
 	switch {
 	case among(verb, "flushall flushdb"):
 		c.Would(effect.RemoteDestroy, "delete every key in Redis on %s", host)
-	case among(verb, erasing):
+	case among(verb, erasing), verb == "xgroup" && among(sub, "destroy delconsumer"):
 		c.Would(effect.RemoteDestroy, "delete or overwrite data in %s in Redis on %s", namesOr(words[1:min(2, len(words))], "keys"), host)
 	case !shell.Known(verb), among(verb, "evalsha fcall"),
 		verb == "eval" && (!shell.Known(sub) || slices.ContainsFunc(compoundWords(rest), func(w string) bool { return among(w, erasing+" flush*") })):
 		c.Would(effect.RemoteDestroy, "run commands that may delete keys in Redis on %s", host)
 	case among(verb, reading):
 	case among(verb, "config client cluster acl script function module debug shutdown replicaof slaveof failover swapdb"):
-		if !among(sub, "get* list info nodes slots shards whoami exists help") {
+		if !among(sub, "get* list info nodes slots shards whoami exists help id setname setinfo load cat users keyslot myid count* stats object") {
 			c.Would(effect.RemoteChange, "change the Redis server on %s", host)
 		}
 	default:
@@ -121,17 +142,50 @@ func redisCommand(c *shell.Command, words []string, host string) {
 	}
 }
 
+// cypherTokens matches a string, a quoted name or a comment, which is data, or else a word with the marks around it.
+var cypherTokens = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\x60[^\x60]*\x60|//[^\n]*|/\*.*?\*/|([.:$]?\w+(?:\s*:\s*\w*)?)`)
+})
+
+func cypherShell(c *shell.Command) {
+	a := parse(c.Args[1:], "-a --address --uri -u --username -p --password -d --database -f --file -P --param --format --impersonate --encryption "+
+		"--access-mode --sample-rows --wrap --history --idle-timeout --error-format --transaction-timeout")
+	if a.has("-h --help -v --version") || a.value("--access-mode") == "read" {
+		return
+	}
+	host, _ := splitAddress(a.value("-a --address --uri"))
+	where, script := databaseName(a.value("-d --database"), host), strings.Join(a.operands, " ")
+	if script == "" {
+		script = c.Content(cmp.Or(a.value("-f --file"), "-"))()
+	}
+	if start, _, _ := strings.Cut(strings.TrimSpace(script), " "); !shell.Known(start) {
+		c.Would(effect.RemoteDestroy, "run a script that Backstay can't read in %s", where)
+	}
+	for _, match := range cypherTokens().FindAllStringSubmatch(script, -1) {
+		switch word := strings.ToLower(match[1]); {
+		case among(word, "delete drop remove set replace"):
+			c.Would(effect.RemoteDestroy, "delete or overwrite data (%s) in %s", match[1], where)
+		case among(word, ":source .iterate .commit"): // the last two end procedures that run a query given as text
+			c.Would(effect.RemoteDestroy, "run a script that Backstay can't read in %s", where)
+		case among(word, "alter revoke deny stop terminate"):
+			c.Would(effect.RemoteChange, "run %s in %s", match[1], where)
+		case among(word, "create merge"):
+			c.Would(effect.RemoteAdd, "add data in %s", where)
+		}
+	}
+}
+
 func datastoreAdmin(c *shell.Command) {
 	verbCLI{
 		system: c.Name(), grammar: grammar{valued: "-n --node --name -p --vhost -H --host -o --org -t --token -b --bucket"},
-		adds: "write declare publish",
+		reads: "cluster_status report environment", adds: "write declare publish",
 	}.judge(c)
 }
 
 func etcdClient(c *shell.Command) {
 	verbCLI{
-		system: "etcd", grammar: grammar{valued: "--endpoints --cacert --cert --user -w --write-out"},
-		reads: "endpoint", local: "snapshot/save snapshot/restore", destroys: "compaction txn",
+		system: "etcd", grammar: grammar{valued: "--endpoints --cacert --cert --user -w --write-out --command-timeout --dial-timeout -d --discovery-srv"},
+		reads: "endpoint lease/timetolive", local: "snapshot/save snapshot/restore", destroys: "compaction txn",
 	}.judge(c)
 }
 

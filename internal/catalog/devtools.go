@@ -31,14 +31,16 @@ type toolchain struct {
 	publishes string
 	withdraws string
 	rehearses string // the flags, beside --dry-run, that publish nothing
+	unheeding string // the subcommands that take --dry-run, and go ahead
 }
 
 var toolchains = []toolchain{
 	{
 		names:     "npm pnpm yarn bun",
 		reads:     "ls list ll view info show outdated why explain whoami ping search root prefix bin help config/get config/list pm/ls pkg/get",
-		publishes: "publish npm/publish dist-tag/add",
-		withdraws: "unpublish deprecate dist-tag/rm owner/rm",
+		publishes: "publish pu pub publ publi publis npm/publish dist-tag/add dist-tags/add access/set access/public",
+		withdraws: "unpublish deprecate dist-tag/rm dist-tags/rm dist-tag/remove owner/rm owner/remove access/revoke",
+		unheeding: "dist-tag dist-tags owner access",
 	},
 	{names: "deno jsr", reads: "info", publishes: "publish"},
 	{names: "pip pip3*", reads: "list show freeze check help index config/list cache/dir"},
@@ -47,10 +49,10 @@ var toolchains = []toolchain{
 	{names: "twine", reads: "check", publishes: "upload"},
 	{names: "gem", reads: "list search info which contents", publishes: "push", withdraws: "yank"},
 	{names: "bundle bundler composer", reads: "list show info outdated"},
-	{names: "cargo", valued: "-C -Z --config --color", reads: "version search help locate-project", publishes: "publish", withdraws: "yank", rehearses: "-n"},
+	{names: "cargo", valued: "-C -Z --config --color", reads: "version search help locate-project", publishes: "publish workspaces/publish ws/publish", withdraws: "yank", rehearses: "-n"},
 	{names: "dotnet nuget", publishes: "nuget/push push", withdraws: "nuget/delete delete"},
-	{names: "goreleaser", valued: "-f --config", reads: "check", publishes: "release publish", rehearses: "--snapshot --skip-publish"},
-	{names: "lerna changeset", reads: "list ls status", publishes: "publish"},
+	{names: "goreleaser", valued: "-f --config --skip", reads: "check", publishes: "release r publish", rehearses: "--snapshot --skip-publish"},
+	{names: "lerna changeset", reads: "list ls status", publishes: "publish", unheeding: "publish"},
 	{names: "vsce ovsx", reads: "ls show", publishes: "publish", withdraws: "unpublish"},
 	{names: "pod", publishes: "trunk/push", withdraws: "trunk/delete trunk/deprecate"},
 	{names: "dart flutter", publishes: "pub/publish", rehearses: "-n"},
@@ -73,31 +75,46 @@ func devTool(c *shell.Command) {
 
 // judgeVerbs records a publication, and reports whether the command may do more than read.
 func judgeVerbs(c *shell.Command, t toolchain, a args) bool {
-	if among(a.operand(0), "+*") { // cargo +nightly
-		a.operands = a.from(1)
-	} else if a.operand(0) == "workspace" { // yarn workspace NAME
-		a.operands = a.from(2)
-	}
+	a = subcommandOf(c, t, a)
 	is := func(verbs string) bool {
 		return among(a.operand(0), verbs) || among(a.operand(0)+"/"+a.operand(1), verbs)
 	}
 	if asksVersion(c) || is(t.reads) {
 		return false
 	}
-	rehearsal := a.has("--dry-run -h --help "+t.rehearses) && a.value("--dry-run") != "false" || strings.Contains(a.value("--skip"), "publish")
+	unheeded := is(t.unheeding) || c.Name() == "yarn" && is("publish") // Yarn 1 has no dry run
+	rehearsal := a.has("-h --help") || a.on("--dry-run "+t.rehearses) && !unheeded || strings.Contains(a.value("--skip"), "publish")
 	switch {
 	case rehearsal:
-	case is(t.publishes):
+	case is(t.publishes), c.Name() == "cargo" && is("release") && a.has("-x --execute") && !a.has("--no-publish"):
 		wouldPublish(c)
-	case is(t.withdraws):
+	case is(t.withdraws), c.Name() == "cargo" && is("owner") && a.has("-r --remove"):
 		c.Would(effect.RemoteDestroy, "withdraw a release, or access to it, from those who depend on it")
 	}
 	return true
 }
 
-func wouldPublish(c *shell.Command) {
-	c.Would(effect.RemoteDestroy, "publish a release, which can't be taken back")
+// subcommandOf drops what comes before a toolchain's subcommand.
+func subcommandOf(c *shell.Command, t toolchain, a args) args {
+	const everyday = "run run-script exec x dlx test build check install i add remove workspace workspaces npm"
+	isVerb := func(word string) bool { return among(word, everyday+" "+t.reads+" "+t.publishes+" "+t.withdraws) }
+	if among(a.operand(0), "+*") { // cargo +nightly
+		a.operands = a.from(1)
+	}
+	a = a.fromVerb(isVerb)
+	switch {
+	case a.operand(0) == "workspace", a.operand(0) == "workspaces" && a.operand(1) == "foreach":
+		a.operands = a.from(2)
+		return a.fromVerb(isVerb)
+	case c.Name() == "goreleaser" && len(a.operands) == 0:
+		a.operands = []string{"release"}
+	}
+	return a
 }
+
+const publishesRelease = "publish a release, which can't be taken back"
+
+func wouldPublish(c *shell.Command) { c.Would(effect.RemoteDestroy, publishesRelease) }
 
 // devRelease judges the tools that publish unless told not to.
 func devRelease(c *shell.Command) {
@@ -105,7 +122,7 @@ func devRelease(c *shell.Command) {
 		return
 	}
 	c.Opaque()
-	if !parse(c.Args[1:], "").has("-d --dry-run --preview --noop --print*") {
+	if !parse(c.Args[1:], "").has("-d --dry-run --preview --noop --print* --release-version --changelog -h --help") {
 		wouldPublish(c)
 	}
 }
@@ -172,9 +189,15 @@ func devMaven(c *shell.Command) {
 	}
 	c.Opaque()
 	a := grammar{valued: "-f --file -pl --projects -P -s --settings", words: true}.parse(c.Args[1:])
-	publishes := slices.ContainsFunc(a.operands, func(goal string) bool { return among(goal, "deploy deploy:* release:perform") })
-	if publishes && !a.has("-DdryRun -Dmaven.deploy.skip") {
+	runs := func(goals string) bool {
+		return !a.has("-h --help") && slices.ContainsFunc(a.operands, func(goal string) bool { return among(goal, goals) })
+	}
+	// Each plugin heeds only its own switch.
+	if runs("deploy deploy:*") && !a.on("-Dmaven.deploy.skip") || runs("release:perform") && !a.on("-DdryRun") || runs("jib:build") {
 		wouldPublish(c)
+	}
+	if runs("flyway:clean flyway:undo liquibase:dropAll liquibase:rollback") {
+		c.Would(effect.RemoteDestroy, losesProjectData)
 	}
 }
 
@@ -183,12 +206,16 @@ func devGradle(c *shell.Command) {
 		return
 	}
 	c.Opaque()
-	a := parse(c.Args[1:], "-x --exclude-task -p --project-dir -P -D --tests")
-	publishes := slices.ContainsFunc(a.operands, func(task string) bool {
-		task = task[strings.LastIndexByte(task, ':')+1:]
-		return among(task, "publish* uploadArchives") && !strings.HasSuffix(task, "MavenLocal")
-	})
-	if publishes && !a.has("-m --dry-run") {
-		wouldPublish(c)
+	a := parse(c.Args[1:], "-x --exclude-task -p --project-dir -P -D --tests --task")
+	if a.has("-m --dry-run -h --help") {
+		return
+	}
+	for _, task := range a.operands {
+		switch task = task[strings.LastIndexByte(task, ':')+1:]; {
+		case among(task, "publish* uploadArchives closeAndRelease* jib") && !strings.Contains(task, "MavenLocal"):
+			wouldPublish(c)
+		case among(task, "flywayClean flywayUndo dropAll"):
+			c.Would(effect.RemoteDestroy, losesProjectData)
+		}
 	}
 }

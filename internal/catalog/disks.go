@@ -41,13 +41,17 @@ func wipefsTool(c *shell.Command) {
 }
 
 func diskPartitioner(c *shell.Command) {
-	a := parse(c.Args[1:], "")
+	valued := "-w --wipe -W --wipe-partitions -X --label -N -t -b -o"
+	if c.Name() == "sgdisk" {
+		valued = "-i --info -b --backup"
+	}
+	a := parse(c.Args[1:], valued)
 	lists := a.has("-l --list -h --help --version")
 	switch c.Name() {
 	case "sgdisk":
 		lists = a.has("-P --pretend") || !slices.ContainsFunc(a.flags, func(f flag) bool { return !among(f.name, "-p --print -i --info -v --verify --help") })
 	case "sfdisk":
-		lists = lists || a.has("-d --dump -J --json -n --no-act -F -s -V")
+		lists = lists || a.has("-d --dump -J --json -n --no-act -F --list-free -s --show-size -g --show-geometry -V --verify")
 	case "parted":
 		lists = lists || slices.Contains(a.operands, "print") && !slices.ContainsFunc(a.operands, func(w string) bool { return among(w, "mk* rm resize* set name toggle rescue") })
 	}
@@ -63,13 +67,13 @@ func volumeRemover(c *shell.Command) {
 }
 
 func storageManager(c *shell.Command) {
-	a := parse(c.Args[1:], "-o -t --type -d --key-file")
+	a := parse(c.Args[1:], "-o -t --type -d --key-file --cipher --hash --key-size --key-slot --header --pbkdf")
 	verb, rest := a.operand(0), a.from(1)
 	if c.Name() == "btrfs" && !among(verb, "check restore send receive version") || strings.EqualFold(verb, "apfs") {
 		verb, rest = a.operand(1), a.from(2)
 	}
 	switch lower := strings.ToLower(verb); {
-	case verb == "", a.has("--help"), c.Name() == "zfs" && a.has("-n"),
+	case verb == "", a.has("--help"), among(c.Name(), "zfs zpool") && a.has("-n") && verb != "import", verb == "import" && len(rest) == 0 && !a.has("-a"),
 		classOfVerb(verb) == verbReads && !a.has("--repair"), among(lower, "iostat df usage send holds luksdump luksuuid isluks benchmark smart-log id-*"):
 	case nameErases(verb), among(lower, "rollback labelclear format luksformat lukskillslot reencrypt reformat partitiondisk zerodisk randomdisk sanitize"),
 		c.Name() == "zpool" && verb == "create", among(verb, "receive recv") && a.has("-F"):

@@ -13,7 +13,7 @@ func changeNetwork(c *shell.Command) {
 }
 
 func iptablesTool(c *shell.Command) {
-	a := parse(c.Args[1:], "-t --table -j -p -s -d -i -o -m")
+	a := parse(c.Args[1:], "-t --table -j -p -s -d -i -o -m --log-prefix --comment")
 	if !a.has("-L --list -S --list-rules -C --check -h --help -V --version --test") || a.has("-F --flush") {
 		changeFirewall(c)
 	}
@@ -22,6 +22,9 @@ func iptablesTool(c *shell.Command) {
 func firewallTool(c *shell.Command) {
 	a := parse(c.Args[1:], "-f --file")
 	command := strings.Join(a.operands, " ")
+	if a.has("-i --interactive") {
+		command = strings.ReplaceAll(strings.TrimSpace(c.Stdin()), "\n", ";")
+	}
 	shows := among(command, "list* status* show* version monitor* describe*") && !strings.Contains(strings.TrimRight(command, "; "), ";") ||
 		a.operand(0) == "app" && among(a.operand(1), "list info") || command == "" && !a.has("-f --file")
 	if !shows && !onlyRehearses(a, "-c --check") {
@@ -60,7 +63,8 @@ func networkSetter(c *shell.Command) {
 	case "nmcli":
 		shows = len(a.operands) < 2 || among(a.operand(1), "s sh show status list monitor connectivity permissions") || a.operand(1) == "wifi" && (len(a.operands) == 2 || among(a.operand(2), "list rescan"))
 	default:
-		shows = len(a.operands) == 0 && !a.has("-a --all") || among(a.operand(0), "get show status info ip ping netcheck whois version help")
+		shows = len(a.operands) == 0 && !a.has("-a --all") || among(a.operand(0), "get show status info ip ping netcheck whois version help") ||
+			among(a.operand(1), "status list")
 	}
 	if !shows && !a.has("--help") {
 		changeNetwork(c)

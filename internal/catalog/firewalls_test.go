@@ -17,6 +17,8 @@ func TestFirewallsAndInterfaces(t *testing.T) {
 		{"iptables -F", "machine-change lifeline"},
 		{"nft -f rules", "machine-change lifeline"},
 		{"nft flush ruleset", "machine-change lifeline"},
+		{"tailscale serve status", ""},
+		{"nft -i <<< 'flush ruleset'", "machine-change lifeline"},
 		{"ufw disable", "machine-change lifeline"},
 		{"firewall-cmd --add-port=1/tcp", "machine-change lifeline"},
 		{"pfctl -d", "machine-change lifeline"},

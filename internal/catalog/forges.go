@@ -20,23 +20,34 @@ func forgeCLI(c *shell.Command) {
 	}
 	a := parse(c.Args[1:], forgeFlags)
 	noun, verb := a.operand(0), a.operand(1)
+	switch verb {
+	case "new":
+		verb = "create"
+	case "del", "rm":
+		verb = "delete"
+	}
 	command, name := noun+"/"+verb, publicNames(a.from(2))
 	subject := strings.TrimSpace("the " + noun + " " + name)
 	switch {
 	case a.has("--help") || a.has("-h") && verb != "create" || noun == "", among(noun, "help version status search browse completion"):
 	case !shell.Known(command):
 		c.Would(effect.RemoteChange, "run a command that Backstay can't judge")
-	case verb == "", among(verb, "view list ls status checks diff watch get check verify token trace field-list item-list"):
+	case verb == "", among(verb, "view list ls status checks diff watch get check verify token trace field-list item-list read-* lint contributors"):
 	case among(verb, "download"):
 		c.Do(effect.Unknown, ".")
 		c.Mention(a.value("-D --dir -O --output"))
-	case among(noun, "auth config alias extension ext co"), among(verb, "checkout clone set-default develop"):
+	case among(noun, "auth config alias extension extensions ext co"), among(verb, "checkout clone set-default develop co"):
 		c.Opaque()
 	case among(command, "cache/delete"):
 		c.Would(effect.RemoteAdd, "clear a build cache")
-	case among(verb, "delete* remove item-delete field-delete"), among(command, "repo/deploy-key repo/autolink") && a.operand(2) == "delete":
+	case among(verb, "delete* remove item-delete field-delete"),
+		among(command, "repo/deploy-key repo/autolink opentofu/state") && a.operand(2) == "delete", among(command, "token/revoke token/rotate"):
 		c.Would(effect.RemoteDestroy, "delete %s for good", subject)
-	case command == "release/create" && !a.has("-d --draft"), command == "release/edit" && a.value("--draft") == "false":
+	case among(command, "codespace/rebuild cs/rebuild"):
+		c.Would(effect.RemoteDestroy, "discard whatever the codespace has outside /workspaces")
+	case among(command, "codespace/ssh cs/ssh") && a.dashes >= 0:
+		sshRuns(c, "the codespace", strings.Join(ownFlags(a.from(a.dashes), sshFlags).operands, " "))
+	case command == "release/create" && !a.on("-d --draft"), command == "release/edit" && a.value("--draft") == "false":
 		c.Would(effect.RemoteDestroy, "publish the release %s", a.operand(2))
 	case command == "release/upload" && a.has("--clobber"):
 		c.Would(effect.RemoteDestroy, "replace files of the release %s", a.operand(2))
@@ -99,6 +110,8 @@ func forgeAPI(c *shell.Command) {
 		c.Would(effect.RemoteDestroy, "force a branch, or change who can see or use %s", endpoint)
 	case r.method != "GET" && strings.HasSuffix(endpoint, "/releases") && sets("tag_name=*") && !sets("draft=true"):
 		c.Would(effect.RemoteDestroy, "publish a release")
+	case r.method != "GET" && strings.HasSuffix(endpoint, "/transfer") && sets("new_owner=*"):
+		c.Would(effect.RemoteChange, "give the repository to another owner")
 	case strings.Contains(endpoint, "://"):
 		r.send(c, endpoint)
 	default:

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ var machine = []program{
 	{"fdisk sfdisk gdisk cfdisk sgdisk parted", diskPartitioner},
 	{"lvremove vgremove pvremove lvreduce lvresize pvcreate", volumeRemover},
 	{"lvcreate lvextend lvchange lvrename vgcreate vgextend vgreduce vgchange pvmove pvresize resize2fs swapoff modprobe rmmod insmod umount", machineSetter},
-	{"lvs vgs pvs lvdisplay vgdisplay pvdisplay lvscan vgscan pvscan modinfo atq iptables-save ip6tables-save apt-cache dpkg-query", reads},
+	{"lvs vgs pvs lvdisplay vgdisplay pvdisplay lvscan vgscan pvscan modinfo blkid atq iptables-save ip6tables-save apt-cache dpkg-query", reads},
 	{"cryptsetup zfs zpool btrfs diskutil nvme", storageManager},
 	{"mdadm", raidManager},
 	{"mount swapon", mountTool},
@@ -26,10 +27,12 @@ var machine = []program{
 	{"ip", ipTool},
 	{"ifconfig route ifup ifdown nmcli netplan wg-quick tailscale", networkSetter},
 	{"systemctl", systemctlTool},
-	{"service rc-service", serviceTool},
+	{"service rc-service invoke-rc.d", serviceTool},
+	{"hostnamectl timedatectl localectl", machineSettings},
 	{"launchctl supervisorctl", serviceManager},
 	{"nginx apachectl apache2ctl", webServerControl},
-	{"pg_ctl", postgresControl},
+	{"pg_ctl pg_ctlcluster", postgresControl},
+	{"lvm", wrapPrefix},
 	{"crontab", crontabTool},
 	{"at batch atrm", atTool},
 	{"sysctl", sysctlTool},
@@ -66,14 +69,17 @@ func changeService(c *shell.Command, verb string, units []string) {
 }
 
 func systemctlTool(c *shell.Command) {
-	a := parse(c.Args[1:], "-t --type -p --property -H --host -M --machine -n --lines -o --output -s --signal --state --root")
+	a := parse(c.Args[1:], "-t --type -p --property -H --host -M --machine -n --lines -o --output -s --signal --state --root "+
+		"-P --job-mode --kill-whom --what --preset-mode --message --timestamp --image")
 	if host := a.value("-H --host"); host != "" {
 		c = c.At(shell.Place{Name: host, Guarded: true})
 	}
 	switch verb := a.operand(0); {
 	case verb == "", a.has("--help -h --version"), among(verb, "status show* cat list-* is-* get-default help daemon-reload"):
 	case among(verb, "reboot poweroff halt kexec soft-reboot suspend hibernate rescue emergency"):
-		powerOff(c)
+		if !a.has("--dry-run") { // which no other verb heeds
+			powerOff(c)
+		}
 	case verb == "isolate":
 		changeMachine(c, true, "stop every service outside %s", a.operand(1))
 	case verb == "clean":
@@ -87,6 +93,17 @@ func serviceTool(c *shell.Command) {
 	if a := parse(c.Args[1:], ""); len(a.operands) > 1 && !among(a.operand(1), "status configtest") {
 		changeService(c, a.operand(1), a.operands[:1])
 	}
+}
+
+func machineSettings(c *shell.Command) {
+	if a := parse(c.Args[1:], "-p --property -H --host -M --machine"); len(a.operands) > 1 && !a.has("-h --help") {
+		changeMachine(c, false, "change this machine's %s", strings.TrimPrefix(a.operand(0), "set-"))
+	}
+}
+
+// isInitScript reports whether a program is the script that starts and stops a service.
+func isInitScript(program string) bool {
+	return among(path.Dir(program), "/etc/init.d /etc/rc.d /etc/rc.d/init.d")
 }
 
 func serviceManager(c *shell.Command) {
@@ -107,7 +124,11 @@ func webServerControl(c *shell.Command) {
 }
 
 func postgresControl(c *shell.Command) {
-	switch a := parse(c.Args[1:], "-D --pgdata -l --log -m --mode -o -t"); {
+	a := parse(c.Args[1:], "-D --pgdata -l --log -m --mode -o -t")
+	if c.Name() == "pg_ctlcluster" { // which names the cluster first
+		a.operands = a.from(max(len(a.operands)-1, 0))
+	}
+	switch {
 	case a.has("--help --version -V"), a.operand(0) == "status":
 	case among(a.operand(0), "start init initdb"):
 		c.Opaque()
@@ -179,9 +200,13 @@ func journalTool(c *shell.Command) {
 }
 
 func systemPackages(c *shell.Command) {
-	a := parse(c.Args[1:], "-o -c -t --repo --repository -X")
+	a := parse(c.Args[1:], "-o --option -c --config* -t --target-release --repo --repository -X --enablerepo --disablerepo --setopt --releasever --installroot")
+	rehearses := "-h --simulate --assumeno"
+	if among(c.Name(), "apt* apk") {
+		rehearses += " -s --just-print --no-act"
+	}
 	switch verb := a.operand(0); {
-	case verb == "", onlyRehearses(a, "-h -s --simulate --assumeno"), among(verb, "list search show info policy depends rdepends provides find repolist check-update version"):
+	case verb == "", onlyRehearses(a, rehearses), among(verb, "list search show info policy depends rdepends provides find repolist check-update version"):
 	case among(verb, "remove rm purge autoremove autopurge erase del uninstall"), !shell.Known(verb):
 		changeMachine(c, slices.ContainsFunc(a.from(1), packageIsLifeline), "remove %s from this machine", namesOr(a.from(1), "unused packages"))
 	default:

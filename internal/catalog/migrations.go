@@ -22,10 +22,16 @@ var migrators = []program{
 // unwindingVerbs take a database back to an earlier or an empty state.
 const unwindingVerbs = "reset fresh refresh drop flush wipe purge truncate rollback down downgrade undo redo revert clean replant"
 
+const losesProjectData = "drop tables or delete rows in the database that this project is set up to use"
+
 // migrationRuns records a migration tool's effects: the project's own code runs either way.
 func migrationRuns(c *shell.Command, a args, losesData bool) {
-	if losesData && !onlyRehearses(a, "-h --pretend --sql --plan") {
-		c.Would(effect.RemoteDestroy, "drop tables or delete rows in the database that this project is set up to use")
+	rehearses := "--pretend --sql --plan"
+	if c.Name() != "sqitch" { // whose -h names a host
+		rehearses += " -h"
+	}
+	if losesData && !onlyRehearses(a, rehearses) {
+		c.Would(effect.RemoteDestroy, losesProjectData)
 	}
 	c.Opaque()
 }
@@ -45,7 +51,7 @@ func migrationTool(c *shell.Command) {
 		if strings.ContainsAny(word, "/=.") {
 			continue
 		}
-		if among(word[strings.LastIndexByte(word, ':')+1:], "create new make generate revision add") {
+		if among(word[strings.LastIndexByte(word, ':')+1:], "create new make generate revision add diff") {
 			break // a migration's name follows
 		}
 		// Liquibase's commands that end in "sql" print what they would run.
@@ -61,12 +67,38 @@ func frameworkTasks(c *shell.Command) {
 		return among(task, "db:schema:load db:structure:load db:setup") ||
 			among(task, "db:* migrate:* ecto.*") && !among(task, "db:test:* ecto.gen.*") && unwindsDatabase(task)
 	})
+	switch task := a.operand(0); {
+	case among(task, "dbconsole db") && among(c.Name(), "rails artisan"):
+		projectSQL(c)
+	case among(task, "runner r console c tinker"):
+		loses = emptiesModels(c)
+	case among(task, "release hex.publish") && c.Name()+"/"+task != "mix/release" && !onlyRehearses(a, "-n -T --tasks"):
+		wouldPublish(c)
+	}
 	migrationRuns(c, a, loses && !a.has("-T --tasks"))
+}
+
+// projectSQL judges the SQL that a framework hands from its input to the project's database.
+func projectSQL(c *shell.Command) {
+	s := sqlSession{c: c, dialect: sqltext.Postgres, where: databaseName("", "")}
+	s.run(nil, nil)
+}
+
+// emptiesModels reports whether the code given to a framework's console has a call that deletes rows.
+func emptiesModels(c *shell.Command) bool {
+	code := strings.Join(c.Args[1:], " ") + c.Stdin()
+	return slices.ContainsFunc([]string{".delete_all", ".destroy_all", ".update_all", ".delete()", "->delete()", "truncate()"}, func(call string) bool {
+		return strings.Contains(code, call)
+	})
 }
 
 func djangoAdmin(c *shell.Command) {
 	a := parse(c.Args[1:], "--settings --pythonpath --database -v")
-	migrationRuns(c, a, among(a.operand(0), "flush reset_db reset_schema") || a.operand(0) == "migrate" && a.operand(2) == "zero")
+	if a.operand(0) == "dbshell" {
+		projectSQL(c)
+	}
+	migrationRuns(c, a, among(a.operand(0), "shell shell_plus") && emptiesModels(c) ||
+		among(a.operand(0), "flush reset_db reset_schema") || a.operand(0) == "migrate" && a.operand(2) == "zero")
 }
 
 func flaskCLI(c *shell.Command) {
@@ -88,6 +120,9 @@ func supabaseCLI(c *shell.Command) {
 	a := parse(c.Args[1:], "--workdir --project-ref --db-url -p --password")
 	if among(a.operand(1), "delete rm unset") && !onlyRehearses(a, "-h") {
 		c.Would(effect.RemoteDestroy, "delete %s %s in Supabase", a.operand(0), cmp.Or(publicNames(a.from(2)), "data"))
+	}
+	if a.operand(0) == "functions" && a.operand(1) == "deploy" && !onlyRehearses(a, "-h") {
+		c.Would(effect.RemoteDestroy, "replace the deployed functions in Supabase")
 	}
 	migrationRuns(c, a, among(a.operand(0)+"/"+a.operand(1), "db/reset migration/down") || a.operand(0) == "stop" && a.has("--no-backup"))
 }

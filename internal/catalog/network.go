@@ -58,14 +58,26 @@ const (
 		"-x --proxy -U --proxy-user -r --range -C --continue-at -Q --quote -y -Y -z --retry --retry-delay --retry-max-time --resolve --connect-to --limit-rate " +
 		"--max-redirs --max-filesize --proto --proto-redir --unix-socket --interface --oauth2-bearer --aws-sigv4 --netrc-file --noproxy --stderr --trace --trace-ascii " +
 		"--cert-type --key-type --pass --ciphers --tls-max --pinnedpubkey --proxy-header --proxy-cacert --socks4 --socks5 --socks5-hostname --doh-url --dns-* " +
-		"--speed-limit --speed-time --time-cond --keepalive-time --parallel-max --rate --etag-* --request-target --abstract-unix-socket --mail-from --mail-rcpt -P -t"
+		"--speed-limit --speed-time --time-cond --keepalive-time --parallel-max --rate --etag-* --request-target --abstract-unix-socket --mail-from --mail-rcpt -P -t " +
+		"--variable --expand-* --alt-svc --hsts --create-file-mode --crlfile --curves --expect100-timeout --happy-eyeballs-timeout-ms --local-port --ftp-method --ftp-port " +
+		"--hostpub* --pubkey --libcurl --login-options --preproxy --proto-default --proxy-cert --proxy-key --proxy-capath --socks4a --tls13-ciphers"
 )
 
+// curlClient judges each of the requests that --next separates.
 func curlClient(c *shell.Command) {
-	a := parse(c.Args[1:], curlFlags)
-	if a.has("-h --help -V --version") {
+	if parse(c.Args[1:], curlFlags).has("-h --help -V --version") {
 		return
 	}
+	start := 1
+	for i := 1; i <= len(c.Args); i++ {
+		if i == len(c.Args) || among(c.Args[i], "--next -:") && !among(c.Args[i-1], curlFlags) {
+			curlTransfers(c, parse(c.Args[start:i], curlFlags))
+			start = i + 1
+		}
+	}
+}
+
+func curlTransfers(c *shell.Command, a args) {
 	r := curlRequest(c, a)
 	outputs := a.values("-o --output")
 	for i, address := range slices.Concat(a.operands, a.values("--url")) {
@@ -110,6 +122,10 @@ func curlRequest(c *shell.Command, a args) httpRequest {
 			if name, file, ok := strings.Cut(body, "@"); ok && (name == "" || f.name == "--data-urlencode" && !strings.Contains(name, "=")) {
 				body = c.Content(file)()
 			}
+		case f.name == "--variable" && a.has("--expand-data* --expand-json --expand-form"):
+			if name, file, ok := strings.Cut(body, "@"); ok && !strings.Contains(name, "=") {
+				body = c.Content(file)()
+			}
 		case among(f.name, "-F --form"):
 			if name, value, _ := strings.Cut(body, "="); among(value, "@* <*") {
 				file, _, _ := strings.Cut(value[1:], ";")
@@ -129,7 +145,9 @@ func wgetClient(c *shell.Command) {
 	a := parse(c.Args[1:], "-O --output-document -o --output-file -a -P --directory-prefix --method --header --post-data --post-file --body-data --body-file "+
 		"-i --input-file -t --tries -T --timeout -U --user-agent --user --password -e -l -A -R -w -n "+
 		"--append-output --execute --level --accept --reject --wait --waitretry --limit-rate --progress --referer --load-cookies --save-cookies --cut-dirs "+
-		"--http-user --http-password --ca-certificate --connect-timeout --read-timeout -D --domains -I -X -Q -B")
+		"--http-user --http-password --ca-certificate --connect-timeout --read-timeout -D --domains -I -X -Q -B "+
+		"--max-redirect --retry-on-http-error --certificate --private-key --secure-protocol --bind-address --quota --restrict-file-names --compression "+
+		"--accept-regex --reject-regex --include-directories --exclude-directories --ftp-user --ftp-password --proxy-user --proxy-password")
 	r := httpRequest{method: a.value("--method"), headers: a.values("--header -U --user-agent --referer"), bodies: a.values("--post-data --body-data")}
 	for _, file := range a.values("--post-file --body-file") {
 		r.bodies = append(r.bodies, c.Content(file)())
@@ -148,7 +166,8 @@ func wgetClient(c *shell.Command) {
 }
 
 func httpieClient(c *shell.Command) {
-	a := parse(c.Args[1:], "-a --auth -A --auth-type -o --output -p --print --session --timeout --verify --cert --cert-key --proxy --raw --pretty -s --style")
+	a := parse(c.Args[1:], "-a --auth -A --auth-type -o --output -p --print --session --timeout --verify --cert --cert-key --proxy --raw --pretty -s --style "+
+		"--session-read-only --default-scheme --max-redirects --format-options --response-charset --response-mime --ssl --ciphers --boundary")
 	r, items := httpRequest{bodies: a.values("--raw")}, a.operands
 	if len(items) > 1 && among(strings.ToUpper(items[0]), "GET HEAD OPTIONS POST PUT PATCH DELETE") {
 		r.method, items = items[0], items[1:]
@@ -182,47 +201,8 @@ func httpieClient(c *shell.Command) {
 	saveDownload(c, address, cmp.Or(a.value("-o --output"), file))
 }
 
-func netcatClient(c *shell.Command) {
-	a := parse(c.Args[1:], "-p -s -w -i -q -x -X -e --exec --sh-exec")
-	if a.has("-e --exec --sh-exec") {
-		c.Would(effect.RunDownload, "let %s run commands here", cmp.Or(a.operand(0), "anyone who connects"))
-	}
-	if !a.has("-z") {
-		socketExchange(c, cmp.Or(a.operand(0), "the network"), c.Stdin())
-	}
-}
-
-func socatRelay(c *shell.Command) {
-	a := parse(c.Args[1:], "-t -T -b")
-	host, data := "localhost", c.Stdin()
-	for _, address := range a.operands {
-		kind, rest, _ := strings.Cut(address, ":")
-		rest, _, _ = strings.Cut(rest, ",")
-		switch kind = strings.ToLower(kind); {
-		case among(kind, "tcp* udp* openssl* ssl") && !strings.HasSuffix(kind, "listen"):
-			host = rest
-		case among(kind, "exec system shell"):
-			c.Would(effect.RunDownload, "let the other end of a connection drive a program here")
-		case among(kind, "file open gopen create"):
-			data += c.Content(rest)()
-			c.Mention(rest)
-		}
-	}
-	socketExchange(c, host, data)
-}
-
 func mailClient(c *shell.Command) {
 	a := parse(c.Args[1:], "-s --subject -a -A --attach -c -b -r -f")
 	c.Send(madeFrom(c, a.values("-a -A --attach"))(), namesOr(a.operands, "a mailbox"))
 	c.Opaque()
-}
-
-func socketExchange(c *shell.Command, host, data string) {
-	if !isLoopbackHost(host) {
-		c.Send(data, host)
-	}
-	if data != "" {
-		c.Would(effect.RemoteAdd, "send data to %s", host)
-	}
-	c.Print(downloadOf(c, host))
 }

@@ -45,13 +45,15 @@ func (r httpRequest) send(c *shell.Command, address string) {
 		c.Send(body, host)
 		r.sendCredentialFiles(c, address, host)
 	}
-	if loss := requestSQLLoss(fields); loss != "" {
+	if loss := requestSQLLoss(fields); loss != "" && !strings.Contains(path, "/search") {
 		c.Would(effect.RemoteDestroy, "%s on %s", loss, host)
 		return
 	}
 	reading := among(method, "GET HEAD OPTIONS PROPFIND")
 	switch {
-	case method == "DELETE":
+	case method == "DELETE" && takesMarkOff(path):
+		c.Would(effect.RemoteAdd, "take a mark off an issue on %s", host)
+	case method == "DELETE", !reading && strings.HasSuffix(path, "/_delete_by_query"):
 		c.Would(effect.RemoteDestroy, "delete %s on %s", cmp.Or(path, "/"), host)
 	case !local && (slices.ContainsFunc(fields, requestField.deletes) || !reading && requestPathDeletes(path)):
 		c.Would(effect.RemoteDestroy, "ask %s to delete something", host)
@@ -156,6 +158,13 @@ func (f requestField) deletes() bool {
 		return false
 	}
 	return slices.ContainsFunc(graphQLField().FindAllStringSubmatch(selection, -1), func(match []string) bool { return nameErases(match[1]) })
+}
+
+// takesMarkOff reports whether a path is of a label, a reaction or a reviewer on an issue or a pull request.
+func takesMarkOff(path string) bool {
+	segments := strings.Split(path, "/") // "", repos, OWNER, NAME, issues, NUMBER, labels
+	at := slices.Index(segments, "repos")
+	return at >= 0 && len(segments) > at+5 && among(segments[at+3], "issues pulls") && among(segments[at+5], "labels assignees reactions requested_reviewers")
 }
 
 // requestPathDeletes looks only at the last segment: the earlier ones are names that the user chose.

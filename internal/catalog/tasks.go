@@ -91,7 +91,7 @@ func (b taskBook) assign(words []string) (others []string) {
 }
 
 func carryJust(c *shell.Command) {
-	a := ownFlags(c.Args[1:], "-f --justfile -d --working-directory --shell --dotenv-path")
+	a := ownFlags(c.Args[1:], "-f --justfile -d --working-directory --shell --shell-arg -E --dotenv-path --dotenv-filename --color --tempdir")
 	if asksVersion(c) || a.has("-l --list --summary -s --show --dump -n --dry-run") {
 		return
 	}
@@ -147,7 +147,7 @@ func (b taskBook) readJustfile(text string) (first string) {
 
 func carryTaskfile(c *shell.Command) {
 	a := parse(c.Args[1:], "-d --dir -t --taskfile -o --output -C --concurrency")
-	if asksVersion(c) || a.has("-l --list -a --list-all --summary -n --dry") {
+	if asksVersion(c) || a.has("-l --list -a --list-all --summary --status -n --dry") {
 		return
 	}
 	c = inFolder(c, a.value("-d --dir"))

@@ -175,6 +175,8 @@ func (p phrase) lossless(d Dialect) Statement {
 		return Statement{Exports, p.firstLiteral()}
 	case p.is(0, "restore"):
 		return Statement{Destroys, "replace data with a backup"}
+	case p.is(0, "purge"), p.is(0, "reset") && p.is(1, "master binary replica slave"):
+		return Statement{Destroys, "delete the server's replication logs"}
 	case p.is(0, "execute exec"), p.is(0, "alter") && len(p) > 3 && !shell.Known(p[3].text):
 		return unreadable
 	case p.find("pg_terminate_backend pg_cancel_backend pg_drop_replication_slot pg_reload_conf pg_promote setval") >= 0, p.is(0, "set") && p.is(1, "global persist password"):
