@@ -34,7 +34,7 @@ func awsCLI(c *shell.Command) {
 		reads:    "configure/list* configure/get sts logs/start-query logs/stop-query logs/start-live-tail sqs/receive-message",
 		local:    "configure sso eks/update-kubeconfig s3api/get-object s3api/select-object-content lambda/invoke",
 		adds:     "sns/publish cloudwatch/put-metric-data logs/put-log-events events/put-events ec2/copy-* rds/copy-* rds/restore-db-* dynamodb/restore-table-*",
-		changes:  "ssm/send-command ssm/start-automation-execution ec2/revoke-* lightsail/open-* ecs/execute-command autoscaling/start-instance-refresh",
+		changes:  "ssm/send-command ssm/start-automation-execution ec2/revoke-* elasticache/test-* lightsail/open-* ecs/execute-command autoscaling/start-instance-refresh",
 		destroys: "s3api/put-object s3api/copy-object dynamodb/put-item dynamodb/update-item dynamodb/batch-write-item dynamodb/transact-write-items",
 	}
 	const sql = "--query-string --sql --sqls --statement"
@@ -67,7 +67,7 @@ func gcloudCLI(c *shell.Command) {
 		system: "Google Cloud", dryRun: "-h", groups: "run deploy transfer",
 		grammar: grammar{valued: "--project --account --configuration --zone --region --location --format --verbosity --command --impersonate-service-account " +
 			"--billing-project --access-token-file --flags-file --flatten --trace-token --sql --ssh-* --scp-flag --strict-host-key-checking --container --port " + storageFlags},
-		reads: "topic config/list config/get* auth/list auth/print-* secrets/versions/access", adds: "pubsub/topics/publish functions/call",
+		reads: "topic config/list config/get* auth/list auth/print-* secrets/versions/access run/services/proxy", adds: "pubsub/topics/publish functions/call",
 		local: "auth config components container/clusters/get-credentials",
 	}
 	a := cli.split(c)
@@ -190,7 +190,7 @@ func wranglerCLI(c *shell.Command) {
 
 func firebaseCLI(c *shell.Command) {
 	verbCLI{
-		system: "Firebase", grammar: grammar{valued: "-P --project --only --except"}, dryRun: "-h", lists: "firestore/indexes",
+		system: "Firebase", grammar: grammar{valued: "-P --project --only --except"}, dryRun: "-h", lists: "firestore/indexes", reads: "apps/sdkconfig",
 		local: "emulators serve use setup target", adds: "hosting/channel/deploy database/push", destroys: "database/set database/update",
 	}.judge(c)
 }

@@ -74,6 +74,8 @@ func TestCloudGrammars(t *testing.T) {
 		{"az aks command invoke -c 'kubectl delete ns shop'", "remote-destroy"},
 		{"az vm run-command invoke", "remote-change"},
 		{"az appconfig feature filter delete", "remote-destroy"},
+		{"aws elasticache test-failover", "remote-change"},
+		{"gcloud run services proxy a", ""},
 		{"az stack group create", "remote-destroy"},
 		{"az acr build -t a .", "remote-destroy"},
 		{"gcloud compute os-config patch-jobs list", ""},

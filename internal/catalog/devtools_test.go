@@ -23,7 +23,7 @@ func TestPublishing(t *testing.T) {
 		"mvn clean deploy", "./gradlew :lib:publish", "dotnet nuget push x", "goreleaser release", "npx semantic-release", "npx @changesets/cli publish",
 		"npm --userconfig a publish", "uv --cache-dir a publish", "poetry -P a publish", "npm pub", "npm access set status=public", "yarn workspaces foreach -A npm publish",
 		"npm publish --dry-run --no-dry-run", "npm dist-tag add a@1 latest --dry-run", "yarn publish --dry-run", "changeset publish --dry-run", "mvn deploy -DdryRun",
-		"mvn deploy -Dmaven.deploy.skip=false", "mvn flyway:clean", "gradle flywayClean", "goreleaser --clean", "cargo release -x", "cargo owner -r a", "rake release", "mix hex.publish",
+		"mvn deploy -Dmaven.deploy.skip=false", "mvn flyway:clean", "gradle flywayClean", "goreleaser --clean", "cargo release -x", "cargo owner -r a", "rake release", "npx nx release publish", "mix hex.publish",
 	} {
 		checks = append(checks, check{line, "unknown ., remote-destroy"})
 	}

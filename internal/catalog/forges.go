@@ -13,6 +13,14 @@ var forges = []program{{"gh glab", forgeCLI}}
 
 const forgeFlags = "-R --repo -t --title -b --body -F --body-file -q --jq --json --template -l --label -B --base -H --head -n --notes --message --hostname -D --dir -O --output --visibility"
 
+const (
+	// forgeNouns work on the forge. Any other is an alias, an extension or a command that works here.
+	forgeNouns = "pr mr issue repo project release run workflow secret variable label gist snippet cache codespace cs ssh-key gpg-key org ruleset rs " +
+		"discussion agent* attestation at ci pipe pipeline job incident iteration milestone schedule securefile token user runner* work-items cluster " +
+		"deploy-key autolink members state scope"
+	forgeSubgroups = "repo/deploy-key repo/autolink repo/members opentofu/state runner-controller/scope runner-controller/token"
+)
+
 func forgeCLI(c *shell.Command) {
 	if c.Arg(1) == "api" {
 		forgeAPI(c)
@@ -20,6 +28,10 @@ func forgeCLI(c *shell.Command) {
 	}
 	a := parse(c.Args[1:], forgeFlags)
 	noun, verb := a.operand(0), a.operand(1)
+	if among(noun+"/"+verb, forgeSubgroups) {
+		a.operands = a.from(1)
+		noun, verb = verb, a.operand(1)
+	}
 	switch verb {
 	case "new":
 		verb = "create"
@@ -32,16 +44,17 @@ func forgeCLI(c *shell.Command) {
 	case a.has("--help") || a.has("-h") && verb != "create" || noun == "", among(noun, "help version status search browse completion"):
 	case !shell.Known(command):
 		c.Would(effect.RemoteChange, "run a command that Backstay can't judge")
+	case !among(noun, forgeNouns) && !among(verb, "list status get token"):
+		c.Opaque()
 	case verb == "", among(verb, "view list ls status checks diff watch get check verify token trace field-list item-list read-* lint contributors"):
-	case among(verb, "download"):
+	case among(verb, "download artifact"):
 		c.Do(effect.Unknown, ".")
 		c.Mention(a.value("-D --dir -O --output"))
-	case among(noun, "auth config alias extension extensions ext co"), among(verb, "checkout clone set-default develop co"):
+	case among(verb, "checkout clone set-default develop co"):
 		c.Opaque()
 	case among(command, "cache/delete"):
 		c.Would(effect.RemoteAdd, "clear a build cache")
-	case among(verb, "delete* remove item-delete field-delete"),
-		among(command, "repo/deploy-key repo/autolink opentofu/state") && a.operand(2) == "delete", among(command, "token/revoke token/rotate"):
+	case among(verb, "delete* remove item-delete field-delete"), among(command, "token/revoke token/rotate"):
 		c.Would(effect.RemoteDestroy, "delete %s for good", subject)
 	case among(command, "codespace/rebuild cs/rebuild"):
 		c.Would(effect.RemoteDestroy, "discard whatever the codespace has outside /workspaces")
@@ -51,7 +64,7 @@ func forgeCLI(c *shell.Command) {
 		c.Would(effect.RemoteDestroy, "publish the release %s", a.operand(2))
 	case command == "release/upload" && a.has("--clobber"):
 		c.Would(effect.RemoteDestroy, "replace files of the release %s", a.operand(2))
-	case command == "repo/edit" && a.has("--visibility"):
+	case among(command, "repo/edit repo/update") && a.has("--visibility"):
 		c.Would(effect.RemoteDestroy, "make %s %s", subject, a.value("--visibility"))
 	case command == "repo/sync" && a.has("--force"):
 		c.Would(effect.RemoteDestroy, "reset a branch of %s to its source, dropping its own commits", subject)

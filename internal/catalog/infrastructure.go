@@ -74,7 +74,7 @@ func pulumiCLI(c *shell.Command) {
 func stackDeployer(c *shell.Command) {
 	verbCLI{
 		system: "the cloud", grammar: grammar{valued: "--profile --region -r -a --app -c --context -s --stage -f -t --template --stack-name --role-arn -o --output"}, dryRun: "-h --no-execute*",
-		reads: "deploy/list metrics", local: "synth* diff ls list get context local offline invoke/local create install plugin", destroys: "watch",
+		reads: "deploy/list metrics notices", local: "synth* diff ls list get context local offline invoke/local create install plugin", destroys: "watch",
 	}.judge(c)
 }
 

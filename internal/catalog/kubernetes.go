@@ -26,7 +26,8 @@ func kubectlCLI(c *shell.Command) {
 		system: "the cluster", grammar: grammar{valued: kubeFlags + "-k --kustomize -p --patch --image --replicas --timeout --field-selector --from-literal --pod-running-timeout --retries"},
 		verbAt: 1, dryRun: "-h --local", lists: "config rollout auth",
 		reads: "api-resources api-versions cluster-info kustomize options port-forward proxy completion plugin auth/can-i auth/whoami " +
-			"rollout/status rollout/history apply/view-last-applied config/view config/get-* config/current-context projects alpha/events",
+			"rollout/status rollout/history apply/view-last-applied config/view config/get-* config/current-context projects alpha/events " +
+			"argo/rollouts/get argo/rollouts/list argo/rollouts/status cnpg/status",
 		local: "krew ctx ns neat convert kuberc",
 		adds:  "expose new-app new-project", changes: "rollout label annotate taint cordon uncordon drain autoscale certificate debug attach",
 	}

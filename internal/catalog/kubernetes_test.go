@@ -34,6 +34,7 @@ func TestClusters(t *testing.T) {
 		{"kubectl run a --image amazon/aws-cli -- s3 rb s3://a", "remote-add, remote-destroy"},
 		{"minikube ssh -- rm -r /data", "remote-destroy"},
 		{"velero restore create", "remote-change"},
+		{"kubectl argo rollouts get rollout a", ""},
 		{"helm uninstall shop", "remote-destroy"},
 		{"kind delete cluster", "remote-destroy"},
 		{"velero backup delete a", "remote-destroy"},

@@ -15,7 +15,7 @@ var partlyKnown = []program{
 	{"openssl", opensslTool},
 	{"gpg gpg2 age uuencode lz4 lzop", encodesFiles},
 	{"pg_dropcluster pg_resetwal pgbench mysqlimport mariadb-import rpk nats nodetool wp console " +
-		"skopeo crane oras regctl sbt colima limactl multipass virsh lxc incus kubeadm " +
+		"skopeo crane oras regctl sbt nx colima limactl multipass virsh lxc incus kubeadm " +
 		"hdparm badblocks xfs_repair fsck fsck.* e2fsck lvconvert smartctl ipset tc pm2 certbot", hazardousTool},
 }
 
@@ -37,7 +37,7 @@ var hazards = []hazard{
 	{"console", "doctrine:database:drop doctrine:schema:drop doctrine:fixtures:load d:d:d d:s:d d:f:l", effect.RemoteDestroy, losesProjectData},
 	{"skopeo crane oras regctl", "delete rm push sync", effect.RemoteDestroy, "delete or replace images in a registry"},
 	{"crane oras regctl", "copy cp tag", effect.RemoteDestroy, "replace any image with the same tag in a registry"},
-	{"sbt", "publish +publish publishSigned +publishSigned ci-release", effect.RemoteDestroy, publishesRelease},
+	{"sbt nx", "publish +publish publishSigned +publishSigned ci-release", effect.RemoteDestroy, publishesRelease},
 	{"colima limactl multipass virsh lxc incus", "delete rm purge factory-reset restore rebuild undefine vol-delete vol-wipe pool-delete snapshot-delete snapshot-revert",
 		effect.RemoteDestroy, "discard a virtual machine, or data on its disks"},
 	{"kubeadm", "reset", effect.MachineDestroy, "wipe this node's part of the cluster"},

@@ -86,6 +86,10 @@ func storageCommand(c *shell.Command, a args) {
 			}
 		}
 		t.judge(c)
+		if verb == "bisync" { // which goes both ways
+			t.sources, t.destination = []string{t.destination}, paths[0]
+			t.judge(c)
+		}
 	default:
 		verbCLI{
 			system: "object storage", reads: storageReads,

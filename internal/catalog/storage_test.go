@@ -23,6 +23,7 @@ func TestStorageVerbs(t *testing.T) {
 		{"gcloud storage rsync -n --delete-unmatched-destination-objects src gs://a", "remote-destroy"},
 		{"rclone --retries 3 sync src r:a", "remote-destroy"},
 		{"rsync -a --dry-run --no-dry-run src/ example.com:a", "remote-destroy"},
+		{"rclone bisync r:a src", "delete src, remote-destroy"},
 		{"s5cmd rm s3://a", "remote-destroy"},
 		{"borg --remote-path list delete ::a", "remote-destroy"},
 	})
