@@ -3,8 +3,6 @@
 package main
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,7 +13,7 @@ import (
 func BenchmarkOtherGuard(b *testing.B) {
 	h := newProject(b)
 	peer := func(line string) testbed.Result {
-		cmd := h.Command(filepath.Join(os.Getenv("BACKSTAY_TEST_AGENTS"), ".bin", "cc-safety-net"), "hook", "--coding-cli")
+		cmd := h.Command("cc-safety-net", "hook", "--coding-cli")
 		cmd.Stdin = strings.NewReader(claudeEvent("before", h.Project, "call", "Bash", line))
 		return testbed.Run(b, cmd)
 	}
