@@ -47,6 +47,9 @@ func awk(c *shell.Command) {
 		awkEffects(c, code, other)
 	}
 	c.Print(func() string {
+		if !strings.Contains(code, "{") && shell.Known(code) { // it only chooses lines
+			return c.Some(input())
+		}
 		if awkSyntax().picker.MatchString(code) {
 			return picked()
 		}

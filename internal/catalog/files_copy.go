@@ -181,8 +181,7 @@ const copyRecursive = "-r -R -a --recursive --archive"
 // copy follows one source. With top set, it is named on the command line.
 func (j *copyJob) copy(from, to string, top bool) {
 	c := j.c
-	follows := j.a.has("-L --dereference") || top && j.a.has("-H") || !j.a.has("-P -d --no-dereference "+copyRecursive) || j.a.has("-l --link") && !j.a.has("-P -d -a --no-dereference --archive")
-	asLink := !follows && isSymlink(c, from)
+	asLink, replaces := !j.followsLinks(top) && isSymlink(c, from), j.a.has("-f --force --remove-destination "+placingBackups)
 	switch isDir := !asLink && c.IsDir(from); {
 	case isDir && !j.a.has(copyRecursive):
 	case isDir:
@@ -191,16 +190,28 @@ func (j *copyJob) copy(from, to string, top bool) {
 		c.Do(effect.Create, to)
 	case asLink:
 		j.link(c.Readlink(from), to)
+	case j.a.has("-s --symbolic-link -l --link") && !replaces && c.Lstat(to) != nil && !c.MayBeGone(to): // it is likely to fail
+		clearName(c, j.a, to)
 	case j.a.has("-s --symbolic-link"):
 		j.link(from, to)
 	case j.a.has("-l --link"):
 		j.link(c.Resolve(from), to)
 	default:
-		if j.a.has("-f --force --remove-destination " + placingBackups) {
+		if replaces {
 			clearName(c, j.a, to)
 		}
 		c.Write(to, c.Content(from))
 	}
+}
+
+func (j *copyJob) followsLinks(top bool) bool {
+	switch {
+	case j.a.has("-L --dereference") || top && j.a.has("-H"):
+		return true
+	case j.a.has("-P -d -a --no-dereference --archive"):
+		return false
+	}
+	return j.a.has("-l --link") || !j.a.has(copyRecursive)
 }
 
 func (j *copyJob) link(target, to string) {

@@ -156,6 +156,7 @@ func (g *gitCall) initialize(a args) {
 	g.Mkdir(dir)
 	switch {
 	case a.has("--separate-git-dir"):
+		g.relinkWorktrees()
 		g.Do(effect.Move, dir+"/.git")
 		g.Do(effect.Create, dir+"/.git")
 		g.Mkdir(a.value("--separate-git-dir"))

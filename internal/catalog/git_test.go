@@ -145,3 +145,13 @@ func TestDroppingWhatTheLineStashed(t *testing.T) {
 		{"git stash -u && git stash drop", "overwrite within . (git), overwrite within . (tracked+untracked), delete within . (git), delete within . (tracked+untracked)"},
 	})
 }
+
+func TestGitWritesOutsideItsTree(t *testing.T) {
+	h := newHome(t)
+	h.setUp("git init -q; git commit -qm First --allow-empty; git worktree add -q ../tree")
+	h.check([]check{
+		{"git init --separate-git-dir ../store", "move .git, create .git, create ~/store, overwrite ~/tree/.git"},
+		{"git format-patch -1 -o ../out", "create ~/out, overwrite within ~/out (*.patch)"},
+		{"git fast-export --export-marks ../marks HEAD", "overwrite ~/marks"},
+	})
+}

@@ -280,6 +280,8 @@ func (g *gitCall) worktree(a args) {
 	case "add":
 		g.Mkdir(a.operand(1))
 		g.runsHooks("post-checkout")
+	case "repair":
+		g.relinkWorktrees()
 	case "remove":
 		g.Do(effect.Delete, g.worktreeNamed(a.operand(1)))
 	case "move":
@@ -291,13 +293,31 @@ func (g *gitCall) worktree(a args) {
 
 // worktreeNamed allows for git's taking the last part of a worktree's path as its name.
 func (g *gitCall) worktreeNamed(word string) string {
-	listing, _ := g.ask("worktree", "list", "--porcelain") // with no answer, it is a path
-	for _, line := range linesOf(listing) {
-		if dir, ok := strings.CutPrefix(line, "worktree "); ok && strings.HasSuffix(dir, "/"+word) && !g.Exists(word+"/.git") {
+	for _, dir := range g.worktrees() {
+		if strings.HasSuffix(dir, "/"+word) && !g.Exists(word+"/.git") {
 			return dir
 		}
 	}
 	return word
+}
+
+func (g *gitCall) worktrees() (dirs []string) {
+	listing, _ := g.ask("worktree", "list", "--porcelain") // no answer, no worktrees
+	for _, line := range linesOf(listing) {
+		if dir, ok := strings.CutPrefix(line, "worktree "); ok {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// relinkWorktrees records that git rewrites the file by which each linked worktree finds it.
+func (g *gitCall) relinkWorktrees() {
+	for _, dir := range g.worktrees() {
+		if !g.IsDir(dir + "/.git") {
+			g.Do(effect.Overwrite, dir+"/.git")
+		}
+	}
 }
 
 func (g *gitCall) submodule(a args) {

@@ -255,6 +255,9 @@ func (s *Step) moveBack() error {
 // putLinked puts a file back, as another name of one in restored if that is what it was.
 func (s *Store) putLinked(step *Step, restored map[Node]string) error {
 	want := step.Before
+	if info, err := os.Lstat(step.Path); err == nil && step.Now == nil && want.sameFile(new(nodeOf("", info))) {
+		return setAttributes(step.Path, want) // it came with a folder that was moved back
+	}
 	key := Node{id: want.id, inode: want.inode, Mode: want.Mode, mtime: want.mtime, ctime: want.ctime}
 	linkable := step.Action == Restore && want.IsFile() && want.inode != 0
 	if first, ok := restored[key]; ok && linkable && step.makeRoom() == nil && os.Link(first, step.Path) == nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"backstay/internal/checkpoint"
+	"backstay/internal/effect"
 )
 
 // holdTogether leaves out the steps that are safe only along with another that won't be taken.
@@ -12,6 +13,7 @@ func (u *Undo) holdTogether() {
 	if !u.request.Force {
 		u.keepIndexWithHead()
 		u.keepOnlyCopies()
+		u.keepArrivals()
 	}
 	u.keepFoldersInUse()
 }
@@ -53,6 +55,17 @@ func (u *Undo) keepOnlyCopies() {
 			return s.GitDir == "" && !s.Now.IsDir()
 		}
 		return slices.ContainsFunc(stranded, func(other Step) bool { return s.Carries(other.Step) })
+	})
+}
+
+// keepArrivals keeps the new files that may have been moved in from a place that no checkpoint saw.
+func (u *Undo) keepArrivals() {
+	if !slices.ContainsFunc(u.Entry.Effects, func(e effect.Effect) bool { return e.Kind == effect.Move && e.Target.Extent == effect.Unresolved }) {
+		return
+	}
+	u.leave("may have been moved here from a place that was not saved", func(s Step) bool {
+		return s.GitDir == "" && s.Action == checkpoint.Remove && s.Overwrites() &&
+			!slices.ContainsFunc(u.Steps, func(other Step) bool { return s.Carries(other.Step) })
 	})
 }
 

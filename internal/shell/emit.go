@@ -173,35 +173,37 @@ func (c *Command) Mention(word string) {
 // Write records that the command replaces a file with the given content.
 func (c *Command) Write(word string, content Stream) {
 	c.send(word, content)
-	if files, ok := c.scratchFiles(word); ok {
+	// The temporary folder is where output is put to be thrown away, so nobody is asked about that.
+	if dir, _ := filepath.Split(word); !Known(word) && dir != "" && c.isTempFolder(dir) && c.saveNamesakes(word) {
 		c.Do(effect.Create, word)
-		for _, file := range files {
-			c.Do(effect.Named, file)
-		}
 	} else {
 		c.Do(effect.Overwrite, word)
 	}
 	c.holds(word, content)
 }
 
-// scratchFiles returns the files that word may name, if it lies directly in the
-// temporary folder under a name that we can't see. That is where output is put to
-// be thrown away, so they are saved as a precaution, and nobody is asked.
-func (c *Command) scratchFiles(word string) (files []string, ok bool) {
+// saveNamesakes takes a word whose folder we can see, but not how its name starts. It has the files there
+// that it may name saved as a precaution, and reports false if it is no such word or they are too many.
+func (c *Command) saveNamesakes(word string) bool {
 	const tooMany = 1000
 	dir, name := filepath.Split(word)
-	if first, _ := utf8.DecodeRuneInString(name); !isHole(first) || c.a.holes.get(first).origin != Unseen || dir == "" || !c.isTempFolder(dir) {
-		return nil, false
+	if first, _ := utf8.DecodeRuneInString(name); !isHole(first) || c.a.holes.get(first).origin != Unseen || dir == "" || !Known(dir) {
+		return false
 	}
 	if !c.Local() {
-		return nil, true
+		return true
 	}
-	for _, path := range c.fitting(c.Resolve(dir), name) {
-		if info := c.Stat(path); info != nil && info.Mode().IsRegular() && info.Size() > 0 {
-			files = append(files, path)
-		}
+	files := slices.DeleteFunc(c.fitting(c.Resolve(dir), name), func(path string) bool {
+		info := c.Stat(path)
+		return info == nil || !info.Mode().IsRegular()
+	})
+	if len(files) >= tooMany {
+		return false
 	}
-	return files, len(files) < tooMany
+	for _, file := range files {
+		c.Do(effect.Named, file)
+	}
+	return true
 }
 
 func (c *Command) isTempFolder(dir string) bool {
@@ -219,6 +221,7 @@ func (c *Command) Append(word string, content Stream) {
 	if c.Exists(word) {
 		old = c.Content(word)
 	}
+	c.saveNamesakes(word)
 	c.Do(effect.Create, word)
 	c.holds(word, c.a.stream(&output{pieces: []Stream{old, content}}))
 }

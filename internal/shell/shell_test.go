@@ -189,8 +189,10 @@ func TestOutputToAnUnseenNameSavesTheTemporaryFolder(t *testing.T) {
 	put(t, home+"/tmp/other.txt", "out of reach")
 	ctx := contextIn(home)
 	ctx.Env = append(ctx.Env, "TMPDIR="+home+"/tmp")
-	result, err := shell.Line(ctx, `echo x > "$TMPDIR/$name.log"`)
-	if got, want := describe(home, result.Effects), "create ~/tmp?, named ~/tmp/old.log"; err != nil || got != want {
-		t.Errorf("got %s (error: %v), want %s", got, err, want)
+	for _, line := range []string{`echo x > "$TMPDIR/$name.log"`, `echo x >> "$TMPDIR/$name.log"`} {
+		result, err := shell.Line(ctx, line)
+		if got, want := describe(home, result.Effects), "create ~/tmp?, named ~/tmp/old.log"; err != nil || got != want {
+			t.Errorf("%s: got %s (error: %v), want %s", line, got, err, want)
+		}
 	}
 }
