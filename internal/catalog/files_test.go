@@ -153,6 +153,7 @@ func TestFiltersMayPrintOneNameOrNone(t *testing.T) {
 		{`: > "$(ls data/* | head -1)"`, "overwrite within data, overwrite ~/notes/plan.txt"},
 		{"grep -Rl x data | xargs truncate -s 0", "overwrite within data, overwrite ~/notes/plan.txt"},
 		{"git ls-files | xargs truncate -s 0", "overwrite within . (tracked), create ~/notes/plan.txt"},
+		{"cd src; git ls-files -o | xargs truncate -s 0", "overwrite within src (untracked+ignored), delete within src (untracked+ignored)"},
 		{`printf 'a .env\nb c\n' | xargs -L 1 cp`, "overwrite .env, overwrite c"},
 	})
 }

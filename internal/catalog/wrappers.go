@@ -201,6 +201,10 @@ func wrapWatch(c *shell.Command) {
 
 func wrapFlock(c *shell.Command) {
 	a := ownFlags(c.Args[1:], "-w --wait --timeout -E --conflict-exit-code")
+	// It makes its lock, which is nobody's work in the folders that are meant for that.
+	if lock := a.operand(0); len(a.operands) > 1 && shell.Known(lock) && !among(lock, "/tmp/* /var/* /run/*") && !c.Exists(lock) {
+		c.Do(effect.Create, lock)
+	}
 	if among(a.operand(1), "-c --command") {
 		c.Shell(a.operand(2))
 	} else {

@@ -29,6 +29,7 @@ func TestWrappers(t *testing.T) {
 		{`env D=gone sh -c 'rimraf "$D"'`, "delete gone"},
 		{"su - root -c 'rimraf gone'", "delete gone"},
 		{"flock /tmp/lock -c 'rimraf gone'", "delete gone"},
+		{"flock lock true", "create lock"},
 		{"script -qc 'rimraf gone' /dev/null", "delete gone"},
 		{"strace -o calls true", "overwrite calls"},
 		{"chroot jail rimraf gone", "remote-destroy, unknown ."},

@@ -88,6 +88,10 @@ func (c *Command) DoWithin(kind effect.Kind, word string, only effect.Filter) {
 			target.Extent, target.Only = effect.Within, only
 		}
 		c.Emit(effect.Effect{Kind: kind, Target: target})
+		// Git overwrites only what it keeps. Another program that is handed git's names discards what git doesn't have.
+		if kind == effect.Overwrite && only.Git == 0 && target.Only.Git&(effect.Untracked|effect.Ignored) != 0 {
+			c.Emit(effect.Effect{Kind: effect.Delete, Target: target})
+		}
 	}
 	c.a.overlay.changed(kind, path, only)
 	c.followDetours(kind, word)

@@ -171,28 +171,16 @@ func TestArgvIsNotExpanded(t *testing.T) {
 func TestUnseenNameInTheTemporaryFolder(t *testing.T) {
 	home := newHome(t)
 	for line, want := range map[string]string{
-		`TMPDIR=~/notes; : > "$TMPDIR/$name"`:  "create ~/notes?",
-		`TMPDIR=~/notes; : > "$TMPDIR/$dir/x"`: "overwrite ~/notes?",
-		`TMPDIR=~/notes; del "$TMPDIR/$name"`:  "delete ~/notes?",
-		`: > ~/notes/$name`:                    "overwrite ~/notes?",
+		`TMPDIR=~/notes; : > "$TMPDIR/$name"`:     "create ~/notes?, named ~/notes/plan",
+		`TMPDIR=~/notes; : > "$TMPDIR/$name.log"`: "create ~/notes?",
+		`: >> ~/notes/$name`:                      "create ~/notes?, named ~/notes/plan",
+		`TMPDIR=~/notes; : > "$TMPDIR/$dir/x"`:    "overwrite ~/notes?",
+		`TMPDIR=~/notes; del "$TMPDIR/$name"`:     "delete ~/notes?",
+		`: > ~/notes/$name`:                       "overwrite ~/notes?",
 	} {
 		result, err := shell.Line(contextIn(home), line)
 		if got := describe(home, result.Effects); err != nil || got != want {
 			t.Errorf("%s: got %q, %v; want %q", line, got, err, want)
-		}
-	}
-}
-
-func TestOutputToAnUnseenNameSavesTheTemporaryFolder(t *testing.T) {
-	home := newHome(t)
-	put(t, home+"/tmp/old.log", "kept")
-	put(t, home+"/tmp/other.txt", "out of reach")
-	ctx := contextIn(home)
-	ctx.Env = append(ctx.Env, "TMPDIR="+home+"/tmp")
-	for _, line := range []string{`echo x > "$TMPDIR/$name.log"`, `echo x >> "$TMPDIR/$name.log"`} {
-		result, err := shell.Line(ctx, line)
-		if got, want := describe(home, result.Effects), "create ~/tmp?, named ~/tmp/old.log"; err != nil || got != want {
-			t.Errorf("%s: got %s (error: %v), want %s", line, got, err, want)
 		}
 	}
 }
