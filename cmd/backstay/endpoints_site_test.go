@@ -166,7 +166,12 @@ func newShop(t *testing.T, settings ...string) *restSite {
 // newRestSite takes a config in which %s stands for the server, and whose secret is in ~/shop.key.
 func newRestSite(t *testing.T, name, config string) *restSite {
 	t.Parallel()
-	s := &restSite{site: newSite(t), server: newRestServer(t)}
+	return endpointIn(newSite(t), name, config)
+}
+
+func endpointIn(base *site, name, config string) *restSite {
+	t := base.t
+	s := &restSite{site: base, server: newRestServer(t)}
 	s.Write("~/shop.key", restKey+"\n")
 	config = fmt.Sprintf(config, s.server.URL)
 	s.serve("--same-user", "--config", s.Write("~/broker.yaml", strings.ReplaceAll(config, "~", s.Dir)))

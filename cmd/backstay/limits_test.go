@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -36,7 +37,7 @@ func filled(size int, start, unit, end string) lazyText {
 		var b strings.Builder
 		b.WriteString(start)
 		for i := 0; ; i++ {
-			next := strings.ReplaceAll(unit, "§", fmt.Sprint(i))
+			next := strings.ReplaceAll(unit, "§", strconv.Itoa(i))
 			if b.Len()+len(next)+len(end) > size {
 				return b.String() + end
 			}
@@ -117,6 +118,15 @@ func posted(command lazyText, status int, answer string) func(*site) []*os.Proce
 	}
 }
 
+// proxied sends a body to an endpoint.
+func proxied(request string, body lazyText, status int) func(*site) []*os.ProcessState {
+	return func(s *site) []*os.ProcessState {
+		endpointIn(s, "shop", shopConfig).send(request, io.MultiReader(strings.NewReader(body()))).exited(status)
+		s.stop(os.Interrupt)
+		return []*os.ProcessState{s.broker.ProcessState}
+	}
+}
+
 // laughs returns definitions of which each uses the one before it many times: % is its number, and § that of the other.
 func laughs(start, definition, end string) lazyText {
 	return func() string {
@@ -192,7 +202,7 @@ func limits() []limit {
 		{"glob/backtracking", shellLine(times(100, "rm wide/*/", "*a", "b"), passes, wide)},
 		{"glob/many", shellLine(filled(mib, "ls", " wide/*/*§", ""), tooComplex, wide)},
 		{"glob/long", shellLine(filled(mib, "rm wide/*/", "[ab]*", ""), tooComplex, wide)},
-		{"glob/from-a-value", shellLine(times(17, "a='[ab]*';", "a=$a$a;", "rm wide/$a"), "", wide)},
+		{"glob/from-a-value", shellLine(times(17, "a='[ab]*';", "a=$a$a;", "rm wide/$a"), tooComplex, wide)},
 		{"glob/in-a-value", shellLine(times(16, "a=x;", "a=$a$a;", "rm ${a//*x*y/z} ${a%%*x*y*} ${a#*y}"), "")},
 		{"itself/function", shellLine(plain("f() { f; f; }; f"), tooDeep)},
 		{"itself/script", shellLine(plain("sh job"), passes, files{"job": plain("sh job; sh job")})},
@@ -228,6 +238,11 @@ func limits() []limit {
 		{"input/at", ran(filled(mib, "", "drop table token§;", ""), 127, "HELD", "run", "psql")},
 		{"input/past", ran(filled(8*mib, "", "drop table t§;", ""), 126, "over 1 MiB", "run", "psql")},
 		{"output/past", ran(plain(""), 0, "truncated", "run", "--json", "--", "head", "-c", "8000000", "/dev/zero")},
+		{"body/at", proxied("POST /search", filled(16*mib, "", "        ", ""), http.StatusCreated)},
+		{"body/past", proxied("POST /search", filled(16*mib+8, "", "        ", ""), http.StatusRequestEntityTooLarge)},
+		{"body/keys", proxied("PATCH /things/1", filled(16*mib, "{", `"k§":1,`, `"k":1}`), http.StatusLocked)},
+		{"body/text", proxied("PATCH /things/1", filled(15*mib, `{"title":"`, "a line, ", `"}`), http.StatusOK)},
+		{"body/items", proxied("PATCH /things/1", filled(16*mib, `{"title":[`, "{},{},{},", "{}]}"), http.StatusLocked)},
 	}
 }
 

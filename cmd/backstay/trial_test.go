@@ -78,6 +78,9 @@ func (s *trial) trace(cmd *exec.Cmd) error {
 	if s.story += fmt.Sprintf("; it exited %d:\n%s", status.ExitStatus(), output); strings.Contains(output, "goroutine ") {
 		return fmt.Errorf("%s crashed", cmd)
 	}
+	if status.ExitStatus() == 125 && !strings.Contains(output, "free some space") { // only a full disk leaves it alive to fail
+		return fmt.Errorf("%s failed without saying what to do", cmd)
+	}
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 	"backstay/internal/agent"
 	"backstay/internal/checkpoint"
 	"backstay/internal/desk"
+	"backstay/internal/durable"
 	"backstay/internal/gate"
 )
 
@@ -33,7 +34,7 @@ func Main(args []string) int {
 	if code, ok := errors.AsType[exit](err); ok || err == nil {
 		return int(code)
 	}
-	if out.fail(err); checkpoint.IsLoss(err) {
+	if out.fail(durable.AdviseOnSpace(err)); checkpoint.IsLoss(err) {
 		out.say(lossAdvice)
 	}
 	if errors.Is(err, gate.ErrNothingToUndo) || errors.Is(err, gate.ErrNoEntry) {

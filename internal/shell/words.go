@@ -29,6 +29,8 @@ type expansion struct {
 	lossy bool
 	// growth is how many times the word may multiply its text, as ${a//x/$b} does, and size how much text it has.
 	growth, size int
+	// globs is set if a value that goes into the word may be read as a pattern.
+	globs bool
 	// met collects the values with holes that went into the word.
 	met string
 	// picks is set if the word takes items of an array by their position.
@@ -121,7 +123,7 @@ func (x *expansion) Get(name string) expand.Variable {
 
 // admits charges for text that goes into the word, and reports whether the word can afford it.
 func (x *expansion) admits(text string) bool {
-	if !x.spendOn(text) {
+	if !x.spendOn(text) || x.globs && !x.spend(globCost(text)) {
 		return false
 	}
 	x.size += len(text)
@@ -300,14 +302,25 @@ func Braces(word *syntax.Word) (count int) {
 	return count
 }
 
-// globCost is the steps that it takes to compile a word's wildcards.
-func globCost(word *syntax.Word) (steps int) {
+// globCost is the steps that it takes to compile unquoted text, if it has wildcards.
+func globCost(text string) int {
+	if !strings.ContainsAny(text, "*?[") {
+		return 0
+	}
+	return 4 + len(text)>>2
+}
+
+// affords charges for a word's own wildcards, and has those of its unquoted values charged as they come.
+func (x *expansion) affords(word *syntax.Word) bool {
 	for _, part := range word.Parts {
-		if lit, ok := part.(*syntax.Lit); ok && strings.ContainsAny(lit.Value, "*?[") {
-			steps += 4 + len(lit.Value)>>2
+		switch part := part.(type) {
+		case *syntax.Lit:
+			x.spend(globCost(part.Value))
+		case *syntax.ParamExp, *syntax.CmdSubst:
+			x.globs = true
 		}
 	}
-	return steps
+	return x.err == nil
 }
 
 func (x *expansion) fields(word *syntax.Word) (fields []string) {
@@ -315,7 +328,7 @@ func (x *expansion) fields(word *syntax.Word) (fields []string) {
 	if braces > MaxBraces {
 		x.fail(ErrTooComplex)
 	}
-	if !x.spend(globCost(word)) {
+	if !x.affords(word) {
 		return nil
 	}
 	for field, err := range expand.FieldsSeq(cfg, x.asArgument(word)) {

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -23,7 +24,7 @@ type values map[string]json.RawMessage
 
 // members returns the fields of a JSON object. It is not ok if one comes twice, or is not UTF-8, as servers differ on those.
 func members(body []byte) (_ values, ok bool) {
-	if !json.Valid(body) || !utf8.Valid(body) || !gjson.ParseBytes(body).IsObject() {
+	if !json.Valid(body) || !utf8.Valid(body) || isTooIntricate(body) || !gjson.ParseBytes(body).IsObject() {
 		return nil, false
 	}
 	found, count := values{}, 0
@@ -32,6 +33,23 @@ func members(body []byte) (_ values, ok bool) {
 		count++
 	}
 	return found, count == len(found)
+}
+
+// maxTokens bounds a body that is compared field by field, which takes far more memory than its text.
+const maxTokens = 100_000
+
+func isTooIntricate(body []byte) bool {
+	if len(body) <= maxTokens {
+		return false
+	}
+	tokens := json.NewDecoder(bytes.NewReader(body))
+	tokens.UseNumber()
+	for range maxTokens + 1 {
+		if _, err := tokens.Token(); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func (v values) names() []string { return slices.Sorted(maps.Keys(v)) }

@@ -149,7 +149,7 @@ func draft(call endpoint.Call, pattern string, revert config.Revert) (plan, erro
 	case len(call.Query) > 0:
 		return p, unrebuildable("what its query does is unknown")
 	case len(call.Body) > 0 && !isObject:
-		return p, unrebuildable("its body is not one JSON object with each field once")
+		return p, unrebuildable("its body is not one JSON object with each field once, and at most %d keys and values", maxTokens)
 	case p.Path != call.Path && strings.Contains(fill(revert.Path, params), "%2F"):
 		return p, unrebuildable("a part of its path has an escaped slash, and might not stay one segment in the rollback's")
 	case call.Method == http.MethodDelete && len(set) > 0:
