@@ -22,9 +22,9 @@ import (
 // values are some of a resource's fields, by the names under which they are written.
 type values map[string]json.RawMessage
 
-// members returns the fields of a JSON object. It is not ok if one comes twice, or is not UTF-8, as servers differ on those.
+// members returns the fields of a JSON object. It is not ok if one comes twice, as servers differ on which counts.
 func members(body []byte) (_ values, ok bool) {
-	if !json.Valid(body) || !utf8.Valid(body) || isTooIntricate(body) || !gjson.ParseBytes(body).IsObject() {
+	if !json.Valid(body) || !gjson.ParseBytes(body).IsObject() {
 		return nil, false
 	}
 	found, count := values{}, 0
@@ -33,6 +33,14 @@ func members(body []byte) (_ values, ok bool) {
 		count++
 	}
 	return found, count == len(found)
+}
+
+// fieldsSet is members for a write, which must also be UTF-8 for servers to agree on it, and simple enough to compare.
+func fieldsSet(body []byte) (_ values, ok bool) {
+	if !utf8.Valid(body) || isTooIntricate(body) {
+		return nil, false
+	}
+	return members(body)
 }
 
 // maxTokens bounds a body that is compared field by field, which takes far more memory than its text.

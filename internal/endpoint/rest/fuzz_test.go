@@ -13,7 +13,7 @@ func FuzzABodyIsReadAsAServerReadsIt(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if ours, ok := members(body); ok {
+		if ours, ok := fieldsSet(body); ok {
 			var theirs values
 			if err := json.Unmarshal(body, &theirs); err != nil || len(ours) != len(theirs) || len(ours.differences(theirs)) > 0 {
 				t.Errorf("we read %q, and a server %q, %v", ours, theirs, err)
@@ -23,6 +23,22 @@ func FuzzABodyIsReadAsAServerReadsIt(f *testing.F) {
 			canonical, err := urlpath.Canonical(path)
 			if id, _ := strings.CutPrefix(path, "/things/"); err != nil || canonical != path || id == "" || strings.Contains(id, "/") {
 				t.Errorf("the rollback would go to %q", path)
+			}
+		}
+	})
+}
+
+func FuzzNoOtherFieldHidesAMethod(f *testing.F) {
+	f.Add("\xff")
+	f.Add(strings.Repeat("a=1&", 20_000))
+	f.Fuzz(func(t *testing.T, other string) {
+		bodies := []string{other + "&%5Fmethod=DELETE"}
+		if object := `{"` + other + `": 1, "_method": "DELETE"}`; json.Valid([]byte(object)) && !strings.ContainsAny(other, `"\`) {
+			bodies = append(bodies, object)
+		}
+		for _, body := range bodies {
+			if !overridesMethod(endpoint.Call{Body: []byte(body)}) {
+				t.Errorf("it was missed in %.200q", body)
 			}
 		}
 	})

@@ -10,12 +10,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"mime/multipart"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"backstay/internal/config"
 	"backstay/internal/endpoint"
@@ -73,19 +76,44 @@ func (a *API) Describe(_ context.Context, call endpoint.Call) (policy.APIRequest
 
 // overridesMethod finds the parameter that web frameworks take for the real method, in a query, a form or JSON.
 func overridesMethod(call endpoint.Call) bool {
-	names := slices.Collect(maps.Keys(call.Query))
-	fields, isObject := members(call.Body)
+	names := []iter.Seq[string]{maps.Keys(call.Query)}
+	body := gjson.ParseBytes(call.Body)
+	isObject := body.IsObject() && json.Valid(call.Body)
+	if isObject {
+		names = append(names, keysOf(body))
+	}
 	switch kind := strings.ToLower(call.Header.Get("Content-Type")); {
 	case strings.Contains(kind, "multipart/"):
-		names = append(names, partNames(call)...)
+		names = append(names, slices.Values(partNames(call)))
 	case strings.Contains(kind, "urlencoded") || kind == "" && !isObject:
-		form, _ := url.ParseQuery(strings.ReplaceAll(string(call.Body), ";", "&")) // it keeps all that it can read
-		names = slices.AppendSeq(names, maps.Keys(form))
+		names = append(names, formNames(call.Body))
 	}
-	return slices.ContainsFunc(slices.AppendSeq(names, maps.Keys(fields)), func(name string) bool {
-		name = strings.ToLower(strings.Trim(name, " []"))
-		return name == "_method" || name == ".method" // PHP reads a dot as an underscore
+	return slices.ContainsFunc(names, func(each iter.Seq[string]) bool {
+		for name := range each {
+			if name = strings.Trim(name, " []"); strings.EqualFold(name, "_method") || strings.EqualFold(name, ".method") { // PHP reads a dot as an underscore
+				return true
+			}
+		}
+		return false
 	})
+}
+
+func keysOf(object gjson.Result) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		object.ForEach(func(key, _ gjson.Result) bool { return yield(key.Str) })
+	}
+}
+
+// formNames reads a form of any length, where url.ParseQuery gives up.
+func formNames(body []byte) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for pair := range bytes.FieldsFuncSeq(body, func(r rune) bool { return r == '&' || r == ';' }) {
+			escaped, _, _ := bytes.Cut(pair, []byte("="))
+			if name, err := url.QueryUnescape(string(escaped)); err == nil && !yield(name) {
+				return
+			}
+		}
+	}
 }
 
 func partNames(call endpoint.Call) (names []string) {

@@ -75,7 +75,7 @@ func (l *link) glance(ctx context.Context, call endpoint.Call) string {
 	if err != nil || !reply.OK() {
 		return digest(reply.Status)
 	}
-	set, _ := members(call.Body)
+	set, _ := fieldsSet(call.Body)
 	if old := pick(reply.Body, watched(set, nil)); call.Method == http.MethodPatch && len(set) > 0 && len(old) == len(set) {
 		return digest(old)
 	}
@@ -143,7 +143,7 @@ func draft(call endpoint.Call, pattern string, revert config.Revert) (plan, erro
 	if p.Method == call.Method {
 		p.Type = jsonDialect(call)
 	}
-	set, isObject := members(call.Body)
+	set, isObject := fieldsSet(call.Body)
 	maps.Copy(p.After, set)
 	switch {
 	case len(call.Query) > 0:
