@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"backstay/internal/endpoint"
 	"backstay/internal/urlpath"
 )
 
