@@ -43,8 +43,11 @@ func TestManyHooksBesideGCLoseNothing(t *testing.T) {
 
 	h.Must("backstay", "doctor", "--verify")
 	h.Must("backstay", "gc")
+	log := h.Must("backstay", "log", "-n", "0")
 	for range agents {
-		h.Must("backstay", "undo", "--yes")
+		if result := h.Run("backstay", "undo", "--yes"); result.Code != 0 {
+			t.Fatalf("%+v, with these entries:\n%s", result, log)
+		}
 	}
 	for i := range agents {
 		if got := h.Read(fmt.Sprint("file", i)); got != fmt.Sprint("content ", i) {

@@ -90,7 +90,7 @@ func (s *splitter) endStatement(piped bool) {
 func (s *splitter) takeRedirect() bool {
 	for _, operator := range []string{">&", ">>", ">", "<"} {
 		if s.take(operator) {
-			if len(s.word) == 1 && strings.IndexByte("*123456", s.word[0]) >= 0 {
+			if len(s.word) == 1 && strings.Contains("*123456", string(s.word)) {
 				s.word, s.started = nil, false
 			}
 			s.endWord()
