@@ -1,12 +1,7 @@
 package daemon
 
 import (
-	"context"
-	"errors"
 	"net/http"
-	"time"
-
-	"backstay/internal/api"
 )
 
 // ownRoutes reach the user's own files, so a broker has none of them. The daemon stays while one is being answered.
@@ -27,22 +22,4 @@ func (t Timer) ownRoutes(mux *http.ServeMux, s *server, d door, idle *idleness) 
 			handler.ServeHTTP(w, r)
 		})
 	}
-}
-
-// Keep wakes the timer, and keeps one running until the context ends. It leaves a newer version be, if that takes over.
-func (t Timer) Keep(ctx context.Context) (*api.Client, error) {
-	client, err := t.Wake(ctx)
-	if err != nil {
-		return nil, err
-	}
-	go func() {
-		for ctx.Err() == nil {
-			_ = client.Attend(ctx) // however it ends, the question is whether a daemon answers
-			time.Sleep(timerGrace / 2)
-			if _, err := client.Info(ctx); errors.Is(err, api.ErrDown) && ctx.Err() == nil {
-				_, _ = t.Wake(ctx) // the client's other calls report a daemon that is down
-			}
-		}
-	}()
-	return client, nil
 }

@@ -7,10 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -165,83 +162,4 @@ type timerHands struct{ desk.OwnHands }
 func (timerHands) Start(approval policy.Approval, request gate.Request, program string, stdio gate.Stdio) (desk.Process, error) {
 	process, err := gate.Start(approval, request, program, stdio, detached(nil))
 	return &group{Process: process, send: signalGroup}, err
-}
-
-// Wake returns a client of a timer of this very version, which it starts if need be.
-func (t Timer) Wake(ctx context.Context) (*api.Client, error) {
-	client, want := api.NewOwnClient(t.socket()), t.info()
-	var exited chan error
-	for deadline := time.Now().Add(timerStart); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		ask, cancel := context.WithTimeout(ctx, timerAnswer)
-		info, err := client.Info(ask)
-		cancel()
-		switch {
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
-		case err == nil && info.Version == want.Version && info.Build == want.Build:
-			return client, nil
-		case err == nil && !gate.Watched():
-			_ = client.Retire(ctx) // it may be leaving already
-		case err != nil && !errors.Is(err, api.ErrDown):
-			return nil, err
-		case gate.Watched(): // it would outlive the watcher, and then could change no file
-			return nil, errors.New("the daemon that rolls changes back can't be started inside `backstay watch`; run this command outside it")
-		case exited == nil:
-			if exited, err = t.start(); err != nil {
-				return nil, err
-			}
-		}
-		select {
-		case err := <-exited:
-			if exited = nil; err != nil {
-				return nil, fmt.Errorf("the daemon did not start (%w); see %s", err, t.LogPath())
-			}
-		default:
-		}
-	}
-	return nil, fmt.Errorf("the daemon did not answer in %v; see %s", timerStart, t.LogPath())
-}
-
-// Lend wakes the timer, and lends it the secrets for a provisional.
-func (t Timer) Lend(ctx context.Context, handle string, secrets []string) (client *api.Client, err error) {
-	for range 3 { // one that is just leaving refuses
-		if client, err = t.Wake(ctx); err == nil {
-			err = client.Lend(ctx, handle, secrets)
-		}
-		if !errors.Is(err, api.ErrDown) {
-			break
-		}
-	}
-	return client, err
-}
-
-// TimerEnv returns the few of this process's variables that a timer gets, and those that are named.
-func TimerEnv(names ...string) []string {
-	return variables(append(strings.Fields("HOME PATH CLAUDE_CONFIG_DIR "+ownVariables), names...))
-}
-
-// LogPath is where it logs.
-func (t Timer) LogPath() string { return filepath.Join(t.dir(), "daemon.log") }
-
-func (t Timer) start() (exited chan error, err error) {
-	program, err := ownProgram()
-	if err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(t.dir(), 0o700); err != nil {
-		return nil, err
-	}
-	log, err := openLog(t.LogPath())
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	env := TimerEnv(desktop.Variables()...)
-	cmd := &exec.Cmd{Path: program, Args: []string{"backstay", "server", "timer"}, Dir: "/", Env: env, Stderr: log, SysProcAttr: detached(nil)}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	exited = make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
-	return exited, nil
 }

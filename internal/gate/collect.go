@@ -173,49 +173,6 @@ func (s *state) tight() bool {
 	return s.store.Usage() > int64(s.settings.MaxSize)/4*3 || err == nil && free < int64(s.settings.MinFree)
 }
 
-func (s *state) stampPath() string { return filepath.Join(s.paths.State, "collected") }
-
-func (s *state) stamp() error {
-	return os.WriteFile(s.stampPath(), []byte(time.Now().Format(time.RFC3339)), 0o600)
-}
-
-// upkeepRest is the time between collections, unless room is short.
-const upkeepRest = 24 * time.Hour
-
-// upkeepDue returns the housekeeping that is due, or nil.
-func (s *state) upkeepDue() func(context.Context, *state) error {
-	info, err := os.Stat(s.stampPath())
-	if err != nil {
-		return func(_ context.Context, s *state) error { return s.stamp() }
-	}
-	if since := time.Since(info.ModTime()).Abs(); since > upkeepRest || since > 10*time.Minute && s.tight() {
-		// A long gap may be a clock that has jumped, so what expired in it is left for the next time.
-		by := slices.MinFunc([]time.Time{time.Now(), info.ModTime().Add(2 * upkeepRest)}, time.Time.Compare)
-		return func(ctx context.Context, s *state) error {
-			_, err := s.collect(ctx, by, nil, false)
-			return errors.Join(err, s.stamp())
-		}
-	}
-	if s.store.Crowded() {
-		return func(_ context.Context, s *state) error { return s.store.Merge() }
-	}
-	return nil
-}
-
-// upkeep does housekeeping if nobody else is using the store. If somebody is, a later command will.
-func (g *Gate) upkeep(ctx context.Context, job func(context.Context, *state) error) error {
-	waiting, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
-	defer cancel()
-	s, err := g.open(waiting, checkpoint.OpenAlone)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer s.close()
-	return job(ctx, s)
-}
-
 func removeOlder(dir string, cutoff time.Time) (err error) {
 	entries, _ := os.ReadDir(dir) // it may not have been needed yet
 	for _, entry := range entries {

@@ -8,10 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
-
-	"mvdan.cc/sh/v3/syntax"
 
 	"backstay/internal/checkpoint"
 	"backstay/internal/config"
@@ -25,80 +22,6 @@ type Gate struct {
 	Paths config.Paths
 	// HookFiles returns the agents' settings through which a line in a workspace could turn a hook off.
 	HookFiles func(workspace, line string) []string
-}
-
-// A Request is a shell line, an argv or an edit: exactly one of them is set.
-type Request struct {
-	Line string
-	Argv []string
-	Edit *Edit
-
-	Dir string
-	Env []string
-	// WholeEnv says that the command will see Env and nothing else. A hook can't promise that.
-	WholeEnv bool
-
-	// Stdin is what it will be fed. UnknownStdin says that it will be fed something that we haven't seen.
-	Stdin        []byte
-	UnknownStdin bool
-	// Strict says that it comes from someone who is not trusted, and that what the catalog takes on faith must be reported.
-	Strict bool
-	// ListCommands asks for every program that it would start, which only rules and models need.
-	ListCommands bool
-
-	Agent, Session string
-}
-
-// An Edit is an agent's own tool writing or deleting files.
-type Edit struct {
-	Tool  string
-	Files []EditedFile
-	// Text is what it would write, in any form: an approval holds only for the same.
-	Text string
-}
-
-// An EditedFile is one file of an edit. A move deletes one and writes another.
-type EditedFile struct {
-	Path    string
-	Deleted bool
-	// Guard is HookRemoval if the edit would turn an agent's hook off, and HookFile if it might.
-	Guard effect.Zone
-}
-
-// Words returns the tool and its files, as if it were a program.
-func (e *Edit) Words() []string {
-	words := []string{e.Tool}
-	for _, file := range e.Files {
-		words = append(words, file.Path)
-	}
-	return words
-}
-
-// String returns the request as one would type it. It is not masked.
-func (r Request) String() string {
-	switch {
-	case r.Edit != nil:
-		return strings.Join(r.Edit.Words(), " ")
-	case r.Argv != nil:
-		return Quote(r.Argv)
-	}
-	return r.Line
-}
-
-// Quote returns a shell line that runs argv.
-func Quote(argv []string) string {
-	words := slices.Clone(argv)
-	for i, word := range words {
-		// NAME='a b' is the spelling in which a secret's whole value can be masked.
-		prefix := ""
-		if name, value, ok := strings.Cut(word, "="); ok && i > 0 && value != "" && syntax.ValidName(strings.NewReplacer("-", "_", ".", "_").Replace(name)) {
-			prefix, word = name+"=", value
-		}
-		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
-			words[i] = prefix + quoted
-		}
-	}
-	return strings.Join(words, " ")
 }
 
 func (g *Gate) places() evidence.Places {

@@ -1,0 +1,55 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"backstay/internal/checkpoint"
+)
+
+func (s *state) stampPath() string { return filepath.Join(s.paths.State, "collected") }
+
+func (s *state) stamp() error {
+	return os.WriteFile(s.stampPath(), []byte(time.Now().Format(time.RFC3339)), 0o600)
+}
+
+// upkeepRest is the time between collections, unless room is short.
+const upkeepRest = 24 * time.Hour
+
+// upkeepDue returns the housekeeping that is due, or nil.
+func (s *state) upkeepDue() func(context.Context, *state) error {
+	info, err := os.Stat(s.stampPath())
+	if err != nil {
+		return func(_ context.Context, s *state) error { return s.stamp() }
+	}
+	if since := time.Since(info.ModTime()).Abs(); since > upkeepRest || since > 10*time.Minute && s.tight() {
+		// A long gap may be a clock that has jumped, so what expired in it is left for the next time.
+		by := slices.MinFunc([]time.Time{time.Now(), info.ModTime().Add(2 * upkeepRest)}, time.Time.Compare)
+		return func(ctx context.Context, s *state) error {
+			_, err := s.collect(ctx, by, nil, false)
+			return errors.Join(err, s.stamp())
+		}
+	}
+	if s.store.Crowded() {
+		return func(_ context.Context, s *state) error { return s.store.Merge() }
+	}
+	return nil
+}
+
+// upkeep does housekeeping if nobody else is using the store. If somebody is, a later command will.
+func (g *Gate) upkeep(ctx context.Context, job func(context.Context, *state) error) error {
+	waiting, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
+	defer cancel()
+	s, err := g.open(waiting, checkpoint.OpenAlone)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer s.close()
+	return job(ctx, s)
+}
