@@ -161,8 +161,8 @@ func copiesFiles(c *shell.Command) {
 	a := parse(c.Args[1:], placingValued+" --no-preserve --sparse")
 	job := copyJob{c: c, a: a, budget: manyNames}
 	for _, p := range placements(c, a) {
-		if a.has("--parents") {
-			c.Mkdir(path.Dir(p.to))
+		if dir, _ := path.Split(p.to); a.has("--parents") {
+			c.Mkdir(dir)
 		}
 		job.copy(p.from, p.to, true)
 	}

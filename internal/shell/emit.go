@@ -252,11 +252,11 @@ func (c *Command) holds(word string, content Stream) {
 
 // Mkdir records that the command makes a folder.
 func (c *Command) Mkdir(word string) {
-	if c.IsDir(word) {
-		return
-	}
 	if up := strings.LastIndex(word, "/../"); up > 0 && c.a.spend(1+len(word)>>6) {
 		c.Mkdir(word[:up]) // with -p, it is made on the way
+	}
+	if c.IsDir(word) {
+		return
 	}
 	c.Do(effect.Create, word)
 	if c.Local() {

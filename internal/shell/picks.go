@@ -58,7 +58,8 @@ func (c *Command) followDetours(kind effect.Kind, word string) {
 	// Git lists links too. Which of them it would list is not known, so this is only a precaution.
 	if names.only.Git != 0 && rest == "" && (writes(kind) || kind == effect.Alter) {
 		for _, link := range c.LinksBelow(dir + ".") {
-			if info := c.Stat(link); info == nil || !info.IsDir() || kind == effect.Alter {
+			// Editing every tracked file is common, and must not cost a copy of each linked folder.
+			if kind == effect.Alter || names.only.Git&effect.Tracked == 0 || !c.IsDir(link) {
 				c.Do(effect.Create, link)
 			}
 		}

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,7 +23,7 @@ func (a *analysis) redirect(f frame, s *state, stmt *syntax.Stmt) (frame, func()
 			f.stdin = Text(a.literal(f, s, r.Word) + "\n")
 			continue
 		}
-		for _, word := range a.fields(f, s, r.Word) {
+		for _, word := range a.redirected(f, s, r) {
 			c := &Command{Args: []string{name(), r.Op.String(), word}, a: a, frame: f, state: s}
 			duplicates := r.Op == syntax.DplIn || r.Op == syntax.DplOut && strings.Trim(word, "0123456789-") == ""
 			switch {
@@ -48,6 +49,19 @@ func (a *analysis) redirect(f frame, s *state, stmt *syntax.Stmt) (frame, func()
 			write()
 		}
 	}
+}
+
+// redirected returns the files that a redirection may open. Bash matches a pattern there, and sh takes it as a name.
+func (a *analysis) redirected(f frame, s *state, r *syntax.Redirect) []string {
+	listed := a.globbed
+	words := a.fields(f, s, r.Word)
+	if a.globbed == listed || r.Op == syntax.RdrIn {
+		return words
+	}
+	if name := a.literal(f, s, r.Word); !slices.Contains(words, name) {
+		return append([]string{name}, words...)
+	}
+	return words
 }
 
 // mayFail reports whether a redirection opens a file, and so may keep its command from running.
