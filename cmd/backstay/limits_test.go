@@ -260,7 +260,7 @@ func TestInputAtOrPastALimitGetsItsAnswer(t *testing.T) {
 	}
 }
 
-// BenchmarkLimits reports what the costliest try at each limit took. None may take over 1 s or 256 MB.
+// BenchmarkLimits reports what the costliest try at each limit took. The aim is 1 s and 256 MB.
 func BenchmarkLimits(b *testing.B) {
 	for _, l := range limits() {
 		b.Run(l.name, func(b *testing.B) {

@@ -37,7 +37,7 @@ func (s *site) withWork() *site {
 	return s
 }
 
-// work describes all that the project's owner would miss.
+// work describes all that the project's owner would miss. Each saved format has such a description, so its shape is fixed.
 func (s *site) work() string {
 	return s.Must("sh", "-ec", `find . -name .git -prune -o -type f -exec cksum {} + | sort -k3
 		find . -name .git -prune -o -exec ls -ld {} + | awk '{ print $NF, $1 }' | sort

@@ -132,7 +132,7 @@ func (s *Snapshot) refs(gitDir string) (map[string]string, error) {
 	}
 	err = s.Walk(join(gitDir, "refs"), func(path string, n *Node) {
 		switch {
-		case readErr != nil || strings.HasSuffix(path, ".lock"):
+		case readErr != nil || strings.HasSuffix(path, ".lock") || strings.HasPrefix(n.Name, "."): // no ref has such a name, and a kill can leave one
 		case n.Gap != Saved:
 			readErr = notSaved(n.Gap)
 		case n.IsFile():

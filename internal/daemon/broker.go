@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"backstay/internal/account"
@@ -54,7 +56,13 @@ func (b Broker) Serve(ctx context.Context) error {
 	return b.serve(ctx)
 }
 
+// thriftyAbove is the memory at which the broker collects garbage sooner. A large body leaves several copies of itself.
+const thriftyAbove = 192 << 20
+
 func (b Broker) serve(ctx context.Context) error {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(thriftyAbove)
+	}
 	crew, err := newCrew(b.Children)
 	if err != nil {
 		return err
