@@ -57,7 +57,7 @@ func (b Broker) Serve(ctx context.Context) error {
 }
 
 // thriftyAbove is the memory at which the broker collects garbage sooner. A large body leaves several copies of itself.
-const thriftyAbove = 192 << 20
+const thriftyAbove = 128 << 20
 
 func (b Broker) serve(ctx context.Context) error {
 	if os.Getenv("GOMEMLIMIT") == "" {

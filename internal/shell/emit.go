@@ -176,6 +176,7 @@ func (c *Command) Mention(word string) {
 
 // Write records that the command replaces a file with the given content.
 func (c *Command) Write(word string, content Stream) {
+	c.a.spend(2) // it looks at the file several times
 	c.send(word, content)
 	// The temporary folder is where output is put to be thrown away, so nobody is asked about that.
 	if dir, _ := filepath.Split(word); !Known(word) && dir != "" && c.isTempFolder(dir) && c.saveNamesakes(word) {
