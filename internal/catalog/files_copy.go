@@ -27,7 +27,7 @@ func placements(c *shell.Command, a args) (all []placement) {
 		if len(sources) == 1 && !shell.Known(sources[0]) { // one hole can be many words
 			return []placement{{sources[0], sources[0]}}
 		}
-		if len(sources) < 2 {
+		if len(sources) < 2 || sources[len(sources)-1] == "" {
 			return nil
 		}
 		sources, dest = sources[:len(sources)-1], sources[len(sources)-1]

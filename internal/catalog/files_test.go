@@ -156,6 +156,8 @@ func TestFiltersMayPrintOneNameOrNone(t *testing.T) {
 		{"grep -Rl x data | xargs truncate -s 0", "overwrite within data, overwrite ~/notes/plan.txt"},
 		{"git ls-files | xargs truncate -s 0", "overwrite within . (tracked), create ~/notes/plan.txt"},
 		{"cd src; git ls-files -o | xargs truncate -s 0", "overwrite within src (untracked+ignored), delete within src (untracked+ignored)"},
+		{`echo $'\xff' | xargs rm; echo $'\xfe' | while read f; do rm "$f"; done`, "delete \xff, delete \xfe"},
+		{`cp .env ""`, ""},
 		{`printf 'a .env\nb c\n' | xargs -L 1 cp`, "overwrite .env, overwrite c"},
 	})
 }

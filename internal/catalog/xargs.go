@@ -74,12 +74,12 @@ func xargsItems(a args, input string) []string {
 // xargsWords splits at blanks, but for those that are quoted or escaped.
 func xargsWords(input string) (words []string) {
 	var word strings.Builder
-	var quote rune
+	var quote byte
 	escaped := false
-	for _, r := range input + "\n" {
+	for _, r := range []byte(input + "\n") { // a name need not be UTF-8
 		switch {
 		case escaped:
-			word.WriteRune(r)
+			word.WriteByte(r)
 			escaped = false
 		case r == '\n' || r == 0 || quote == 0 && (r == ' ' || r == '\t'):
 			if quote = 0; word.Len() > 0 {
@@ -93,7 +93,7 @@ func xargsWords(input string) (words []string) {
 		case quote == 0 && r == '\\':
 			escaped = true
 		default:
-			word.WriteRune(r)
+			word.WriteByte(r)
 		}
 	}
 	return words

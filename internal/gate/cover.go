@@ -201,6 +201,13 @@ func (j *judgement) foreignAtRisk(saver *checkpoint.Saver) (paths []string) {
 		if (f.Kind == effect.Delete || f.Kind == effect.Move) && f.Target.Path != "" && !f.Missing {
 			inspect(f.Target.Path)
 		}
+		if only := f.Target.Only.Git; f.Kind == effect.Move && f.Target.Extent == effect.Within && (only == 0 || only&effect.Ignored != 0) {
+			for _, o := range overlapping(saver.Omissions(), f.Target, saver.Snapshot()) {
+				if o.Gap == checkpoint.Regenerable {
+					inspect(o.Path)
+				}
+			}
+		}
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)

@@ -3,6 +3,7 @@ package shell
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -132,6 +133,8 @@ func assignRecord(c *Command, s *state, record string) *state {
 		value := ""
 		if !Known(record) && len(names) > 1 {
 			value = c.a.holes.derived(record, "$"+name)
+		} else if len(names) == 1 && !utf8.ValidString(record) { // the library would change its bytes
+			value = record
 		} else if i < len(fields) {
 			value = fields[i]
 		}

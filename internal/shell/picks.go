@@ -90,11 +90,11 @@ func (x *expansion) taken(output Stream, whole bool) string {
 	if !guessed {
 		return text
 	}
-	isProse := func(line string) bool { return strings.Contains(line, " ") && Known(line) && !x.command().Exists(line) }
+	isProse := func(line string) bool { return strings.Contains(line, " ") && Known(line) }
 	switch lines := strings.Split(strings.TrimRight(text, "\n"), "\n"); {
 	case x.frame.noMatches:
 		return ""
-	case whole && len(lines) > 1 && !slices.ContainsFunc(lines, isProse):
+	case whole && len(lines) > 1 && (!slices.ContainsFunc(lines, isProse) || x.spend(len(lines)>>3) && slices.ContainsFunc(lines, x.command().Exists)):
 		return x.command().AnyOf(lines)
 	}
 	return text
