@@ -102,6 +102,17 @@ func discardPacked(c *shell.Command, members []string) {
 	}
 }
 
+// emptyLinkedFolders records the loss of the folders that symlinks at or below members lead to.
+func emptyLinkedFolders(c *shell.Command, members []string) {
+	for _, member := range members {
+		for _, link := range append(c.LinksBelow(member), member) {
+			if isSymlink(c, link) && c.IsDir(link) {
+				c.Do(effect.Delete, link+"/")
+			}
+		}
+	}
+}
+
 func zipArchive(c *shell.Command) {
 	var argv, excluded []string
 	for rest := c.Args[1:]; len(rest) > 0; rest = rest[1:] {
@@ -129,6 +140,9 @@ func zipArchive(c *shell.Command) {
 	if a.has("-m --move") && a.has("-R --recurse-patterns") {
 		c.Do(effect.Delete, namesBelow(c, ".", effect.Filter{}))
 	} else if a.has("-m --move") {
+		if a.has("-r --recurse-paths") && !a.has("-y --symlinks") {
+			emptyLinkedFolders(c, a.from(1))
+		}
 		discardPacked(c, a.from(1))
 	}
 }

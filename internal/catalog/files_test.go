@@ -174,3 +174,13 @@ func TestArchivesChangeMoreThanFiles(t *testing.T) {
 		{"unzip -B b.zip -d new", "create new, overwrite within new"},
 	})
 }
+
+func TestLinkedFoldersAndMissingNames(t *testing.T) {
+	h := newHome(t)
+	h.setUp("ln -s ../../notes data/out")
+	h.check([]check{
+		{"zip -rm a data", "overwrite a.zip, delete data, delete ~/notes"},
+		{`git ls-files -o | while read f; do rm -r "$f"/*; done`, "delete within ., delete ~/notes"},
+		{`rm -r "src/$(ls none)"`, "delete src/none, delete src"},
+	})
+}

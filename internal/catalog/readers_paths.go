@@ -56,6 +56,9 @@ func listsFolder(c *shell.Command) {
 				names = append(names, namesInFolder(c, word, a.has("-a -A --all --almost-all"))...)
 			}
 		}
+		if slices.ContainsFunc(a.operands, func(word string) bool { return shell.Known(word) && !c.Exists(word) }) {
+			return c.Some(asLines(names))
+		}
 		return asLines(names)
 	})
 }

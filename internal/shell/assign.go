@@ -131,11 +131,12 @@ func assignRecord(c *Command, s *state, record string) *state {
 	fields := expand.ReadFields(&expand.Config{Env: x}, record, len(names), true)
 	for i, name := range names {
 		value := ""
-		if !Known(record) && len(names) > 1 {
+		switch {
+		case !Known(record) && len(names) > 1:
 			value = c.a.holes.derived(record, "$"+name)
-		} else if len(names) == 1 && !utf8.ValidString(record) { // the library would change its bytes
+		case len(names) == 1 && !utf8.ValidString(record): // the library would change its bytes
 			value = record
-		} else if i < len(fields) {
+		case i < len(fields):
 			value = fields[i]
 		}
 		s = c.a.set(s, name, scalar(value))

@@ -55,6 +55,13 @@ func (c *Command) followDetours(kind effect.Kind, word string) {
 			c.Do(kind, dir+detour+rest)
 		}
 	}
+	if names.only.Git != 0 && strings.HasPrefix(rest, "/") && kind.Destroys() { // it goes through the name, which may be a link
+		for _, link := range c.LinksBelow(dir + ".") {
+			if c.IsDir(link) {
+				c.Do(kind, link+"/")
+			}
+		}
+	}
 	// Git lists links too. Which of them it would list is not known, so this is only a precaution.
 	if names.only.Git != 0 && rest == "" && (writes(kind) || kind == effect.Alter) {
 		for _, link := range c.LinksBelow(dir + ".") {
