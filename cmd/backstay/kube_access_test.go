@@ -180,6 +180,7 @@ func TestKubeASwappedCredentialLeavesTheRollbackToAnOperator(t *testing.T) {
 func TestKubeATokenServesOnlyItsOwnAccount(t *testing.T) {
 	k := newKubeSite(t)
 	k.give(k.Project, childUID)
+	k.Must("sh", "-c", `cp "$(command -v kubectl)" ~/bin`) // it may be installed where other accounts can't reach
 	testbed.Check(t, errors.Join(os.Chown(k.Path("~/upstream"), daemonUID, daemonUID), os.Chmod(k.Path("~/upstream"), 0o600)))
 	k.serveApart("--run-as", fmt.Sprint(childUID), "--callers", fmt.Sprint(aliceUID, ",", bobUID), "--child-home", k.give("~/child", childUID), "--kubeconfig", k.Path("~/upstream"))
 	as := func(uid int) *kubeSite { return &kubeSite{k.as(uid), k.cluster, k.namespace} }

@@ -75,7 +75,7 @@ func (k *kubeSite) arguments(line string) []string {
 
 func (k *kubeSite) tool(program string, code int, line string) reply {
 	k.t.Helper()
-	cmd := k.Command(program, k.arguments(line)...)
+	cmd := k.Command("env", append([]string{program}, k.arguments(line)...)...) // found on the site's own PATH
 	cmd.SysProcAttr = k.attrs
 	return reply{k.t, cmd.Args, testbed.Run(k.t, cmd)}.exited(code)
 }

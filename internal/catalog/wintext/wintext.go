@@ -90,7 +90,7 @@ func (s *splitter) endStatement(piped bool) {
 func (s *splitter) takeRedirect() bool {
 	for _, operator := range []string{">&", ">>", ">", "<"} {
 		if s.take(operator) {
-			if len(s.word) == 1 && strings.Contains("*123456", string(s.word)) {
+			if len(s.word) == 1 && (s.word[0] == '*' || '1' <= s.word[0] && s.word[0] <= '6') {
 				s.word, s.started = nil, false
 			}
 			s.endWord()
