@@ -61,7 +61,8 @@ type Saver struct {
 	room    func() int64
 	// rechecked is how many bytes [Saver.Decayed] has read.
 	rechecked int64
-	// workers holds a token for each folder that is being walked on a goroutine of its own.
+	// workers holds a token for each folder that is being walked on a goroutine of its own. There are
+	// more than there are processors, as one that waits for the folders below it keeps its token.
 	workers chan struct{}
 
 	mu        sync.Mutex
@@ -76,7 +77,7 @@ type Saver struct {
 func (s *Store) NewSaver(budget Budget) *Saver {
 	v := &Saver{
 		store: s, budget: budget, roots: map[string]Node{}, heads: map[string]Node{}, omissions: map[string]Omission{},
-		workers: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)),
+		workers: make(chan struct{}, min(4*runtime.GOMAXPROCS(0), 16)),
 	}
 	v.room = sync.OnceValue(func() int64 { return budget.MaxSize - s.Usage() })
 	return v

@@ -3,6 +3,8 @@ package cli
 import (
 	"fmt"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,6 +27,7 @@ func hookCommand() *cobra.Command {
 		Example:           "  backstay hook claude < event.json",
 		ValidArgsFunction: completeAgent,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			putOffCollecting()
 			client, err := oneAgent(cmd, args)
 			if err == nil {
 				err = client.Hook(cmd.Context(), os.Stdin, os.Stdout)
@@ -37,6 +40,12 @@ func hookCommand() *cobra.Command {
 	}
 	cmd.SetFlagErrorFunc(block)
 	return cmd
+}
+
+// putOffCollecting lets the heap reach 24 MB, and not 4, before its first garbage collection, so that most checkpoints need none.
+func putOffCollecting() {
+	usual := debug.SetGCPercent(600)
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 func oneAgent(cmd *cobra.Command, args []string) (agent.Client, error) {
