@@ -25,7 +25,7 @@ func newHugeProject(b *testing.B) *testbed.Home {
 	testbed.Check(b, errors.Join(err, data.Close()))
 	h.Must("sh", "-c", commitAll+" && git gc -q")
 	h.Write("~/.config/backstay/config.yaml", "checkpoints: {time: 5m}")
-	h.Must("backstay", "run", "--", "touch", "first") // which tells, once, that the data is too large to save
+	h.Run("backstay", "run", "-c", unknownProgram) // which tells, once, that the data is too large to save
 	return h
 }
 
