@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -54,18 +53,6 @@ func (s sealer) restoreChecked(o object, f form) error {
 		return err
 	}
 	return refuseStrays(o, "")
-}
-
-func parseProtobuf(body []byte) object {
-	var wrapped runtime.Unknown
-	var decoded corev1.Secret
-	body, ok := bytes.CutPrefix(body, []byte("k8s\x00"))
-	if !ok || wrapped.Unmarshal(body) != nil || decoded.Unmarshal(wrapped.Raw) != nil {
-		return nil
-	}
-	decoded.APIVersion, decoded.Kind = wrapped.APIVersion, wrapped.Kind
-	o, _ := parseJSON[object](marshal(&decoded))
-	return o
 }
 
 // restoreOperations always writes the patch anew, so that the server reads the operations that were checked.

@@ -1,12 +1,16 @@
 package veil
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"pgregory.net/rapid"
 
 	"backstay/internal/secret"
@@ -90,6 +94,18 @@ func TestWhatWasHiddenIsWrittenBackAsItWas(t *testing.T) {
 			t.Fatalf("it came back as %s, %v", body, err)
 		}
 	})
+}
+
+func TestProtobufIsReadAsKubernetesWritesIt(t *testing.T) {
+	s := corev1.Secret{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: metav1.ObjectMeta{Name: "db", Labels: map[string]string{"a": "b"}},
+		Data: map[string][]byte{"binary": {0, 255}, "empty": {}}, StringData: map[string]string{"text": password}, Type: "custom", Immutable: new(true),
+	}
+	var body bytes.Buffer
+	testbed.Check(t, protobuf.NewSerializer(nil, nil).Encode(&s, &body))
+	if want, _ := parseJSON[object](marshal(s)); !reflect.DeepEqual(parseProtobuf(body.Bytes()), want) {
+		t.Errorf("got %v, want %v", parseProtobuf(body.Bytes()), want)
+	}
 }
 
 func TestAMarkerIsUnsealedOnlyWhereItIsHiddenAgain(t *testing.T) {
