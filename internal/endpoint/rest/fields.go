@@ -88,7 +88,7 @@ func decode(value json.RawMessage) (decoded any) {
 
 // same compares two values, either of which may be missing.
 func same(a, b json.RawMessage) bool {
-	return (a == nil) == (b == nil) && reflect.DeepEqual(decode(a), decode(b))
+	return (a == nil) == (b == nil) && (bytes.Equal(a, b) || reflect.DeepEqual(decode(a), decode(b)))
 }
 
 // differences returns the fields of wanted that v lacks, or has another value for.
