@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"backstay/internal/config"
@@ -94,6 +95,7 @@ func TestTheManualsScriptsRun(t *testing.T) {
 
 // placeholders make what an example names, and return the name that it really has.
 func (s *site) placeholders() map[string]func(string) string {
+	crate := sync.OnceValue(func() string { return builtCrate(s.Home, "~/code/app", 2020) })
 	return map[string]func(string) string{
 		"h-7f3kq2": func(string) string { return s.hold(dropNamespace) },
 		"p-4xw9mc": func(string) string { return s.provisional(restartApp, stopApp) },
@@ -106,10 +108,9 @@ func (s *site) placeholders() map[string]func(string) string {
 			}
 			return id
 		},
-		"~/code": func(dir string) string { builtCrate(s.Home, "~/code/app", 2020); return dir },
-		"TOKEN": func(string) string {
-			builtCrate(s.Home, "~/code/app", 2020)
-			return s.exits(0, "disk", "explain", "--json", s.Path("~/code/app/target")).get("fingerprint_token")
+		"~/code": func(dir string) string { crate(); return dir },
+		"fingerprint TOKEN": func(string) string {
+			return "fingerprint " + s.exits(0, "disk", "explain", "--json", crate()).get("fingerprint_token")
 		},
 		"verbs.yaml": func(name string) string {
 			verbs := fence.FindStringSubmatch(manual(s.t.(*testing.T))["docs/verbs.md"])[3]
