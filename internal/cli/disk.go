@@ -16,6 +16,7 @@ import (
 	"backstay/internal/disk"
 	"backstay/internal/disk/scan"
 	"backstay/internal/effect"
+	"backstay/internal/gate"
 	"backstay/internal/ledger"
 	"backstay/internal/policy"
 )
@@ -99,13 +100,7 @@ func (s *diskSession) survey(ctx context.Context, args []string) (disk.Survey, e
 	return s.Survey(ctx, dirs)
 }
 
-// short spells a path from the home folder.
-func (s *diskSession) short(path string) string {
-	if effect.Inside(path, s.home) && s.home != filepath.Dir(s.home) {
-		return "~" + path[len(s.home):]
-	}
-	return path
-}
+func (s *diskSession) short(path string) string { return gate.FromHome(path, s.home) }
 
 func (s *diskSession) shortAll(paths []string) string {
 	short := make([]string, len(paths))

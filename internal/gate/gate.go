@@ -148,3 +148,11 @@ func Relative(path, dir string) string {
 	}
 	return path
 }
+
+// FromHome spells a path from the home folder, as ~/code.
+func FromHome(path, home string) string {
+	if effect.Inside(path, home) && home != filepath.Dir(home) {
+		return "~" + path[len(home):]
+	}
+	return path
+}

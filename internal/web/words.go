@@ -38,12 +38,7 @@ func (s *site) words() template.FuncMap {
 }
 
 // short spells a path from the home folder, on one line.
-func (s *site) short(path string) string {
-	if effect.Inside(path, s.Home) && s.Home != filepath.Dir(s.Home) {
-		path = "~" + path[len(s.Home):]
-	}
-	return text.Visible(path)
-}
+func (s *site) short(path string) string { return text.Visible(gate.FromHome(path, s.Home)) }
 
 // sentence starts one of our own messages with a capital, unless it starts with a handle, a path or the like.
 func sentence(message string) string {
