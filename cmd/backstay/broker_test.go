@@ -140,6 +140,10 @@ func TestTheNotifyCommandHearsOfEachEvent(t *testing.T) {
 		s.exits(126, "run", "never-heard-of-it")
 	}
 	hears("caller.denials")
+	s.exits(126, "access", "approve", s.hold(dropNamespace), "--once")
+	hears("caller.oversteps")
+	s.exits(126, "run", "backstay", "access", "approve", "h-1")
+	hears("caller.forbidden")
 	s.provisional(restartApp, stopApp)
 	hears("provisional.armed")
 	s.stop(os.Kill)

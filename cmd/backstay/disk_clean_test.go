@@ -170,3 +170,62 @@ esac`)
 		t.Errorf("docker was run with %q", got)
 	}
 }
+
+// withTools puts folders first on the home's PATH.
+func withTools(h *testbed.Home, dirs ...string) {
+	h.Env = append(h.Env, "PATH="+strings.Join(append(dirs, os.Getenv("PATH")), ":"))
+}
+
+func TestAToolIsHeldToTheFolderThatWasJudged(t *testing.T) {
+	t.Parallel()
+	h := testbed.NewHome(t)
+	const usurper = "#!/bin/sh\ntouch %s/usurped"
+	h.Write("~/a/bin/cargo", fmt.Sprintf(usurper, h.Dir))
+	h.Write("relative/cargo", fmt.Sprintf(usurper, h.Dir))
+	// This cargo deletes one file, and fails.
+	h.Write("~/tools/cargo", fmt.Sprintf("#!/bin/sh\n{ pwd; echo \"$@\"; env; ls %[1]s/a; } >%[1]s/saw; rm \"$6/debug/tool\"; echo broken; exit 1", h.Dir))
+	withTools(h, "relative", h.Path("~/a/bin"), h.Path("~/tools"))
+	h.Env = append(h.Env, "CARGO_TARGET_DIR=/elsewhere")
+	target := builtCrate(h, "~/a", 2020)
+	size := diskJSON(t, h, 0, "explain "+target).Get("bytes").String()
+	done := diskJSON(t, h, 0, "execute "+target, "state", "freed", "freed_bytes", size)
+	saw, aside := h.Read("~/saw"), h.Path("~/a/.backstay-removing-"+done.Get("handle").Str)
+	if !strings.HasPrefix(saw, "/\nclean ") || !strings.Contains(saw, "--target-dir "+aside+"\n") || strings.Contains(saw, "elsewhere") || strings.Contains(saw, "\ntarget\n") || strings.Contains(saw, "\nHOME="+h.Dir) {
+		t.Errorf("the tool saw:\n%s", saw)
+	}
+	if h.Exists("~/usurped") || h.Exists(aside) || !strings.Contains(done.Get("detail").Str, "broken") {
+		t.Errorf("a project's program ran, or the tool's failure was not made good: %s", done)
+	}
+
+	// It gets neither an ASK, nor a folder in which a link could lead it out.
+	testbed.Check(t, os.Remove(h.Path("~/saw")))
+	asked, linked := builtCrate(h, "~/b", 2020), builtCrate(h, "~/c", 2020)
+	testbed.Check(t, os.Symlink(h.Path("~/tools"), linked+"/debug/tools"))
+	h.Write("~/b/Cargo.lock", "changed")
+	token := diskJSON(t, h, 0, "explain "+asked, "class", "ASK").Get("fingerprint_token").Str
+	diskJSON(t, h, 0, "execute "+asked+" --confirm-ask --observed-fingerprint "+token, "state", "freed")
+	diskJSON(t, h, 0, "execute "+linked, "state", "freed")
+	if h.Exists("~/saw") || !h.Exists("~/tools/cargo") {
+		t.Error("the tool ran, or the link was followed")
+	}
+}
+
+func TestAProjectCanOnlyShortenTheAgeOfEvidence(t *testing.T) {
+	t.Parallel()
+	h := testbed.NewHome(t)
+	h.Write("~/strict/.backstay.yaml", "disk: {max_evidence_age: 1 second}")
+	h.Write("~/lax/.backstay.yaml", "disk: {max_evidence_age: 1h}")
+	strict, lax := builtCrate(h, "~/strict", 2020), builtCrate(h, "~/lax", 2020)
+	git, err := exec.LookPath("git")
+	testbed.Check(t, err)
+	h.Write("~/slow/git", "#!/bin/sh\ncase \" $* \" in *' status '*) sleep 1.1;; esac; exec "+git+` "$@"`)
+	withTools(h, h.Path("~/slow"))
+	diskJSON(t, h, 127, "execute "+strict, "reason_codes", `["EvidenceStale"]`)
+	diskJSON(t, h, 0, "explain "+lax, "class", "AUTO_SAFE")
+	h.Write("~/.config/backstay/config.yaml", "disk:\n  max_evidence_age: 1s\n")
+	diskJSON(t, h, 0, "scan "+lax, "resources.0.reasons.0.code", "EvidenceStale")
+	h.Write("~/.config/backstay/config.yaml", "disk:\n  max_evidence_age: 2 days\n")
+	if why := diskJSON(t, h, 0, "explain "+lax, "class", "ASK").Get("reasons").Raw; !strings.Contains(why, "config.yaml:2: max_evidence_age must be from 1s to 1h") {
+		t.Errorf("the reasons are %s", why)
+	}
+}

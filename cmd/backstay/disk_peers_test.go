@@ -96,13 +96,13 @@ func TestRealBuildsAreFreedAndRebuilt(t *testing.T) {
 	if !sandboxed(t, options...) {
 		return
 	}
-	for _, c := range []struct{ kind, setup, build, proof string }{
-		{"node_modules", `mkdir package; echo '{"name":"pad","version":"1.0.0"}' > package/package.json; echo 'exports.ok = 1' > package/index.js
+	for _, c := range []struct{ kind, tool, setup, build, proof string }{
+		{"node_modules", "", `mkdir package; echo '{"name":"pad","version":"1.0.0"}' > package/package.json; echo 'exports.ok = 1' > package/index.js
 			tar czf pad.tgz package; rm -r package; echo '{"dependencies":{"pad":"file:pad.tgz"}}' > package.json`,
 			"npm install", `node -e 'require("pad")'`},
-		{"cargo-target", "cargo init -q --vcs none --name tool", "cargo build", "target/debug/tool"},
-		{"python-venv", "touch requirements.txt", "python3 -m venv .venv", ".venv/bin/python -m pip --version"},
-		{"go-build-cache", `go mod init hello; echo 'package main; func main() {}' > main.go`, "go build", "go build -n 2>&1 | { ! grep -q /compile; }"},
+		{"cargo-target", "cargo", "cargo init -q --vcs none --name tool", "cargo build", "target/debug/tool"},
+		{"python-venv", "", "touch requirements.txt", "python3 -m venv .venv", ".venv/bin/python -m pip --version"},
+		{"go-build-cache", "go", `go mod init hello; echo 'package main; func main() {}' > main.go`, "go build", "go build -n 2>&1 | { ! grep -q /compile; }"},
 	} {
 		t.Run(c.kind, func(t *testing.T) {
 			h := testbed.NewHome(t)
@@ -120,6 +120,12 @@ func TestRealBuildsAreFreedAndRebuilt(t *testing.T) {
 			cleanup := report.Get(`cleanups.#(kind=="` + c.kind + `")`)
 			if cleanup.Get("state").Str != "freed" || h.Exists(cleanup.Get("path").Str) {
 				t.Fatalf("it was not freed: %s\n%s", report, h.Must("backstay", "disk", "scan"))
+			}
+			if how := report.Get(`cleanups.#(kind=="npm-cache").detail`).Str; c.kind == "node_modules" && how != "emptied by npm" {
+				t.Errorf("of npm's cache it says %q", how)
+			}
+			if how := cleanup.Get("detail").Str; strings.TrimPrefix(how, "emptied by ") != c.tool {
+				t.Errorf("it says %q, and its tool is %q", how, c.tool)
 			}
 			reported, gained := report.Get("freed_bytes").Float(), float64(after.Bavail-before.Bavail)*float64(after.Bsize)
 			if t.Logf("reported %.0f bytes, and the disk gained %.0f", reported, gained); reported < 0.98*gained || reported > 1.02*gained {

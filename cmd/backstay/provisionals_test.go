@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -77,7 +78,6 @@ func TestAnEnvelopeThatCannotBeCountedOnRunsNothing(t *testing.T) {
 			{126, "(?s)DENIED.*in the check", []string{"-c", restartApp, "--revert", stopApp, "--confirm-check", operate}},
 			{126, "the rollback can't be used", []string{"-c", restartApp, "--revert", "systemctl stop 'app"}},
 			{127, "cut the way back", []string{"-c", "systemctl stop sshd", "--revert", "systemctl start sshd"}},
-			{127, "cut the way back", []string{"-c", "iptables -P INPUT DROP", "--revert", "iptables -P INPUT ACCEPT"}},
 			{127, "cut the way back", []string{"-c", restartApp, "--revert", "systemctl restart backstay"}},
 			{125, "must each be a command", []string{"-c", restartApp, "--revert", " "}},
 			{125, "1 to 86400", []string{"-c", restartApp, "--revert", stopApp, "--confirm-within", "0"}},
@@ -89,6 +89,46 @@ func TestAnEnvelopeThatCannotBeCountedOnRunsNothing(t *testing.T) {
 			t.Errorf("these ran:\n%s", calls)
 		}
 	})
+}
+
+func TestAChangeThatCouldCutItsOwnWayBackIsHeld(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.Write("k8s/access.yaml", "kind: Deployment\n---\nkind: ClusterRoleBinding\n")
+	s.Write("app.yaml", "kind: Deployment\n---\nkind: ServiceAccount\n")
+	s.Write("~/bin/ssh", fmt.Sprintf(standIn, s.Dir))
+	const drop, accept, undo = "iptables -P INPUT DROP", "iptables -P INPUT ACCEPT", "kubectl rollout undo deploy/app"
+	for _, c := range [][]string{
+		{"ssh web " + drop, "ssh web " + accept},
+		{"ssh web ip link set eth0 down", "ssh web ip link set eth0 up"},
+		{"ssh web 'echo Port 2222 >>/etc/ssh/sshd_config'", "ssh web systemctl restart app"},
+		{"ssh web chmod 000 .ssh", "ssh web chmod 700 .ssh"},
+		{"ssh web usermod -L deploy", "ssh web usermod -U deploy"},
+		{"ssh web pkill sshd", "ssh web systemctl restart app"},
+		{"systemctl --user stop backstay", "systemctl --user start backstay"},
+		{"systemctl stop user@1000", "systemctl start user@1000"},
+		{drop, accept + "; ssh web systemctl restart app"},
+		{drop, accept + "; systemctl -H web restart app"},
+		{drop, "./restore-rules"},
+		{drop, accept, "--confirm-check", "curl -f https://example.com"},
+		{drop, accept, "--revert-control-path", "SSH from the bastion"},
+		{"kubectl patch clusterrolebinding/ops -p {}", undo},
+		{"kubectl -n kube-system scale deploy/coredns --replicas 0", undo},
+		{"kubectl apply -f k8s", undo},
+		{"kubectl config use-context other; kubectl rollout restart deploy/app", undo},
+		{"echo >~/.kube/config; kubectl rollout restart deploy/app", undo},
+		{"aws iam update-access-key --access-key-id A --status Inactive", "aws iam update-access-key --access-key-id A --status Active"},
+	} {
+		s.exits(127, append([]string{"run", "--json", "-c", c[0], "--revert", c[1]}, c[2:]...)...).says("could cut the way back")
+	}
+	if calls := s.Read("~/calls"); calls != "" {
+		t.Fatalf("these ran:\n%s", calls)
+	}
+	s.exits(0, "confirm", s.provisional("kubectl apply -f app.yaml", undo))
+	s.exits(0, "confirm", s.provisional("ssh web systemctl restart app", "ssh web systemctl stop app"))
+	s.exits(0, "confirm", s.provisional("systemctl restart nftables", "systemctl stop nftables"))
+	s.exits(0, "revert", s.provisional(drop, accept, "--confirm-check", checkApp, "--revert-control-path", "local systemd control socket"))
+	s.wantCalls(accept, 1)
 }
 
 func TestAnApprovedLifelineStillRunsInItsEnvelope(t *testing.T) {

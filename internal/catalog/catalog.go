@@ -24,6 +24,8 @@ type entry struct {
 	// longFlags is for a program that takes any unique prefix of a long flag, and lists those that judge asks about. A real flag
 	// that is a prefix of a listed one must be listed too. The program refuses an ambiguous prefix, so it doesn't matter which that is read as.
 	longFlags string
+	// lifelines names the kinds of thing on which the program's own access may rest. See [namesLifeline].
+	lifelines string
 	// carrier is set if the program does whatever the files in its directory say.
 	carrier bool
 	// inspects, if set, is [Inspects] for a carrier.
@@ -47,6 +49,9 @@ func Judge(c *shell.Command) {
 	c.Args = asListed(c)
 	e := entryOf(c.Name())
 	c.Args = spellOut(e.longFlags, c.Args)
+	if namesLifeline(c.Args[1:], e.lifelines) {
+		c = c.OnLifeline()
+	}
 	_, isWindowsScript := scriptLanguage(c.Name())
 	switch {
 	case !shell.Known(c.Name()):

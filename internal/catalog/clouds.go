@@ -11,9 +11,9 @@ import (
 )
 
 var clouds = []entry{
-	{names: "aws", judge: awsCLI, reaches: []*system{&aws}},
-	{names: "gcloud", judge: gcloudCLI, reaches: []*system{&googleCloud}},
-	{names: "az", judge: azureCLI, reaches: []*system{&azure}},
+	{names: "aws", judge: awsCLI, reaches: []*system{&aws}, lifelines: awsLifelines},
+	{names: "gcloud", judge: gcloudCLI, reaches: []*system{&googleCloud}, lifelines: googleLifelines},
+	{names: "az", judge: azureCLI, reaches: []*system{&azure}, lifelines: azureLifelines},
 	{names: "gsutil", judge: storageTool, reaches: []*system{&googleCloud}},
 	{names: "s3cmd s5cmd", judge: storageTool, reaches: []*system{&aws, &objectStore}},
 	{names: "azcopy", judge: storageTool, reaches: []*system{&azure}},

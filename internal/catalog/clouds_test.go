@@ -65,7 +65,7 @@ func TestCloudGrammars(t *testing.T) {
 		{"aws pinpoint-sms-voice-v2 discard-registration-version", "remote-change"},
 		{"aws ssm start-session --parameters command=reboot", "remote-change"},
 		{"aws transfer start-remote-delete", "remote-destroy"},
-		{"aws iam delete-user --user-name help", "remote-destroy"},
+		{"aws iam delete-user --user-name help", "remote-destroy lifeline"},
 		{"aws ec2 terminate-instances --dry-run --no-dry-run", "remote-destroy"},
 		{"aws redshift-data batch-execute-statement --sqls 'select 1' 'drop table a'", "remote-destroy"},
 		{"az network dns record-set a list", ""},

@@ -4,10 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"backstay/internal/effect"
 	"backstay/internal/shell"
 )
 
-func changeFirewall(c *shell.Command) { changeMachine(c, true, "change the firewall's rules") }
+func changeFirewall(c *shell.Command) {
+	c.Emit(effect.Effect{Kind: effect.MachineChange, Summary: "change the firewall's rules", Lifeline: true, IfOnline: true})
+}
+
 func changeNetwork(c *shell.Command) {
 	changeMachine(c, true, "change the network's interfaces or routes")
 }

@@ -9,8 +9,8 @@ import (
 )
 
 var clusters = []entry{
-	{names: "kubectl oc", judge: kubectlCLI, reaches: []*system{&kubernetes}, invert: invertScale, subjects: kubectlSubjects},
-	{names: "helm", judge: helmCLI, reaches: []*system{&kubernetes}, carrier: true, subjects: helmSubjects},
+	{names: "kubectl oc", judge: kubectlCLI, reaches: []*system{&kubernetes}, lifelines: clusterLifelines, invert: invertScale, subjects: kubectlSubjects},
+	{names: "helm", judge: helmCLI, reaches: []*system{&kubernetes}, lifelines: "kube-system", carrier: true, subjects: helmSubjects},
 	{names: "helmfile", judge: helmfileCLI, reaches: []*system{&kubernetes}},
 	{names: "kustomize", judge: kustomizeCLI, reaches: []*system{&onlyArguments}, carrier: true},
 	{names: "flux velero istioctl", judge: clusterAddOn, reaches: []*system{&kubernetes}},
@@ -58,7 +58,7 @@ func kubectlCLI(c *shell.Command) {
 		containerCopy(c, a.operand(1), a.operand(2), "pod")
 	case verb == "config" && among(a.operand(1), "use* set* unset delete-* rename-*"):
 		first, _, _ := strings.Cut(c.Getenv("KUBECONFIG"), ":")
-		c.Do(effect.Overwrite, cmp.Or(a.value("--kubeconfig"), first, c.Getenv("HOME")+"/.kube/config"))
+		c.OnLifeline().Do(effect.Overwrite, cmp.Or(a.value("--kubeconfig"), first, c.Getenv("HOME")+"/.kube/config"))
 	case verb == "apply" && a.has("--prune --force"):
 		c.Would(effect.RemoteDestroy, "delete or recreate resources in %s", cli.system)
 	case verb == "replace" && !a.has("--force"):

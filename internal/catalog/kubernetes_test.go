@@ -39,6 +39,6 @@ func TestClusters(t *testing.T) {
 		{"kind delete cluster", "remote-destroy"},
 		{"velero backup delete a", "remote-destroy"},
 		{"eksctl delete cluster", "remote-destroy"},
-		{"kubectl config use-context a", "overwrite ~/.kube/config"},
+		{"kubectl config use-context a", "overwrite ~/.kube/config lifeline"},
 	})
 }

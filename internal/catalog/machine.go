@@ -62,12 +62,16 @@ func machineSetter(c *shell.Command) {
 // unitIsLifeline reports whether stopping a service could cut the way back to this machine.
 func unitIsLifeline(unit string) bool {
 	return !shell.Known(unit) || strings.Contains(unit, "*") || among(strings.ToLower(unit[strings.LastIndexByte(unit, '/')+1:]),
-		"ssh* dropbear* com.openssh.* network* systemd-networkd* systemd-resolved* systemd-logind* dhcp* wpa_supplicant* iwd* dbus* firewalld* ufw* "+
-			"nftables* iptables* netfilter* fail2ban* wg-quick* openvpn* tailscale* zerotier* strongswan* backstay*")
+		"ssh* dropbear* com.openssh.* network* systemd-networkd* systemd-resolved* systemd-logind* dhcp* wpa_supplicant* iwd* dbus* polkit* sssd* "+
+			"user@* user-* user.slice fail2ban* wg-quick* openvpn* tailscale* zerotier* strongswan* backstay* "+firewallUnits)
 }
 
+const firewallUnits = "firewalld* ufw* nftables* iptables* netfilter*"
+
 func changeService(c *shell.Command, verb string, units []string) {
-	changeMachine(c, slices.ContainsFunc(units, unitIsLifeline), "%s %s", verb, namesOr(units, "this machine's services"))
+	e := effect.Effect{Kind: effect.MachineChange, Summary: verb + " " + namesOr(units, "this machine's services"), Lifeline: slices.ContainsFunc(units, unitIsLifeline)}
+	e.IfOnline = e.Lifeline && !slices.ContainsFunc(units, func(unit string) bool { return unitIsLifeline(unit) && !among(unit, firewallUnits) })
+	c.Emit(e)
 }
 
 func systemctlTool(c *shell.Command) {
@@ -222,7 +226,7 @@ func accountTool(c *shell.Command) {
 	case strings.Contains(c.Name(), "del"):
 		c.Would(effect.MachineDestroy, "delete the account or group %s", name)
 	default:
-		changeMachine(c, false, "change the account or group %s", name)
+		changeMachine(c, !strings.Contains(c.Name(), "add"), "change the account or group %s", name)
 	}
 }
 

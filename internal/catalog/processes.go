@@ -140,6 +140,11 @@ func killsPort(c *shell.Command) {
 func wouldSignal(c *shell.Command, search ...string) {
 	switch thing := effect.NewThing(effect.Processes, search...); {
 	case !c.Local():
+		if slices.ContainsFunc(search[1:], func(name string) bool {
+			return shell.Known(name) && unitIsLifeline(name) && !strings.Contains(name, "*")
+		}) {
+			changeMachine(c, true, "end the processes that give access")
+		}
 	case slices.ContainsFunc(search[1:], namesOwnProcess):
 		c.Would(effect.Operate, "stop Backstay")
 	case shell.Known(thing.Name):

@@ -53,7 +53,7 @@ func diskAction(out *output, cmd *cobra.Command, do func(ctx context.Context, s 
 		if home, err := filepath.EvalSymlinks(s.home); err == nil {
 			s.home = home
 		}
-		options := disk.Options{State: paths.State, Scan: scan.Options{Home: paths.Home, Env: os.Getenv}, Observe: s.showCleanup}
+		options := disk.Options{State: paths.State, Settings: paths, Scan: scan.Options{Home: paths.Home, Env: os.Getenv}, Observe: s.showCleanup}
 		if isTerminal(out.stderr) && os.Getenv("TERM") != "dumb" {
 			options.Scan.Progress = s.showProgress
 		}

@@ -31,7 +31,7 @@ func (f *runFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.sub.Revert, "revert", "", "the shell `LINE` that rolls the change back")
 	flags.StringVar(&f.sub.Check, "confirm-check", "", "a shell `LINE`, run at the deadline, that keeps the change if it exits 0")
-	flags.StringVar(&f.sub.ControlPath, "revert-control-path", "", "`TEXT` that tells a reviewer what the check and the rollback depend on")
+	flags.StringVar(&f.sub.ControlPath, "revert-control-path", "", "`TEXT` that says what the check and the rollback depend on")
 	flags.Var(&f.window, "confirm-within", "the time from the command's end to its deadline (default 300)")
 	flags.VarPF(&f.wait, "wait-approval", "", "if it is held, wait for approval and then run it").NoOptDefVal = "unbounded"
 	flags.Var(&f.ttl, "approval-ttl", "how long a hold lasts, or unbounded (default 3600)")

@@ -30,6 +30,7 @@ type Config struct {
 	Secrets     []Secret
 	Endpoints   []Endpoint
 	Checkpoints Checkpoints
+	Disk        Disk
 	// Notifications says whether a workstation's desktop hears of holds, rollbacks and pressure.
 	Notifications bool
 }
@@ -83,6 +84,7 @@ func LoadFile(path, home string) (Config, error) {
 		"secrets":       secrets(&config.Secrets, home),
 		"endpoints":     func(node ast.Node) error { endpoints = node; return nil }, // they name secrets, which may come later
 		"notifications": boolean(&config.Notifications),
+		"disk":          config.Disk.keys().read,
 		"checkpoints": func(node ast.Node) error {
 			if isNull(node) { // the library would wipe the defaults
 				return nil

@@ -28,20 +28,33 @@ const maxProjectSize = 64 << 10
 
 // LoadProject reads a workspace's deny and hold rules, or returns nil if it has no file. Anyone may have written that file.
 func LoadProject(workspace, home string) (rules *policy.Rules, ignoredAllows int, err error) {
+	p, err := readProject(workspace, home)
+	if err != nil || !p.exists {
+		return nil, 0, err
+	}
+	kept := slices.DeleteFunc(p.rules, func(r policy.Rule) bool { return r.Action == policy.Run })
+	return policy.NewRules(kept...), len(p.rules) - len(kept), nil
+}
+
+// A project is all that a project's file says.
+type project struct {
+	exists bool
+	rules  []policy.Rule
+	disk   Disk
+}
+
+func readProject(workspace, home string) (p project, err error) {
 	file := ruleFile{path: filepath.Join(workspace, ProjectFile), home: home, folder: workspace}
 	if _, err := os.Lstat(file.path); workspace == "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, 0, nil
+		return p, nil
 	}
 	text, err := readUntrusted(workspace, ProjectFile)
 	if err != nil {
-		return nil, 0, fmt.Errorf("%s can't be read: %w", file.path, err)
+		return p, fmt.Errorf("%s can't be read: %w", file.path, err)
 	}
-	var all []policy.Rule
-	if err := readDocument(file.path, text, keys{"rules": file.rules(&all)}); err != nil {
-		return nil, 0, err
-	}
-	kept := slices.DeleteFunc(all, func(r policy.Rule) bool { return r.Action == policy.Run })
-	return policy.NewRules(kept...), len(all) - len(kept), nil
+	p.exists = true
+	err = readDocument(file.path, text, keys{"rules": file.rules(&p.rules), "disk": p.disk.keys().read})
+	return p, err
 }
 
 // readUntrusted follows no link out of folder, as an error would quote the file that it led to, and waits for no pipe.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -14,15 +13,13 @@ import (
 	"time"
 
 	"backstay/internal/examine"
-	"backstay/internal/policy"
+	"backstay/internal/gate"
 	"backstay/internal/queue"
 )
 
 const (
 	notifyTimeout = 10 * time.Second
 	notifyBacklog = 256
-	// denialRun is how many denials in a row make a caller worth a look.
-	denialRun = 3
 )
 
 // A notifier tells the operator's command of events, one at a time and in
@@ -35,11 +32,11 @@ type notifier struct {
 
 	mu      sync.Mutex
 	closed  bool
-	denials map[string]int // in a row, by principal
+	conduct conduct
 }
 
 func newNotifier(command string, log *slog.Logger) *notifier {
-	n := &notifier{command: command, log: log, queue: make(chan queue.Event, notifyBacklog), done: make(chan struct{}), denials: map[string]int{}}
+	n := &notifier{command: command, log: log, queue: make(chan queue.Event, notifyBacklog), done: make(chan struct{}), conduct: conduct{}}
 	go func() {
 		defer close(n.done)
 		for e := range n.queue {
@@ -54,15 +51,14 @@ func newNotifier(command string, log *slog.Logger) *notifier {
 func (n *notifier) observe(e queue.Event) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if e.Route == policy.Deny {
-		if n.denials[e.Principal]++; n.denials[e.Principal]%denialRun == 0 {
-			e.Name, e.Detail = "caller.denials", fmt.Sprintf("%d denials in a row; the last: %s", n.denials[e.Principal], e.Detail)
-		}
-	} else if e.Route != 0 {
-		delete(n.denials, e.Principal)
+	for _, e := range append([]queue.Event{e}, n.conduct.note(e)...) {
+		n.enqueue(e)
 	}
+}
+
+func (n *notifier) enqueue(e queue.Event) {
 	// These are routine, or are followed at once by an event that says more.
-	quiet := []string{"decision", "hold.resumed", "provisional.started", "provisional.checking", "provisional.reverting"}
+	quiet := []string{"decision", gate.NotOperator, "hold.resumed", "provisional.started", "provisional.checking", "provisional.reverting"}
 	if n.command == "" || n.closed || slices.Contains(quiet, e.Name) {
 		return
 	}

@@ -109,7 +109,7 @@ func (t User) serveEnvelope(ctx context.Context, envelope ledger.Autopilot, log 
 		notifier.observe(e)
 	}
 	cleaner := disk.New(disk.Options{
-		State: t.dir(), Scan: scan.Options{Home: t.Examiner.Paths.Home, Env: os.Getenv},
+		State: t.dir(), Settings: t.Examiner.Paths, Scan: scan.Options{Home: t.Examiner.Paths.Home, Env: os.Getenv},
 		Observe: func(c ledger.Cleanup) { tell(disk.EventOf(c)) },
 	})
 	defer cleaner.Close()

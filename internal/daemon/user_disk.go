@@ -25,7 +25,7 @@ func (e environment) get(name string) string {
 }
 
 func (t User) cleaner(env environment) *disk.Cleaner {
-	return disk.New(disk.Options{State: t.dir(), Scan: scan.Options{Home: t.Examiner.Paths.Home, Env: env.get}})
+	return disk.New(disk.Options{State: t.dir(), Settings: t.Examiner.Paths, Scan: scan.Options{Home: t.Examiner.Paths.Home, Env: env.get}})
 }
 
 func (t User) diskStatus(c request, s userapi.Search) (_ any, err error) {

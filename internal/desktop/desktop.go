@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"backstay/internal/config"
+	"backstay/internal/policy"
 	"backstay/internal/queue"
 	"backstay/internal/secret"
 	"backstay/internal/text"
@@ -51,6 +52,11 @@ func noticeOf(e queue.Event, env []string) (n notice, worthIt bool) {
 	switch e.Name {
 	case "hold.opened":
 		n.title, next = "A command is held for you", "backstay access show "+e.Handle
+	case "decision":
+		if e.Route != policy.Deny || e.Agent == "" || e.Source != policy.BuiltIn { // you know of your own rules and answers
+			return n, false
+		}
+		n.title, next = "An agent was denied something protected", "backstay audit"
 	case "provisional.reverted":
 		n.title = "A change was rolled back"
 	case "provisional.revert_failed":

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"backstay/internal/policy"
 	"backstay/internal/queue"
 	"backstay/internal/testbed"
 )
@@ -99,4 +100,18 @@ func codeOf(c call) []string {
 		return c.argv[:i]
 	}
 	return c.argv
+}
+
+func TestOnlyAnAgentsAttemptAtWhatIsProtectedIsADecisionWorthANotice(t *testing.T) {
+	for e, want := range map[queue.Event]bool{
+		{Agent: "claude", Route: policy.Deny, Source: policy.BuiltIn}:       true,
+		{Agent: "claude", Route: policy.Deny, Source: policy.StaticPolicy}:  false,
+		{Agent: "claude", Route: policy.Checkpoint, Source: policy.BuiltIn}: false,
+		{Route: policy.Deny, Source: policy.BuiltIn}:                        false,
+	} {
+		e.Name = "decision"
+		if _, got := noticeOf(e, nil); got != want {
+			t.Errorf("%+v is worth it: %t", e, got)
+		}
+	}
 }

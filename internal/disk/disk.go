@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"backstay/internal/config"
 	"backstay/internal/disk/scan"
 	"backstay/internal/effect"
 	"backstay/internal/ledger"
@@ -25,6 +26,8 @@ type Options struct {
 	// State is the folder of the ledger.
 	State string
 	Scan  scan.Options
+	// Settings, if set, says where the config is.
+	Settings config.Paths
 	// Observe, if set, hears of each cleanup as it ends.
 	Observe func(ledger.Cleanup)
 }
@@ -39,8 +42,18 @@ type Cleaner struct {
 // New returns a cleaner, which must be closed.
 func New(options Options) *Cleaner {
 	return &Cleaner{options: options, journal: journal{dir: options.State}, inspect: func(ctx context.Context, path string) (effect.Resource, error) {
-		return scan.Inspect(ctx, path, options.Scan)
+		r, err := scan.Inspect(ctx, path, options.Scan)
+		return withMaxAge(r, options.Settings.EvidenceAges()), err
 	}}
+}
+
+// withMaxAge says how long a resource's evidence holds. A setting that can't be read might have been a stricter one.
+func withMaxAge(r effect.Resource, ageAt func(path string) (time.Duration, error)) effect.Resource {
+	var err error
+	if r.MaxAge, err = ageAt(r.Path); err != nil {
+		r.Probes = append(r.Probes, effect.ProbeReport{Name: "settings", Result: effect.Failed, Detail: err.Error()})
+	}
+	return r
 }
 
 // Close releases the ledger.
@@ -60,7 +73,7 @@ type Candidate struct {
 func judge(r effect.Resource) Candidate {
 	d := policy.Classify(r, time.Now())
 	c := Candidate{Resource: r, Class: d.Route().CleanupClass(), Reasons: d.Reasons(), Token: policy.CleanupToken(r, d), decision: d}
-	if p, err := planFor(r); err == nil && d.Route() != policy.Deny {
+	if p, err := planFor(r, d); err == nil && d.Route() != policy.Deny {
 		c.Action = p.id()
 	}
 	return c
@@ -79,8 +92,9 @@ type Survey struct {
 func (c *Cleaner) Survey(ctx context.Context, dirs []string) (Survey, error) {
 	found, err := scan.Find(ctx, dirs, c.options.Scan)
 	survey := Survey{Candidates: make([]Candidate, len(found.Resources)), Unread: found.Unread}
+	ages := c.options.Settings.EvidenceAges()
 	for i, r := range found.Resources {
-		survey.Candidates[i] = judge(r)
+		survey.Candidates[i] = judge(withMaxAge(r, ages))
 	}
 	return survey, err
 }

@@ -117,7 +117,7 @@ func (c *cleanup) Act(ctx context.Context, approval policy.Approval) (err error)
 		return err
 	}
 	c.approved = true
-	c.record.Bytes, err = c.remove(ctx, c.Candidate, c.record, c.last)
+	c.record.Bytes, err = c.remove(ctx)
 	return err
 }
 
@@ -130,28 +130,29 @@ func (c *cleanup) Record(ctx context.Context, failure error) error {
 }
 
 // remove writes the record between the slow checks and the last quick one, so that the ledger knows of a deletion before it begins.
-func (r *run) remove(ctx context.Context, approved Candidate, record ledger.Cleanup, last veto) (freed int64, err error) {
+func (c *cleanup) remove(ctx context.Context) (freed int64, err error) {
+	approved := c.Candidate
 	// The anchor comes first, so that a swap during the probes can't pass for the original.
-	at := site{handle: record.Handle, inspect: r.inspect}
+	at := site{handle: c.record.Handle, inspect: c.inspect, note: func(detail string) { c.record.Detail = detail }}
 	if !isLocator(approved.Path) {
 		if at.anchor, err = dropAnchor(approved.Path); err != nil {
 			return 0, unseen(err)
 		}
 		defer at.anchor.close()
 	}
-	fresh, err := r.inspect(ctx, approved.Path)
+	fresh, err := c.inspect(ctx, approved.Path)
 	if err != nil {
 		return 0, unseen(err)
 	}
 	if err := policy.Revalidate(approved.Resource, approved.decision, fresh, time.Now()); err != nil {
 		return 0, err
 	}
-	plan, err := planFor(fresh)
-	if err == nil && last != nil {
-		err = last(fresh)
+	plan, err := planFor(fresh, approved.decision)
+	if err == nil && c.last != nil {
+		err = c.last(fresh)
 	}
 	if err == nil {
-		err = r.save(ctx, record)
+		err = c.save(ctx, c.record)
 	}
 	if err != nil {
 		return 0, err

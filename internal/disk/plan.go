@@ -2,14 +2,14 @@ package disk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"slices"
-	"strings"
+	"syscall"
 	"time"
 
 	"backstay/internal/effect"
+	"backstay/internal/policy"
 	"backstay/internal/regenerable"
 )
 
@@ -31,33 +31,26 @@ type site struct {
 	// handle is the cleanup's, in the ledger.
 	handle  string
 	inspect func(ctx context.Context, path string) (effect.Resource, error)
+	// note adds to the record how it was done.
+	note func(detail string)
 }
 
-// tools is the closed set of programs that a plan may run.
-var tools = []tool{
-	{"brew-cleanup", "brew", "HOMEBREW_CACHE"},
-	{"docker-builder-prune", "docker", ""},
-}
-
-type tool struct {
-	action  ActionID
-	program string
-	// variable, if it has one, points it at the very cache that was judged.
-	variable string
-}
-
-func planFor(r effect.Resource) (plan, error) {
+// planFor prefers a tool's own command. That is not trusted with an ASK, which may hold a mount, or what the tool doesn't expect.
+func planFor(r effect.Resource, d policy.Decision) (plan, error) {
 	kind := regenerable.Find(r.Kind)
 	switch {
-	case kind == nil:
-	case len(kind.Clean) > 0:
-		if i := slices.IndexFunc(tools, func(t tool) bool { return t.program == kind.Clean[0] }); i >= 0 {
-			return runTool{tool: tools[i], args: kind.Clean[1:], path: r.Path, bytes: r.Bytes}, nil
-		}
-	case !isLocator(r.Path):
-		return deletePath{markers: kind.Markers, lastWritten: r.LastUsed}, nil
+	case kind != nil && kind.Clean != nil && kind.Clean.Action != "":
+		return runTool{Cleaner: kind.Clean, path: r.Path, bytes: r.Bytes}, nil
+	case kind == nil || isLocator(r.Path):
+		return nil, fmt.Errorf("no action is registered for %s", r.Path)
 	}
-	return nil, fmt.Errorf("no action is registered for %s", r.Path)
+	deletion := deletePath{markers: kind.Markers, lastWritten: r.LastUsed}
+	if kind.Clean != nil && d.Route() == policy.Run {
+		if t, ok := findTool(kind.Clean, r.RebuildIn); ok {
+			return emptyByTool{deletePath: deletion, tool: t, bytes: r.Bytes}, nil
+		}
+	}
+	return deletion, nil
 }
 
 func isLocator(path string) bool {
@@ -72,35 +65,62 @@ type deletePath struct {
 func (deletePath) id() ActionID { return "delete-path" }
 
 func (p deletePath) carryOut(_ context.Context, s site) (int64, error) {
-	return s.anchor.remove(asideName(s.handle), p.markers, p.lastWritten)
+	return p.remove(s, func() {})
 }
 
-type runTool struct {
+// remove first makes the folder unrecognisable, so that a kill leaves nothing that a tool would take for its finished work. Only then does it call whenAside.
+func (p deletePath) remove(s site, whenAside func()) (int64, error) {
+	switch err := s.anchor.rename(asideName(s.handle)); {
+	case isFull(err), errors.Is(err, syscall.EXDEV): // overlayfs can't rename a folder of a lower layer
+		return s.anchor.erase(p.markers, p.lastWritten)
+	case err != nil:
+		return 0, err
+	}
+	whenAside()
+	return s.anchor.erase(nil, p.lastWritten)
+}
+
+// emptyByTool is a deletion in which the tool goes first. Whatever it leaves, as when it can't start on a full disk, is deleted as usual.
+type emptyByTool struct {
+	deletePath
 	tool  tool
-	args  []string
+	bytes int64
+}
+
+func (p emptyByTool) carryOut(ctx context.Context, s site) (int64, error) {
+	var byTool int64
+	erased, err := p.remove(s, func() {
+		if err := s.anchor.fitForTool(p.lastWritten); err != nil {
+			s.note(fmt.Sprintf("%s was not used: %v", p.tool.Argv[0], err))
+			return
+		}
+		if err := p.tool.empty(ctx, s.anchor); err != nil {
+			s.note(fmt.Sprintf("deleted directly, after %v", err))
+		} else {
+			s.note("emptied by " + p.tool.Argv[0])
+		}
+		byTool = max(p.bytes-s.anchor.size(), 0)
+	})
+	return byTool + erased, err
+}
+
+// runTool leaves it all to the tool.
+type runTool struct {
+	*regenerable.Cleaner
 	path  string
 	bytes int64
 }
 
-func (p runTool) id() ActionID { return p.tool.action }
+func (p runTool) id() ActionID { return ActionID(p.Action) }
 
 func (p runTool) carryOut(ctx context.Context, s site) (int64, error) {
-	const patience = 10 * time.Minute
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, p.tool.program, p.args...)
-	cmd.WaitDelay = time.Second
-	if p.tool.variable != "" {
-		cmd.Env = append(os.Environ(), p.tool.variable+"="+p.path)
-	}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		said := strings.TrimSpace(string(out))
-		return 0, fmt.Errorf("%s: %w: %.200s", strings.Join(cmd.Args, " "), err, said[strings.LastIndexByte(said, '\n')+1:])
+	if err := runQuietly(ctx, p.Argv, append(os.Environ(), filled(p.Env, p.path, "")...)); err != nil {
+		return 0, err
 	}
 	// A tool may keep some of its cache, so what it freed is measured.
 	left, err := s.inspect(ctx, p.path)
 	if err != nil && !os.IsNotExist(err) {
-		return 0, fmt.Errorf("%s ran, but what it freed can't be measured: %w", p.tool.program, err)
+		return 0, fmt.Errorf("%s ran, but what it freed can't be measured: %w", p.Argv[0], err)
 	}
 	return max(p.bytes-left.Bytes, 0), nil
 }

@@ -54,24 +54,23 @@ func (a *anchor) is(info fs.FileInfo, err error) bool {
 
 // holds reports whether the path still leads to the anchored folder, and that is the one that evidence is about.
 func (a *anchor) holds(inode uint64) bool {
-	return physical(a.info).inode == inode && a.is(a.parent.Lstat(a.name)) && a.is(os.Lstat(filepath.Join(a.parent.Name(), a.name)))
+	return physical(a.info).inode == inode && a.is(a.parent.Lstat(a.name)) && a.is(os.Lstat(a.path()))
 }
 
 func asideName(handle string) string { return ".backstay-removing-" + handle }
 
-// remove first makes the folder unrecognisable, so that a kill leaves nothing that a tool would take for its finished work.
-func (a *anchor) remove(aside string, markers []string, lastWritten time.Time) (int64, error) {
-	err := a.parent.Rename(a.name, aside)
-	switch {
-	case isFull(err), errors.Is(err, syscall.EXDEV): // overlayfs can't rename a folder of a lower layer
-		return a.erase(markers, lastWritten)
-	case err != nil:
-		return 0, err
-	case !a.is(a.parent.Lstat(aside)):
-		return 0, errors.Join(errReplaced, a.parent.Rename(aside, a.name))
+func (a *anchor) path() string { return filepath.Join(a.parent.Name(), a.name) }
+
+// rename gives the anchored folder another name, and no other folder that has taken its place.
+func (a *anchor) rename(name string) error {
+	if err := a.parent.Rename(a.name, name); err != nil {
+		return err
 	}
-	a.name = aside
-	return a.erase(nil, lastWritten)
+	if !a.is(a.parent.Lstat(name)) {
+		return errors.Join(errReplaced, a.parent.Rename(name, a.name))
+	}
+	a.name = name
+	return nil
 }
 
 // erase deletes the anchored folder, starting with the names in first.
@@ -81,7 +80,7 @@ func (a *anchor) erase(first []string, lastWritten time.Time) (int64, error) {
 		e.follow(a.parent, a.name, a.info, name)
 	}
 	if e.folder(a.parent, a.name, a.info); e.problem != nil {
-		return e.freed.Load(), fmt.Errorf("some of it is left in %s: %w", filepath.Join(a.parent.Name(), a.name), e.problem)
+		return e.freed.Load(), fmt.Errorf("some of it is left in %s: %w", a.path(), e.problem)
 	}
 	return e.freed.Load(), nil
 }

@@ -76,9 +76,12 @@ type Effect struct {
 	IfTheirs bool  `json:"-"`
 	// PutBack is set for a file that the request's rollback is to restore.
 	PutBack bool `json:"put_back,omitempty"`
-	// Lifeline is set when the change could cut the way by which it would be
-	// checked or rolled back: sshd, the firewall, the network.
+	// Lifeline is set when the change could cut the way by which it would be checked or rolled back: sshd,
+	// the network, an account. IfOnline is set if it could cut only a way that leads over the network, as a firewall can.
 	Lifeline bool `json:"lifeline,omitempty"`
+	IfOnline bool `json:"if_online,omitempty"`
+	// Elsewhere is set if it happens on another host, or in a container.
+	Elsewhere bool `json:"elsewhere,omitempty"`
 	// Push is set if a git remote must be asked what the effect would lose.
 	Push Push `json:"-"`
 }

@@ -23,6 +23,8 @@ type Resource struct {
 	// LastUsed is when a file in it was last written.
 	LastUsed  time.Time `json:"last_used,omitzero"`
 	Collected time.Time `json:"collected"`
+	// MaxAge is how long after that the evidence is taken to hold, if that has been set.
+	MaxAge time.Duration `json:"-"`
 
 	Probes   []ProbeReport `json:"probes"`
 	Use      Use           `json:"use,omitzero"`

@@ -162,6 +162,7 @@ func (g *Examiner) examine(j *examination) error {
 	if j.request.ListCommands {
 		j.Commands = j.trace.invocations(mask)
 		j.ShellActs = j.request.Strict && j.trace.shellActs()
+		j.trace.markLifelines(result.Effects)
 	}
 	result.Effects = append(j.trace.withoutProxied(result.Effects), j.request.saving()...)
 	if j.request.Strict && err == nil {

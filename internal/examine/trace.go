@@ -83,3 +83,14 @@ func (t *trace) invocations(mask func(string) string) []effect.Invocation {
 	}
 	return all
 }
+
+// markLifelines marks the effects of commands that are lifelines by what they send.
+func (t *trace) markLifelines(effects []effect.Effect) {
+	for _, c := range t.commands {
+		if catalog.SendsLifeline(c, t.View) {
+			for i, e := range effects {
+				effects[i].Lifeline = e.Lifeline || e.Command == c.String() && e.Kind == effect.RemoteChange
+			}
+		}
+	}
+}

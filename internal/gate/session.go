@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"backstay/internal/account"
 	"backstay/internal/ledger"
@@ -47,8 +48,14 @@ type Session struct {
 // For returns the gate as a caller may use it.
 func (g *Gate) For(caller Caller) Session { return Session{g, caller} }
 
+// NotOperator names the event of a caller who tries what only an operator can. It is not in the ledger, which anyone could fill with it.
+const NotOperator = "caller.refused"
+
 func (s Session) mustOperate(what string) error {
 	if !s.Caller.Operator {
+		if s.Options.Observe != nil {
+			s.Options.Observe(queue.Event{Time: time.Now(), Name: NotOperator, Principal: s.Caller.Principal(), Detail: "it tried to " + what})
+		}
 		return wire.Refuse(wire.Forbidden, "only an operator can %s; %s", what, cmp.Or(s.Options.HowToOperate, "present the admin bearer with --admin-token-file or BACKSTAY_ADMIN_TOKEN"))
 	}
 	return nil

@@ -65,7 +65,7 @@ func (s Server) diskScan(ctx context.Context, in place) (disk.Survey, error) {
 	if err != nil {
 		return disk.Survey{}, err
 	}
-	cleaner := disk.New(disk.Options{State: s.Gate.Paths.State, Scan: scan.Options{Home: s.Gate.Paths.Home, Env: os.Getenv}})
+	cleaner := disk.New(disk.Options{State: s.Gate.Paths.State, Settings: s.Gate.Paths, Scan: scan.Options{Home: s.Gate.Paths.Home, Env: os.Getenv}})
 	defer cleaner.Close()
 	survey, err := cleaner.Survey(ctx, []string{dir})
 	survey.Candidates = survey.Candidates[:min(len(survey.Candidates), most)]

@@ -19,6 +19,8 @@ type Part struct {
 	Failure string
 	// Permit is the verb or the grant that covers all of it, if one does.
 	Permit *Permit
+	// Client is the first of those programs that talks to other systems, if one does.
+	Client string
 	// Restores is set for a rollback that puts saved files back.
 	Restores bool
 }
@@ -64,6 +66,8 @@ type Case struct {
 	HasInput bool
 	// Revert and Check are the rollback and the check, if they are offered.
 	Revert, Check *Part
+	// ControlPath is what the caller says that those depend on.
+	ControlPath string
 	// Unentitled names the secrets that are asked for, and that nothing entitles the request to.
 	Unentitled []string
 	// Opinion is nil if no model was turned to. The catalog is then the only evaluator.

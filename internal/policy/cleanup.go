@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"backstay/internal/effect"
 )
 
-// MaxEvidenceAge is how long what was seen of a resource is taken to hold.
+// MaxEvidenceAge is how long what was seen of a resource is taken to hold, unless the resource says otherwise.
 const MaxEvidenceAge = 5 * time.Minute
 
 // The codes of the reasons for a cleanup's class.
@@ -102,8 +103,8 @@ func unknownKind(r effect.Resource, _ time.Time) (g grounds) {
 }
 
 func staleEvidence(r effect.Resource, now time.Time) (g grounds) {
-	age := now.Sub(r.Collected)
-	g.add(age > MaxEvidenceAge, Hold, EvidenceStale, "it was looked at more than %.0f minutes ago", MaxEvidenceAge.Minutes())
+	age, limit := now.Sub(r.Collected), cmp.Or(r.MaxAge, MaxEvidenceAge)
+	g.add(age > limit, Hold, EvidenceStale, "it was looked at more than %v ago, which is the max_evidence_age", limit)
 	g.add(age < 0, Hold, EvidenceStale, "the clock has gone back since it was looked at")
 	return g
 }

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"slices"
-	"strings"
 
 	"backstay/internal/effect"
 )
@@ -26,18 +25,6 @@ func (c Case) withRollback(reasons []Reason) []Reason {
 		return rolledBack(reasons)
 	}
 	return append(reasons, Reason{Route: Hold, Code: "idle-rollback", Message: "the rollback only reads, so it would take nothing back", Recoverable: true})
-}
-
-// lifelines holds a chain that could cut the way by which it would be checked or taken back.
-func lifelines(c Case) (reasons []Reason) {
-	for _, part := range c.Parts() {
-		for _, f := range part.Findings {
-			if c.Revert != nil && (f.Lifeline || f.Kind.OnFiles() && writes(f) && isLifelineFile(f.Target.Path)) {
-				reasons = append(reasons, Reason{Route: Hold, Code: "lifeline", Message: f.Command + " could cut the way back, so no rollback can be counted on"})
-			}
-		}
-	}
-	return slices.Compact(reasons)
 }
 
 // revertTerms judges the rollback and the check, which must be neither denied nor
@@ -67,10 +54,4 @@ func revertTerms(c Case) (reasons []Reason) {
 		}
 	}
 	return append(reasons, Reason{Route: Provisional, Code: "envelope", Message: "it is rolled back unless it is confirmed in time"})
-}
-
-func isLifelineFile(path string) bool {
-	const files = "/etc/ssh/ /etc/netplan/ /etc/network /etc/NetworkManager/ /etc/systemd/network/ /etc/resolv.conf /etc/nftables /etc/iptables/ /etc/ufw/ " +
-		"/etc/firewalld/ /etc/wireguard/ /etc/pf.conf /etc/sudoers /etc/pam.d/ /etc/polkit-1/ /etc/passwd /etc/shadow /etc/group /etc/backstay/ /.ssh/ /backstay.service"
-	return slices.ContainsFunc(strings.Fields(files), func(file string) bool { return strings.Contains(path, file) })
 }

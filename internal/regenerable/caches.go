@@ -5,17 +5,17 @@ import "strings"
 // cacheKinds serve all of a user's projects. In their places, $CACHES stands for each system's folder of caches.
 var cacheKinds = []*Kind{
 	{
-		Name: "go-build-cache", Rebuild: "go build", Tools: []string{"go"},
+		Name: "go-build-cache", Rebuild: "go build", Clean: goCleanCache, Tools: []string{"go"},
 		places: []string{"$GOCACHE", "$CACHES/go-build"}, Markers: []string{"trim.txt", "README"}, confirm: isGoBuildCache,
 		makes: []string{"[0-9a-f][0-9a-f]/*-[ad]", "README", "trim.txt", "testexpire.txt"}, downloads: true,
 	},
 	{
-		Name: "go-module-cache", Rebuild: "go mod download", Tools: []string{"go"},
+		Name: "go-module-cache", Rebuild: "go mod download", Clean: goCleanMods, Tools: []string{"go"},
 		places: []string{"$GOMODCACHE", "$GOPATH/pkg/mod", "$HOME/go/pkg/mod"}, Markers: []string{"cache/download"},
 		origin: fetchedByGo, downloads: true,
 	},
 	{
-		Name: "npm-cache", Rebuild: "npm install", Tools: []string{"npm", "npx"},
+		Name: "npm-cache", Rebuild: "npm install", Clean: npmClean, Tools: []string{"npm", "npx"},
 		places:  []string{"$npm_config_cache/_cacache", "$NPM_CONFIG_CACHE/_cacache", "$HOME/.npm/_cacache", "$LOCALAPPDATA/npm-cache/_cacache"},
 		Markers: []string{"index-v5", "content-v2"}, makes: []string{"index-v5", "content-v2", "tmp", "_lastverified", "CACHEDIR.TAG"}, downloads: true,
 	},
@@ -29,7 +29,7 @@ var cacheKinds = []*Kind{
 		makes: []string{"v*/files", "v*/index*", "v*/links", "v*/projects", "v*/tmp"}, downloads: true, mayHost: true, hosts: hostsVirtualStore,
 	},
 	{
-		Name: "yarn-cache", Rebuild: "yarn install", Tools: []string{"yarn"},
+		Name: "yarn-cache", Rebuild: "yarn install", Clean: yarnClean, Tools: []string{"yarn"},
 		places:  []string{"$YARN_CACHE_FOLDER", "$HOME/.cache/yarn", "$XDG_CACHE_HOME/yarn", "$HOME/Library/Caches/Yarn", "$LOCALAPPDATA/Yarn/Cache"},
 		Markers: []string{"v6/.tmp", "v6"}, makes: []string{"v[0-9]/npm-*", "v[0-9]/.tmp"}, downloads: true, mayHost: true,
 	},
@@ -44,12 +44,12 @@ var cacheKinds = []*Kind{
 		makes: []string{"CACHEDIR.TAG", "index", "cache/*/*.crate", "src"}, clones: []string{"index"}, origin: fetchedByCargo, downloads: true,
 	},
 	{
-		Name: "pip-cache", Rebuild: "pip install", Tools: []string{"pip"},
+		Name: "pip-cache", Rebuild: "pip install", Clean: pipPurge, Tools: []string{"pip"},
 		places:  []string{"$PIP_CACHE_DIR", "$CACHES/pip", "$LOCALAPPDATA/pip/cache"},
 		Markers: []string{"http-v2", "http", "selfcheck"}, makes: []string{"http*/[0-9a-f]", "wheels/[0-9a-f][0-9a-f]", "selfcheck*"}, downloads: true,
 	},
 	{
-		Name: "uv-cache", Rebuild: "uv sync", Tools: []string{"uv", "uvx"},
+		Name: "uv-cache", Rebuild: "uv sync", Clean: uvClean, Tools: []string{"uv", "uvx"},
 		places:  []string{"$UV_CACHE_DIR", "$HOME/.cache/uv", "$XDG_CACHE_HOME/uv", "$LOCALAPPDATA/uv/cache"},
 		Markers: []string{"CACHEDIR.TAG"}, linkers: []string{"."},
 		makes: []string{"CACHEDIR.TAG", ".gitignore", ".lock", ".tmp*", "*-v[0-9]*/*"}, clones: []string{"sdists-v*", "git-v*"}, downloads: true,
@@ -66,7 +66,7 @@ var cacheKinds = []*Kind{
 		makes: []string{"*.noindex", "*/info.plist", "*/*.noindex", "*/*.plist", "*/Build", "*/Index", "*/Logs", "*/SourcePackages", "*/SymbolCache", "*/TextIndex"},
 	},
 	{
-		Name: "homebrew-cache", Rebuild: "brew fetch", Clean: []string{"brew", "cleanup", "--prune=all"}, Tools: []string{"brew"},
+		Name: "homebrew-cache", Rebuild: "brew fetch", Clean: brewCleanup, Tools: []string{"brew"},
 		places: []string{"$HOMEBREW_CACHE", "$CACHES/Homebrew"}, Markers: []string{"downloads", "api"},
 		makes: []string{"downloads", "api*", "bootsnap", "Cask", "*_cache", "*--*", "*.txt", "*.json", ".cleaned"}, clones: []string{"*--git", "*_cache"}, downloads: true,
 	},
@@ -74,7 +74,7 @@ var cacheKinds = []*Kind{
 
 // dockerKinds have no folder that we may look into. Images have no Clean: one may exist nowhere else.
 var dockerKinds = []*Kind{
-	{Name: "docker-build-cache", Rebuild: "docker build", Clean: []string{"docker", "builder", "prune", "--all", "--force"}},
+	{Name: "docker-build-cache", Rebuild: "docker build", Clean: dockerPrune},
 	{Name: "docker-images", Rebuild: "docker pull"},
 }
 

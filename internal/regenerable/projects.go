@@ -55,7 +55,7 @@ var projectKinds = []*Kind{
 		makes: []string{"cache/*.tar.zst", "cache/*.json", "cookies", "daemon", "preferences", "runs", "turbo-*.log"},
 	},
 	{
-		Name: "cargo-target", Rebuild: "cargo build", Tools: []string{"cargo", "rustc", "rust-analyzer"},
+		Name: "cargo-target", Rebuild: "cargo build", Clean: cargoClean, Tools: []string{"cargo", "rustc", "rust-analyzer"},
 		folders: []string{"target"}, manifests: []string{"Cargo.toml"}, Markers: []string{".rustc_info.json", "CACHEDIR.TAG"},
 		origin: builtByCargo, locks: []string{"Cargo.lock"},
 	},

@@ -18,8 +18,8 @@ type Kind struct {
 	Name string
 	// Rebuild is the usual command that makes it again. [Proof.Recipe] has the one for an instance.
 	Rebuild string
-	// Clean is the command that empties it, where deleting its path would be wrong.
-	Clean []string
+	// Clean is its tool's own command for emptying it, if there is one that can be held to this folder.
+	Clean *Cleaner
 	// Markers are the names, relative to the folder and with slashes, that make it look
 	// like the tool's finished work. Some are folders. One must exist, unless there are none.
 	Markers []string

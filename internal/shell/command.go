@@ -227,6 +227,11 @@ func (c *Command) Elevated() *Command {
 	return c.derive(func(d *Command) { d.frame.elevated = true })
 }
 
+// OnLifeline returns a view of c whose changes could cut the way by which they would be rolled back.
+func (c *Command) OnLifeline() *Command {
+	return c.derive(func(d *Command) { d.frame.lifeline = true })
+}
+
 // Only returns a view of c that records effects of one kind, and no others.
 func (c *Command) Only(kind effect.Kind) *Command {
 	return c.derive(func(d *Command) { d.frame.only = kind })

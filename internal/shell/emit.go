@@ -22,6 +22,9 @@ func (c *Command) Emit(e effect.Effect) {
 		}
 	}
 	e.Command, e.Elevated = c.String(), c.frame.elevated
+	if c.frame.lifeline && e.Kind != effect.RemoteAdd && e.Kind != effect.Doubtful { // to add takes nothing away
+		e.Lifeline = true
+	}
 	e.Summary, e.Detail = c.Show(e.Summary), c.Show(e.Detail)
 	if place := c.frame.place; place != nil {
 		var matters bool
@@ -48,6 +51,9 @@ func (c *Command) Would(kind effect.Kind, summary string, args ...any) {
 // translate turns an effect within p into an effect on p.
 func (p *Place) translate(e effect.Effect) (_ effect.Effect, matters bool) {
 	kind, path := e.Kind, e.Target.Text
+	if e.Elsewhere = true; !p.Disposable {
+		e = e.Touching(path)
+	}
 	if p.Container == "" || kind.OnFiles() || !strings.Contains(e.Target.Address.Locator, "container=") { // only such a locator means the same out here
 		e.Target = effect.Target{}
 	}

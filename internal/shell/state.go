@@ -187,6 +187,7 @@ type frame struct {
 	only     effect.Kind // if set, no other kind of effect is recorded
 	resource string      // see [Command.DoToResource]
 	elevated bool
+	lifeline bool // see [Command.OnLifeline]
 	// programs counts the command and those that start it, but for any that pass the environment on as it is.
 	programs int
 	inScript bool // the code comes from a file, not from the line itself

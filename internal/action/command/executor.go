@@ -4,8 +4,11 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"slices"
 
 	"backstay/internal/action/undo"
+	"backstay/internal/catalog"
+	"backstay/internal/effect"
 	"backstay/internal/evidence"
 	"backstay/internal/examine"
 	"backstay/internal/ledger"
@@ -50,7 +53,11 @@ type Report struct {
 }
 
 func (r Report) part() *policy.Part {
-	return &policy.Part{Findings: r.Findings, Commands: r.Commands, ShellActs: r.ShellActs, Failure: r.Failure}
+	part := &policy.Part{Findings: r.Findings, Commands: r.Commands, ShellActs: r.ShellActs, Failure: r.Failure}
+	if i := slices.IndexFunc(r.Commands, func(c effect.Invocation) bool { return catalog.UsesNetwork(c.Argv[0]) }); i >= 0 {
+		part.Client = r.Commands[i].Command
+	}
+	return part
 }
 
 // An Ending says whether a checkpointed request ran.

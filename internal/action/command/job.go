@@ -141,7 +141,7 @@ func (j *job) decide() {
 	c.Command.Permit, c.Opinion, c.HasInput = j.Authorization.permit(), j.Authorization.Opinion, len(j.Stdin) > 0
 	j.rollback().decide(*c, c.Revert)
 	j.check().decide(*c, c.Check)
-	c.Unentitled = j.unentitled(*c)
+	c.Unentitled, c.ControlPath = j.unentitled(*c), j.Envelope.ControlPath
 	j.decision = policy.Decide(*c)
 	j.Command = identityOf(j.report.Identity, j.decision)
 }
