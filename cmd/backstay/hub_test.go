@@ -4,6 +4,7 @@ package main
 
 import (
 	"crypto/x509"
+	"database/sql"
 	"encoding/pem"
 	"io"
 	"math/rand/v2"
@@ -11,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -58,6 +60,14 @@ func (s *site) awaitAt(hub, handle, state string) (r reply) {
 		return r.get("state") == state
 	})
 	return r
+}
+
+// answers gives an answer at a hub. On a busy machine, that may still be queued when the command ends.
+func (s *site) answers(args ...string) {
+	s.t.Helper()
+	if r := (reply{s.t, args, testbed.Run(s.t, s.command(args...))}); r.Code != api.ExitHeld {
+		r.exited(0)
+	}
 }
 
 // A balancer passes each connection on to any of its targets.
@@ -117,7 +127,13 @@ func TestAHubWithNoSetUp(t *testing.T) {
 	server, laptop, front := newSite(t), newSite(t), newBalancer(t)
 	hub := server.startHub()
 	front.route(hub.address)
-	admin := server.with("BACKSTAY_ADMIN_TOKEN=" + server.Read("~/state/backstay/hub/admin.token"))
+	former := server.with("BACKSTAY_ADMIN_TOKEN=" + server.exits(0, "hub", "bearer").Stdout)
+	bearer := strings.TrimSpace(server.exits(0, "hub", "bearer").Stdout)
+	admin := server.with("BACKSTAY_ADMIN_TOKEN=" + bearer)
+	former.exits(126, "hub", "machines", "--hub", front.url)
+	server.with("BACKSTAY_ADMIN_TOKEN="+server.Read(server.state+"/hub/admin.digest")).exits(126, "hub", "machines", "--hub", front.url)
+	wantAnswer(t, hookBefore(server.Home, "backstay hub bearer"), "deny", "only the user")
+	server.exits(125, "hub", "start", "--config", server.Write("~/hub.yaml", "notify: [{kind: slack, url_file: "+server.Path("~/absent")+"}]")).says("slack .*absent")
 	if journal, err := os.Stat(server.state + "/hub/hub.db-wal"); err != nil || journal.Mode().Perm() != 0o600 {
 		t.Fatalf("the database's journal is %v: %v", journal, err)
 	}
@@ -138,14 +154,14 @@ func TestAHubWithNoSetUp(t *testing.T) {
 		shown.fail("the hub has a secret")
 	}
 	admin.exits(0, "access", "list", "--hub", front.url).says(handle + "@laptop +pending")
-	admin.exits(0, "access", "approve", handle, "--once", "--hub", front.url)
+	admin.answers("access", "approve", handle, "--once", "--hub", front.url)
 	waiter.ends(0)
 	laptop.wantCalls(line, 1)
 
 	change := laptop.provisional(restartApp, stopApp)
 	admin.awaitAt(front.url, change, "armed")
 	deadline := laptop.show(change).get("deadline")
-	admin.exits(0, "extend", change, "--for", "1h", "--hub", front.url)
+	admin.answers("extend", change, "--for", "1h", "--hub", front.url)
 	testbed.Until(t, "the deadline has moved", func() bool { return laptop.show(change).get("deadline") != deadline })
 	testbed.Check(t, hub.Process.Signal(syscall.SIGTERM))
 	hub.ends(0)
@@ -161,6 +177,10 @@ func TestAHubWithNoSetUp(t *testing.T) {
 	admin.exits(0, "audit", "--hub", front.url).says("answer.approve " + handle + "@laptop +the admin")
 	admin.exits(0, "audit", "--json", "--event", "answer", "--machine", "laptop", "--since", "1h", "-n", "2", "--hub", front.url).has("events.#.event", `["answer.approve","answer.extend"]`)
 	admin.exits(0, "audit", "verify", "--hub", front.url)
+
+	if found := server.Run("grep", "-rlF", bearer, server.Dir); found.Code != 1 || strings.Contains(hub.soFar().Stdout, bearer) {
+		t.Errorf("an agent under the hub's account could read the bearer: %+v", found)
+	}
 
 	last := laptop.hold(dropNamespace)
 	admin.awaitAt(front.url, last, "pending")
@@ -188,7 +208,7 @@ func TestABrokerJoinsAHubOverHTTPS(t *testing.T) {
 	admin.awaitAt(hub, change, "armed")
 	web.stop(os.Kill)
 	web.restart()
-	testbed.Run(t, admin.command("revert", change, "--hub", hub)) // it fails if the broker is slow to come back, and the answer stands
+	admin.answers("revert", change, "--hub", hub)
 	admin.awaitAt(hub, change, "reverted").has("decided_by", "the admin via the hub")
 	web.wantCalls(stopApp, 1)
 	admin.exits(0, "hub", "machines", "--hub", hub).says("web-1 +joined +broker")
@@ -202,7 +222,11 @@ var userCode = regexp.MustCompile(`with the code (\S+)`)
 func (s *site) signingIn(p *oidctest.Provider, name string, args ...string) reply {
 	c := s.start(args...)
 	p.Enter(userCode.FindStringSubmatch(c.awaitOutput("with the code").Stdout)[1], name)
-	return c.ends(0)
+	if slices.Contains(args, "login") {
+		return c.ends(0)
+	}
+	_ = c.Wait() // an answer may still be queued, and the test sees what comes of it
+	return reply{}
 }
 
 func TestAJoinedWorkstationKeepsNothingThatApproves(t *testing.T) {
@@ -244,7 +268,7 @@ func TestAnAgentsQuestionGoesToTheHub(t *testing.T) {
 	admin.awaitAt(hub, handle, "pending").has("agent", "claude")
 	wantAnswer(t, hookBefore(laptop.Home, "backstay access approve "+handle+" --once --hub "+hub), "deny", "only the user")
 	laptop.stopTimer() // a retry must bring another daemon, which fetches the answer
-	admin.exits(0, "access", "approve", handle, "--once", "--hub", hub)
+	admin.answers("access", "approve", handle, "--once", "--hub", hub)
 	testbed.Until(t, "a retry passes", func() bool {
 		decision, _ := decisionIn(testbed.Run(t, hookBefore(laptop.Home, dropNamespace)).Stdout)
 		return decision == "silent"
@@ -254,4 +278,39 @@ func TestAnAgentsQuestionGoesToTheHub(t *testing.T) {
 	admin.exits(0, "hub", "invite", "laptop", "--owner", "ada@example.com", "--hub", hub).says("now belongs to")
 	admin.exits(0, "hub", "invite", "laptop", "--replace", "--hub", hub, "--json").says(`"token"`)
 	laptop.exits(0, "doctor", "--verify").says("knows this workstation as laptop")
+
+	admin.exits(0, "hub", "revoke", "laptop", "--hub", hub)
+	testbed.Until(t, "the agent asks in its own window again", func() bool {
+		decision, _ := decisionIn(testbed.Run(t, hookBefore(laptop.Home, dropNamespace)).Stdout)
+		return decision == "ask"
+	})
+}
+
+func TestEveryAnswerToAMachineThatIsAwayExitsAsStillWaiting(t *testing.T) {
+	t.Parallel()
+	admin, web := newSite(t).operator(), newSite(t)
+	hub := admin.startHub().url
+	web.serve("--same-user", "--hub", hub, "--hub-token-file", web.Write("~/invitation", admin.invitation(hub, "web-1")))
+	var answers [][]string
+	for _, answer := range []string{"confirm", "revert", "extend"} {
+		answers = append(answers, []string{answer, admin.awaitAt(hub, web.provisional(restartApp+answer, stopApp+answer), "armed").handle()})
+	}
+	for _, answer := range [][]string{{"approve", "--once"}, {"deny"}} {
+		answers = append(answers, append([]string{"access", answer[0], admin.awaitAt(hub, web.hold(dropNamespace+answer[0]), "pending").handle()}, answer[1:]...))
+	}
+	admin.exits(0, "hub", "machines", "--hub", hub).says("web-1 +joined")
+	web.stop(os.Kill)
+	var waiting []*client
+	for _, answer := range answers {
+		waiting = append(waiting, admin.start(append(answer, "--hub", hub)...))
+	}
+	for _, c := range waiting {
+		c.ends(api.ExitHeld).says("waiting for web-1")
+	}
+	db, err := sql.Open("sqlite3", "file:"+admin.state+"/hub/hub.db")
+	testbed.Check(t, err)
+	defer db.Close()
+	_, err = db.Exec("UPDATE machines SET seen = seen - 600000")
+	testbed.Check(t, err)
+	admin.exits(0, "hub", "machines", "--hub", hub).says("web-1 +away")
 }

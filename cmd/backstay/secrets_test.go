@@ -112,3 +112,13 @@ func TestASecretsFileGoesThoughTheBrokerIsKilled(t *testing.T) {
 	s.stop(os.Kill)
 	testbed.Until(t, "the file is gone", func() bool { return !s.Exists(filepath.Dir(path)) })
 }
+
+func TestAPasswordInAFileOfSettingsIsShownOnlyOnRequest(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.Write("app.yml", "host: db\npassword: hunter2\n")
+	s.exits(0, "run", "rm", "app.yml")
+	s.exits(0, "diff").says(`-host: db\n-password: \*\*\*\n`)
+	s.exits(125, "show", "c-1", "app.yml").says("only with --reveal")
+	s.exits(0, "show", "c-1", "app.yml", "--reveal").says("hunter2")
+}

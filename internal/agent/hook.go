@@ -134,8 +134,8 @@ func (c Client) clear(ctx context.Context, g *examine.Examiner, request examine.
 	d := app.New(gate.Options{Dir: g.Paths.State, Authority: gate.UserAuthority(g.Paths), Observe: link.Waking(g.Paths.State, desktop.Notifier(g.Paths))}, nil)
 	defer d.Close()
 	// Nobody at a hub sees an agent's own prompt.
-	membership, notJoined := link.Load(g.Paths.State)
-	canAsk := c.canAsk && (notJoined != nil || membership.KeepPrompts)
+	membership, joined := link.Active(g.Paths.State)
+	canAsk := c.canAsk && (!joined || membership.KeepPrompts)
 	verdict := d.For(gate.Self()).Clear(ctx, g, request, canAsk)
 	if verdict.Entry != 0 {
 		err = g.Expect(key, verdict.Entry, background || verdict.Background)
@@ -152,7 +152,7 @@ func (c Client) clear(ctx context.Context, g *examine.Examiner, request examine.
 	}
 	if verdict.Handle != "" && !verdict.Approved {
 		next := "Stop, and tell the user. Once they have run"
-		if notJoined == nil {
+		if joined {
 			link.Wake(g.Paths.State) // a retry makes no event, and the daemon that brings the answer may have died
 			next = "Tell the user. It can also be decided at the hub, if this machine reaches that: wait with `backstay approval show " + verdict.Handle + " --wait`, or go on with other work. " +
 				"Once it is armed, or the user has run"

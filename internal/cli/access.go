@@ -63,7 +63,9 @@ func onHold(out *output, cmd *cobra.Command, act func(api.Service, []string) (ap
 			if err == nil {
 				err = out.report(h, func() { human(h) })
 			}
-			if err == nil && h.Outcome != "" {
+			if err == nil && h.Queued {
+				return exit(api.ExitHeld)
+			} else if err == nil && h.Outcome != "" {
 				return exit(h.Outcome.ExitCode())
 			}
 			return err

@@ -10,7 +10,7 @@ import (
 )
 
 func hubCommand(out *output) *cobra.Command {
-	return group("hub", "Run a hub, where a team decides for many machines", hubStartCommand(),
+	return group("hub", "Run a hub, where a team decides for many machines", hubStartCommand(), hubBearerCommand(out),
 		administered(inviteCommand(out)), administered(machinesCommand(out)), administered(revokeMachineCommand(out)),
 		atHub(loginCommand(out)), atHub(logoutCommand(out)), leaveCommand(out))
 }
@@ -88,7 +88,11 @@ func printMachine(out *output, m hubapi.Machine, width int) {
 	if !m.Seen.IsZero() {
 		facts = append(facts, "seen "+strings.TrimSpace(when(m.Seen)))
 	}
-	out.line("%s%s%s", yellow.of(padded(m.Name, width)), padded(string(m.State), 9), faint.of(strings.Join(facts, ", ")))
+	state := string(m.State)
+	if m.Away {
+		state = "away"
+	}
+	out.line("%s%s%s", yellow.of(padded(m.Name, width)), padded(state, 9), faint.of(strings.Join(facts, ", ")))
 	if m.Tampering != "" {
 		out.line("  %s", red.of("its audit log was tampered with: "+m.Tampering))
 	}

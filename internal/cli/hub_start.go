@@ -3,11 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/url"
 	"os"
@@ -18,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"backstay/internal/config"
-	"backstay/internal/durable"
 	"backstay/internal/hub"
 	"backstay/internal/hub/hubapi"
 	"backstay/internal/hub/store"
@@ -35,7 +32,7 @@ func hubStartCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "start", Short: "Run a hub in the foreground", Args: arguments(0, 0, ""),
 		Long: `Run a hub: one queue for the holds, grants and provisionals of many machines.
-By itself it keeps them in SQLite, and makes an admin bearer in its state folder.
+By itself it keeps them in SQLite, and takes the bearer that ` + "`backstay hub bearer`" + ` prints.
 Any number of hubs can share a PostgreSQL database. It logs JSON to stderr.`,
 		Example: `  backstay hub start --listen 127.0.0.1:8700
   backstay hub start --listen :443 --url https://hub.example.com --tls-cert cert.pem --tls-key key.pem \
@@ -86,7 +83,7 @@ func (f hubFlags) serve(ctx context.Context) (err error) {
 		o.Log.Error("a file has changed for the worse, so its last good version stays in use", "error", err)
 	}
 	if f.config != "" {
-		live, err := config.Watch(f.config, config.LoadHub, complain)
+		live, err := config.Watch(f.config, loadHubConfig, complain)
 		if err != nil {
 			return err
 		}
@@ -97,8 +94,11 @@ func (f hubFlags) serve(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if o.Bearer, err = privateBearer(f.tokenFile, "BACKSTAY_ADMIN_TOKEN", false); err != nil {
+	bearer, err := privateBearer(f.tokenFile, "BACKSTAY_ADMIN_TOKEN", false)
+	if err != nil {
 		return err
+	} else if bearer != "" {
+		o.BearerDigest = func() string { return hubapi.Digest(bearer) }
 	}
 	listener, err := net.Listen("tcp", f.listen)
 	if err != nil {
@@ -127,8 +127,10 @@ func (f hubFlags) serve(ctx context.Context) (err error) {
 }
 
 func (f hubFlags) openPostgres(ctx context.Context, o *hub.Options) (release func(), err error) {
-	if o.Bearer == "" && o.Config().SignIn == nil {
-		return nil, errors.New("nobody could use this hub; give each hub of a database the same --admin-token-file, or a --config with sign_in")
+	if o.BearerDigest == nil {
+		if o.BearerDigest = func() string { return "" }; o.Config().SignIn == nil {
+			return nil, errors.New("nobody could use this hub; give each hub of a database the same --admin-token-file, or a --config with sign_in")
+		}
 	}
 	if u, err := url.Parse(f.database); err == nil && f.database != os.Getenv("BACKSTAY_DATABASE") {
 		if _, has := u.User.Password(); has || u.Query().Has("password") {
@@ -142,41 +144,41 @@ func (f hubFlags) openPostgres(ctx context.Context, o *hub.Options) (release fun
 }
 
 func (f hubFlags) openSQLite(ctx context.Context, o *hub.Options) (release func(), err error) {
-	if f.stateDir == "" {
-		paths, err := config.Locate()
-		if f.stateDir = filepath.Join(paths.State, "hub"); err != nil {
-			return nil, err
-		}
-	}
-	if err := os.MkdirAll(f.stateDir, 0o700); err != nil {
+	if f.stateDir, err = hubStateDir(f.stateDir); err != nil {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(f.stateDir, "hub.lock"))
 	if alone, err := lock.TryLock(); !alone {
 		return nil, cmp.Or(err, fmt.Errorf("another hub is using %s; for several, give each the same --database", f.stateDir))
 	}
-	if o.Bearer == "" {
-		file := filepath.Join(f.stateDir, "admin.token")
-		o.Bearer, err = ownBearer(file)
-		o.Log.Info("the admin bearer is in a file", "file", file)
+	if o.BearerDigest == nil {
+		if o.BearerDigest = keptBearerDigest(f.stateDir); o.BearerDigest() == "" {
+			o.Log.Warn("there is no admin bearer yet; make one with `backstay hub bearer`", "state", f.stateDir)
+		}
 	}
-	if err == nil {
-		o.Store, err = store.OpenSQLite(ctx, filepath.Join(f.stateDir, "hub.db"))
-	}
-	if err != nil {
+	if o.Store, err = store.OpenSQLite(ctx, filepath.Join(f.stateDir, "hub.db")); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return func() { o.Store.Close(); _ = lock.Close() }, nil
 }
 
-// ownBearer returns the bearer in a file, which it makes if need be.
-func ownBearer(file string) (string, error) {
-	if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) {
-		if err := durable.WriteFile(file, []byte(rand.Text()+"\n"), 0o600); err != nil {
+func hubStateDir(dir string) (string, error) {
+	if dir == "" {
+		paths, err := config.Locate()
+		if dir = filepath.Join(paths.State, "hub"); err != nil {
 			return "", err
 		}
 	}
-	return privateBearer(file, "", false)
+	return dir, os.MkdirAll(dir, 0o700)
+}
+
+// loadHubConfig also makes sure of the files that the config names, which would otherwise be missed only when somebody needs them.
+func loadHubConfig(path string) (config.Hub, error) {
+	settings, err := config.LoadHub(path)
+	if err == nil {
+		err = hub.CheckFiles(settings)
+	}
+	return settings, err
 }
 
 // renewingTLS takes up a new certificate and its key, in whichever order the two are written.

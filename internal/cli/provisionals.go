@@ -99,6 +99,8 @@ func resolveCommand(out *output, resolve func(api.Service, context.Context, stri
 				})
 			}
 			switch {
+			case err == nil && p.Queued:
+				return exit(api.ExitHeld)
 			case err != nil || p.State == want:
 				return err
 			case p.State == queue.RevertFailed:

@@ -141,6 +141,7 @@ by their account. Operators present the admin bearer. It logs JSON to stderr.`,
 	flags.StringVar(&b.ConfigFile, "config", "", "read the mode, rules, secrets and endpoints from `FILE` (default: this account's config.yaml)")
 	flags.StringVar(&b.VerbsFile, "verbs", "", "read typed verbs from `FILE`")
 	flags.StringVar(&b.Children.Account, "run-as", "", "run commands as `ACCOUNT`, a name or UID[:GID] (default: as their caller)")
+	flags.StringVar(&b.Children.PasswordFile, "run-as-password-file", "", "on Windows, read that account's password from `FILE`")
 	flags.StringSliceVar(&b.Callers, "callers", nil, "take commands only from these `ACCOUNTS`; needed with --run-as")
 	flags.BoolVar(&b.Children.SameUser, "same-user", false, "run commands under the broker's own account: for trials, as it is no boundary")
 	flags.BoolVar(&b.Service, "service", false, "run under Windows's service manager, with SYSTEM as the operator and no bearer")

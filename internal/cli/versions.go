@@ -66,21 +66,20 @@ func showCommand(out *output) *cobra.Command {
 	revealFlag(cmd, &reveal)
 	return onVersion(cmd, func(h *history.History, id ledger.EntryID, path string, side history.Side) error {
 		version, err := h.Version(cmd.Context(), id, path, side)
-		switch detail := detailOf(true, reveal); {
-		case err != nil:
+		if err != nil {
 			return err
-		case !isTerminal(out.stdout) && version.IsMasked(detail): // a masked copy would pass for the file
+		}
+		content, masked, err := version.Text(detailOf(true, reveal))
+		switch {
+		case !isTerminal(out.stdout) && masked: // a masked copy would pass for the file
 			return errors.New(path + " holds secrets, so it is written only with --reveal")
 		case !isTerminal(out.stdout):
 			return version.Write(out.stdout)
-		default:
-			content, err := version.Text(detail)
-			if err == nil {
-				_, err = io.WriteString(out.stdout, text.Lines(content))
-				sayIfMasked(out, version.IsMasked(detail))
-			}
-			return err
+		case err == nil:
+			_, err = io.WriteString(out.stdout, text.Lines(content))
+			sayIfMasked(out, masked)
 		}
+		return err
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -26,6 +27,8 @@ import (
 type Children struct {
 	// Account is a name, or UID[:GID], under which they all run.
 	Account string
+	// PasswordFile has that account's password, without which Windows starts nothing under it.
+	PasswordFile string
 	// SameUser runs them under the daemon's own account, for trials.
 	SameUser bool
 	// Home replaces the account's home folder, where its checkpoints are kept.
@@ -61,15 +64,22 @@ func newExecutors(children Children) (*executors, error) {
 		return c, err
 	case children.Account != "":
 		fixed, err := account.Find(children.Account)
-		c.fixed = &fixed
-		return c, cmp.Or(err, isApart(fixed))
+		if c.fixed = &fixed; err == nil {
+			err = isApart(fixed)
+		}
+		if err == nil {
+			_, err = c.of(gate.Caller{}) // so that an account which can't be used stops the start
+		}
+		return c, err
+	case runtime.GOOS == "windows":
+		return nil, errors.New("on Windows commands can't run as their caller; give the service --run-as, or add --same-user to let them read and change the ledger")
 	}
 	return c, nil
 }
 
 // isApart checks that commands under a could not read the daemon's files.
 func isApart(a account.Login) error {
-	if a.UID == 0 || a.UID == os.Getuid() {
+	if a.UID == 0 || a.Is(account.LocalSystem()) || a.Is(account.Self()) {
 		return wire.Refuse(wire.Forbidden, "commands can't run as %s, who could read the broker's bearer and ledger; start the broker with --run-as another account", a.Name)
 	}
 	return nil
@@ -94,11 +104,14 @@ func (c *executors) of(caller gate.Caller) (command.Executor, error) {
 		a = &found
 	}
 	h := &childExecutor{env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmp.Or(c.children.Home, a.Home), "USER=" + a.Name, "LOGNAME=" + a.Name}}
-	names := c.children.Env
-	if h.attributes = detached(a); c.children.SameUser {
-		h.attributes, names = detached(nil), append(slices.Clone(names), strings.Fields(ownVariables)...)
+	var ofAccount []string
+	var err error
+	if c.children.SameUser {
+		h.attributes, ofAccount = detached(nil), variables(strings.Fields(ownVariables))
+	} else if h.attributes, ofAccount, err = c.children.logOn(*a); err != nil {
+		return nil, err
 	}
-	h.env = append(h.env, variables(names)...)
+	h.env = slices.Concat(h.env, variables(c.children.Env), ofAccount)
 	h.workers = newPool(h.env, h.attributes)
 	c.byID[id] = h
 	return h, nil

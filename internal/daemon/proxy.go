@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"backstay/internal/api"
 	"backstay/internal/durable"
 	"backstay/internal/gate"
 	"backstay/internal/proxy"
@@ -82,9 +83,9 @@ func (s *server) listEndpoints(c request) (any, error) {
 	case c.caller.Barred:
 		return nil, wire.Refuse(wire.Forbidden, "%s is not one of this broker's callers; its operator can add them with --callers", c.caller)
 	case s.access == nil:
-		return items[wire.Access](nil, nil)
+		return api.Items[wire.Access](nil, nil)
 	}
-	return items(s.access(c.caller), nil)
+	return api.Items(s.access(c.caller), nil)
 }
 
 // checkPrivate refuses a credential that callers could read for themselves.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strconv"
 
 	"backstay/internal/api"
 	"backstay/internal/app"
@@ -24,22 +23,7 @@ type request struct {
 	handle string
 }
 
-func (c request) all() bool { return c.http.FormValue("all") == "true" }
-
-// number reads a query parameter. One that is not a number is out of every range.
-func (c request) number(name string) int {
-	n, err := strconv.Atoi(c.http.FormValue(name))
-	if err != nil && c.http.FormValue(name) != "" {
-		return -2
-	}
-	return n
-}
-
 type none struct{}
-
-func items[T any](all []T, err error) (any, error) {
-	return wire.List[T]{Items: append([]T{}, all...)}, err
-}
 
 // adminRoutes are all that TCP gets: with no peer to ask the kernel about, it can't run a command for anyone.
 func (s *server) adminRoutes(mux *http.ServeMux, d door) {
@@ -69,19 +53,19 @@ func (s *server) commonRoutes(mux *http.ServeMux, d door) {
 		mux.Handle("GET "+path, route(s, d, func(c request, _ none) (any, error) { return answer(c) }))
 	}
 	get("/v1/info", func(request) (any, error) { return s.info, nil })
-	get("/v1/holds", func(c request) (any, error) { return items(c.Holds(c.ctx, c.all())) })
-	get("/v1/holds/{handle}", func(c request) (any, error) { return c.Hold(c.ctx, c.handle, wire.Limit(c.number("wait"))) })
+	get("/v1/holds", func(c request) (any, error) { return api.Items(c.Holds(c.ctx, api.WantsAll(c.http))) })
+	get("/v1/holds/{handle}", func(c request) (any, error) { return c.Hold(c.ctx, c.handle, wire.Limit(api.Number(c.http, "wait"))) })
 	get("/v1/holds/{handle}/exact", func(c request) (any, error) { return c.Reveal(c.ctx, c.handle) })
-	get("/v1/provisionals", func(c request) (any, error) { return items(c.Provisionals(c.ctx, c.all())) })
+	get("/v1/provisionals", func(c request) (any, error) { return api.Items(c.Provisionals(c.ctx, api.WantsAll(c.http))) })
 	get("/v1/provisionals/{handle}", func(c request) (any, error) { return c.Provisional(c.ctx, c.handle) })
-	get("/v1/verbs", func(c request) (any, error) { return items(c.Verbs(c.ctx)) })
+	get("/v1/verbs", func(c request) (any, error) { return api.Items(c.Verbs(c.ctx)) })
 	get("/v1/endpoints", s.listEndpoints)
 	get("/v1/audit", func(c request) (any, error) {
 		f, err := queue.ParseEventFilter(c.http.URL.Query())
 		if err != nil {
 			return nil, err
 		}
-		return items(c.Audit(c.ctx, f))
+		return api.Items(c.Audit(c.ctx, f))
 	})
 	get("/v1/freeze", func(c request) (any, error) { return c.Frozen(c.ctx) })
 	get("/v1/audit/verify", func(c request) (any, error) { return c.VerifyAudit(c.ctx) })

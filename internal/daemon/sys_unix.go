@@ -25,6 +25,14 @@ func detached(a *account.Login) *syscall.SysProcAttr {
 	return attributes
 }
 
+// logOn returns what starts a process under another account, and the variables that it needs there.
+func (c Children) logOn(a account.Login) (*syscall.SysProcAttr, []string, error) {
+	if c.PasswordFile != "" {
+		return nil, nil, errors.New("--run-as-password-file is for Windows; here the broker needs no password")
+	}
+	return detached(&a), nil, nil
+}
+
 func signalGroup(pid int, signal os.Signal) error {
 	number, ok := signal.(syscall.Signal)
 	if !ok || pid <= 1 {

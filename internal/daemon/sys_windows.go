@@ -16,21 +16,19 @@ import (
 	"backstay/internal/account"
 )
 
-// ownVariables are those without which a process under this account can't find its files, or Windows's.
-const ownVariables = "XDG_STATE_HOME XDG_CONFIG_HOME USERPROFILE USERNAME APPDATA LOCALAPPDATA TEMP TMP " +
-	"SystemRoot SystemDrive windir ComSpec PATHEXT ProgramData ProgramFiles ProgramFiles(x86) PSModulePath"
+const (
+	// systemVariables are those without which a process can't find Windows's files.
+	systemVariables = "SystemRoot SystemDrive windir ComSpec PATHEXT ProgramData ProgramFiles ProgramFiles(x86) PSModulePath"
+	// ownVariables are those without which one under this account can't find its own either.
+	ownVariables = "XDG_STATE_HOME XDG_CONFIG_HOME USERPROFILE USERNAME APPDATA LOCALAPPDATA TEMP TMP " + systemVariables
+)
 
 func ownProgram() (string, error) { return os.Executable() }
 
-// limitPrivileges refuses to change user: that takes a password, or the privileges of SYSTEM.
-func limitPrivileges(changesUser bool) error {
-	if changesUser {
-		return errors.New("on Windows commands can run only under the broker's own account, where they can read and change its ledger; add --same-user to accept that")
-	}
-	return nil
-}
+// limitPrivileges has nothing to drop: a process gets the privileges of its own token, and the service's are set when it is installed.
+func limitPrivileges(bool) error { return nil }
 
-// resistTracing has nothing to keep a worker from: its commands share the broker's account.
+// resistTracing can do nothing: Windows lets an account open the threads of its own processes.
 func resistTracing() error { return nil }
 
 // detached returns the attributes of a process with a hidden console of its own, which no ^C or closed window reaches.
@@ -67,13 +65,17 @@ func makePrivate(dir string) error {
 	if err := windows.CreateDirectory(name, &attributes); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	admitted, err := admittedTo(dir)
+	return mustBePrivate(dir, "holds the ledger")
+}
+
+func mustBePrivate(path, role string) error {
+	admitted, err := admittedTo(path)
 	if err != nil {
-		return fmt.Errorf("see who can enter %s: %w", dir, err)
+		return fmt.Errorf("see who can open %s: %w", path, err)
 	}
 	for _, sid := range admitted {
 		if other := account.Windows(sid.String()); !other.Is(account.Self()) && !isMachine(sid) {
-			return fmt.Errorf("%s can enter %s, which holds the ledger; take that right away, or name a new folder", other.Username(), dir)
+			return fmt.Errorf("%s can open %s, which %s; take that right away, or name another place", other.Username(), path, role)
 		}
 	}
 	return nil

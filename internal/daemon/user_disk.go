@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"backstay/internal/api"
 	"backstay/internal/disk"
 	"backstay/internal/disk/scan"
 	"backstay/internal/llm"
@@ -38,7 +39,7 @@ func (t User) diskStatus(c request, s userapi.Search) (_ any, err error) {
 	if status.Disks, err = disk.Measure(disk.Present(s.Dirs)...); err != nil {
 		return nil, err
 	}
-	if status.History, err = cleaner.History(c.ctx, cmp.Or(c.number("limit"), 20)); err != nil {
+	if status.History, err = cleaner.History(c.ctx, cmp.Or(api.Number(c.http, "limit"), 20)); err != nil {
 		return nil, err
 	}
 	status.Autopilot, err = cleaner.Autopilot(c.ctx)

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"backstay/internal/action/undo"
+	"backstay/internal/api"
 	"backstay/internal/history"
 	"backstay/internal/ledger"
 	"backstay/internal/policy"
@@ -53,7 +54,7 @@ func checkLimit(limit int) error {
 }
 
 func journal(c request, h *history.History, _ ledger.EntryID, _ none) (_ any, err error) {
-	s := history.Search{All: true, Workspace: c.http.FormValue("workspace"), Text: c.http.FormValue("text"), Limit: cmp.Or(c.number("limit"), usualEntries)}
+	s := history.Search{All: true, Workspace: c.http.FormValue("workspace"), Text: c.http.FormValue("text"), Limit: cmp.Or(api.Number(c.http, "limit"), usualEntries)}
 	if text := c.http.FormValue("before"); text != "" && s.Before.UnmarshalText([]byte(text)) != nil {
 		return nil, wire.Refuse(wire.Invalid, "before takes an entry such as c-12")
 	}
@@ -118,7 +119,7 @@ func (b *patchBudget) admit(c *history.ChangeReport) bool {
 
 func revisions(c request, h *history.History, _ ledger.EntryID, _ none) (any, error) {
 	r := userapi.ParseLook(c.http.URL.Query())
-	s := history.Search{Before: r.Before, Limit: cmp.Or(c.number("limit"), usualEntries)}
+	s := history.Search{Before: r.Before, Limit: cmp.Or(api.Number(c.http, "limit"), usualEntries)}
 	if err := checkLimit(s.Limit); err != nil || r.Path == "" {
 		return nil, cmp.Or(err, wire.Refuse(wire.Invalid, "say which path"))
 	}
@@ -138,8 +139,8 @@ func version(c request, h *history.History, id ledger.EntryID, _ none) (any, err
 	if err != nil {
 		return nil, wire.Refuse(wire.NotFound, "%v", err)
 	}
-	result := userapi.Version{Entry: v.Entry, Masked: v.IsMasked(r.Detail())}
-	if result.Text, err = v.Text(r.Detail()); err != nil {
+	result := userapi.Version{Entry: v.Entry}
+	if result.Text, result.Masked, err = v.Text(r.Detail()); err != nil {
 		result.Note = err.Error()
 	}
 	return result, nil

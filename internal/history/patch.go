@@ -47,7 +47,7 @@ func masking(path string, detail Detail, versions ...string) map[string]string {
 		return shown
 	}
 	for _, content := range versions {
-		masked := secret.MaskLines(content, effect.IsCredential(path))
+		masked := secret.MaskLines(path, content, effect.IsCredential(path))
 		for i, line := range slices.Collect(strings.Lines(content)) {
 			line, mask := strings.TrimSuffix(line, "\n"), strings.TrimSuffix(masked[i], "\n")
 			if mask != line && shown[line] != secret.Masked {

@@ -141,17 +141,13 @@ func (h *History) Version(ctx context.Context, id ledger.EntryID, path string, s
 // Write writes the file's exact bytes.
 func (v Version) Write(w io.Writer) error { return v.store.WriteContent(w, v.node) }
 
-// IsMasked reports whether the file has values that are hidden.
-func (v Version) IsMasked(detail Detail) bool {
-	content, _ := textOf(v.store, v.node) // then only its name can tell
-	return detail != Revealed && effect.IsCredential(v.path) || len(masking(v.path, detail, content)) > 0
-}
-
-// Text returns the file's content, if it is text and of a size to be shown.
-func (v Version) Text(detail Detail) (string, error) {
+// Text returns the file's content, if it is text and of a size to be shown. Even if it is not, masked says whether the file has values that are hidden.
+func (v Version) Text(detail Detail) (text string, masked bool, err error) {
 	content, err := textOf(v.store, v.node)
 	if detail == Revealed {
-		return content, err
+		return content, false, err
 	}
-	return strings.Join(secret.MaskLines(content, effect.IsCredential(v.path)), ""), err
+	credentials := effect.IsCredential(v.path)
+	text = strings.Join(secret.MaskLines(v.path, content, credentials), "")
+	return text, credentials || text != content, err
 }

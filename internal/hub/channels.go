@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -73,14 +74,32 @@ func (m message) forSlack() any {
 	}}
 }
 
-// send never puts the address in an error, as that of a webhook is a secret.
-func send(ctx context.Context, c config.Channel, m message) error {
+// CheckFiles reads the files that some settings name.
+func CheckFiles(settings config.Hub) (err error) {
+	for _, c := range settings.Notify {
+		if _, _, err := destination(c); err != nil {
+			return fmt.Errorf("the %s channel under notify can't be used: %w", c.Kind, err)
+		}
+	}
+	if settings.SignIn != nil {
+		_, err = readSecret(settings.SignIn.ClientSecretFile)
+	}
+	return err
+}
+
+// destination never puts the address in an error, as that of a webhook is a secret.
+func destination(c config.Channel) (target *url.URL, token string, err error) {
 	address, err := readSecret(c.URLFile)
 	token, tokenErr := readSecret(c.TokenFile)
 	if err := errors.Join(err, tokenErr); err != nil {
-		return err
+		return nil, "", err
 	}
-	target, err := config.SecureURL(cmp.Or(c.URL, address))
+	target, err = config.SecureURL(cmp.Or(c.URL, address))
+	return target, token, err
+}
+
+func send(ctx context.Context, c config.Channel, m message) error {
+	target, token, err := destination(c)
 	if err != nil {
 		return err
 	}

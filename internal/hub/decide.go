@@ -41,7 +41,7 @@ func (v visitor) Approve(ctx context.Context, ref string, a api.Answer) (api.Hol
 		terms.For = gate.DefaultGrantTime
 	}
 	err = v.decide(ctx, &r, hubapi.Decision{Verb: hubapi.Approve, Terms: terms})
-	h := *v.shown(r).Hold
+	h := *v.answered(r).Hold
 	if a.Wait != 0 && h.Grant == nil {
 		h.Outcome = api.OutcomeOf(h.State)
 	}
@@ -67,7 +67,7 @@ func (v visitor) refuseHold(ctx context.Context, ref string, verb hubapi.Verb, a
 		return api.Hold{}, err
 	}
 	err = v.decide(ctx, &r, hubapi.Decision{Verb: verb, Terms: api.Answer{Fingerprint: a.Fingerprint, Reason: gate.Clip(secret.Mask(a.Reason))}})
-	return *v.shown(r).Hold, err
+	return *v.answered(r).Hold, err
 }
 
 // Confirm keeps a change.
@@ -93,7 +93,14 @@ func (v visitor) resolve(ctx context.Context, ref string, d hubapi.Decision) (qu
 	} else if r.IsOpen() {
 		err = v.decide(ctx, &r, d)
 	}
-	return *v.shown(r).Provisional, err
+	return *v.answered(r).Provisional, err
+}
+
+// answered is shown, for a request that the visitor has just answered.
+func (v visitor) answered(r store.Request) hubapi.Record {
+	record := v.shown(r)
+	record.Summary().Review.Queued = r.IsOpen() && (r.IsDue() || len(r.Votes) > 0)
+	return record
 }
 
 // decide records a decision and, if that makes an answer, waits a little for the machine. It leaves r as it then is.

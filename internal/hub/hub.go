@@ -26,8 +26,8 @@ type Options struct {
 	Store *store.Store
 	// URL is where people and machines reach it.
 	URL string
-	// Bearer is the admin bearer. It may be empty.
-	Bearer string
+	// BearerDigest returns the [hubapi.Digest] of the admin bearer, or "" while there is none.
+	BearerDigest func() string
 	// Config returns the settings as they are now.
 	Config func() config.Hub
 	// TLS is nil for plain HTTP.

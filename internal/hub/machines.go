@@ -57,10 +57,16 @@ func (v visitor) machines(c call[api.Nothing]) (any, error) {
 	var shown []hubapi.Machine
 	for _, m := range all {
 		if v.role(m.Name) >= config.Viewer {
+			m.Away = isAway(m.Machine, time.Now())
 			shown = append(shown, m.Machine)
 		}
 	}
-	return items(shown, err)
+	return api.Items(shown, err)
+}
+
+// isAway allows for a call that is not noted, and for one that is slow.
+func isAway(m hubapi.Machine, now time.Time) bool {
+	return m.State == hubapi.Joined && now.Sub(m.Seen) > seenInterval+2*hubapi.LongestWait
 }
 
 func (v visitor) revokeMachine(c call[api.Nothing]) (_ any, err error) {

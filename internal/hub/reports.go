@@ -83,7 +83,7 @@ func (m machine) answers(c call[hubapi.Poll]) (any, error) {
 		due = slices.DeleteFunc(due, func(a hubapi.Answer) bool { return known[a.ID] })
 		return len(due) > 0, err
 	})
-	return items(due, err)
+	return api.Items(due, err)
 }
 
 // report takes all of a report, or none of it.

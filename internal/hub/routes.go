@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -38,9 +37,11 @@ func (h *hub) routes() map[string]http.Handler {
 		"POST /v1/machines":               route(h, h.visitor, visitor.invite),
 		"POST /v1/machines/{name}/revoke": route(h, h.visitor, visitor.revokeMachine),
 
-		"GET /v1/holds": route(h, h.visitor, func(v visitor, c call[none]) (any, error) { return items(v.Holds(c.Context(), c.all())) }),
+		"GET /v1/holds": route(h, h.visitor, func(v visitor, c call[none]) (any, error) {
+			return api.Items(v.Holds(c.Context(), api.WantsAll(c.Request)))
+		}),
 		"GET /v1/holds/{ref}": route(h, h.visitor, func(v visitor, c call[none]) (any, error) {
-			return v.Hold(c.Context(), c.ref(), wire.Limit(c.number("wait")))
+			return v.Hold(c.Context(), c.ref(), wire.Limit(api.Number(c.Request, "wait")))
 		}),
 		"GET /v1/holds/{ref}/exact":    route(h, h.visitor, func(v visitor, c call[none]) (any, error) { return v.Reveal(c.Context(), c.ref()) }),
 		"POST /v1/holds/{ref}/approve": route(h, h.visitor, func(v visitor, c call[api.Answer]) (any, error) { return v.Approve(c.Context(), c.ref(), c.body) }),
@@ -48,7 +49,9 @@ func (h *hub) routes() map[string]http.Handler {
 		"POST /v1/grants/{ref}": route(h, h.visitor, func(v visitor, c call[api.GrantChange]) (any, error) {
 			return v.ChangeGrant(c.Context(), c.ref(), c.body)
 		}),
-		"GET /v1/provisionals":       route(h, h.visitor, func(v visitor, c call[none]) (any, error) { return items(v.Provisionals(c.Context(), c.all())) }),
+		"GET /v1/provisionals": route(h, h.visitor, func(v visitor, c call[none]) (any, error) {
+			return api.Items(v.Provisionals(c.Context(), api.WantsAll(c.Request)))
+		}),
 		"GET /v1/provisionals/{ref}": route(h, h.visitor, func(v visitor, c call[none]) (any, error) { return v.Provisional(c.Context(), c.ref()) }),
 		"POST /v1/provisionals/{ref}/confirm": route(h, h.visitor, func(v visitor, c call[wire.Shown]) (any, error) {
 			return v.Confirm(c.Context(), c.ref(), c.body.Fingerprint)
@@ -64,7 +67,7 @@ func (h *hub) routes() map[string]http.Handler {
 			if err != nil {
 				return nil, err
 			}
-			return items(v.Audit(c.Context(), f))
+			return api.Items(v.Audit(c.Context(), f))
 		}),
 		"GET /v1/audit/verify": route(h, h.visitor, func(v visitor, c call[none]) (any, error) { return v.VerifyAudit(c.Context()) }),
 
@@ -99,20 +102,6 @@ type call[Body any] struct {
 }
 
 func (c call[_]) ref() string { return c.PathValue("ref") }
-func (c call[_]) all() bool   { return c.FormValue("all") == "true" }
-
-// number reads a query parameter. One that is not a number is out of every range.
-func (c call[_]) number(name string) int {
-	n, err := strconv.Atoi(c.FormValue(name))
-	if err != nil && c.FormValue(name) != "" {
-		return -2
-	}
-	return n
-}
-
-func items[T any](all []T, err error) (any, error) {
-	return wire.List[T]{Items: append([]T{}, all...)}, err
-}
 
 // route answers with one JSON object. It reads the body only once the caller is known.
 func route[Caller, Body any](h *hub, identify func(*http.Request) (Caller, error), answer func(Caller, call[Body]) (any, error)) http.Handler {

@@ -67,7 +67,7 @@ func newSite(t testing.TB, settings string) *site {
 	s.configure(settings)
 	background(t, func(ctx context.Context) {
 		if err := Serve(ctx, listener, Options{
-			Store: s.store, URL: s.url, Bearer: adminBearer, Config: func() config.Hub { return *s.settings.Load() }, Log: slog.New(slog.DiscardHandler),
+			Store: s.store, URL: s.url, BearerDigest: func() string { return hubapi.Digest(adminBearer) }, Config: func() config.Hub { return *s.settings.Load() }, Log: slog.New(slog.DiscardHandler),
 		}); err != nil {
 			t.Error(err)
 		}

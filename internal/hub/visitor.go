@@ -35,11 +35,11 @@ func (h *hub) visitor(r *http.Request) (visitor, error) {
 }
 
 func (h *hub) isBearer(token string) bool {
-	return h.Bearer != "" && subtle.ConstantTimeCompare([]byte(hubapi.Digest(token)), []byte(hubapi.Digest(h.Bearer))) == 1
+	return token != "" && subtle.ConstantTimeCompare([]byte(hubapi.Digest(token)), []byte(h.BearerDigest())) == 1
 }
 
 func (h *hub) adminSession(token string) store.Session {
-	return store.Session{Person: store.Person{Name: "the admin"}, Decides: true, BearerDigest: hubapi.Digest(token + h.Bearer)}
+	return store.Session{Person: store.Person{Name: "the admin"}, Decides: true, BearerDigest: hubapi.Digest(token + h.BearerDigest())}
 }
 
 // signedIn returns whose session a token is. One ends early if the bearer or the provider that opened it is changed.

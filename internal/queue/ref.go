@@ -5,6 +5,8 @@ type Origin struct {
 	Machine string `json:"machine,omitempty"`
 	// Progress says what an answer still waits for, such as a second approver.
 	Progress string `json:"progress,omitempty"`
+	// Queued is set, in the reply to an answer, if the hub has that and it has yet to take effect.
+	Queued bool `json:"queued,omitempty"`
 }
 
 // Qualify returns a handle that is unique among a hub's machines, as in h-7f3kq2@web-1. Without a hub it is the handle.

@@ -8,11 +8,16 @@ import (
 )
 
 // MaskLines returns each line of a file with its secrets hidden. In a key, an env file or a file that is known to hold
-// credentials, that is all but the names of variables. Other text loses only what can't be mistaken, so that code stays readable.
-func MaskLines(content string, credentials bool) []string {
+// credentials, that is all but the names of variables. A file of settings loses the values that are named as secrets.
+// Other text loses only what can't be mistaken, so that code stays readable.
+func MaskLines(path, content string, credentials bool) []string {
 	lines := slices.Collect(strings.Lines(content))
 	env := readEnv(lines)
 	whole := credentials || env.hasSecret && !env.hasOtherText
+	if !whole && isSettings(path) {
+		lines = slices.Collect(strings.Lines(maskManifests(content)))
+		maskSettings(lines)
+	}
 	inKey := false
 	for i, line := range lines {
 		inKey = inKey && !strings.Contains(line, "-----END")

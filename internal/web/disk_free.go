@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 
 	"backstay/internal/config"
@@ -61,8 +60,8 @@ func (b *batch) advance(from, to batchProgress) bool {
 // free starts on the folders that the plan showed. The daemon checks each against its own fingerprint.
 func (s *site) free(r *http.Request, _ string) (*notice, error) {
 	paths, shown := pathsIn(r.PostForm["pick"]), r.PostForm["fingerprint"]
-	if len(paths) != len(shown) || slices.Contains(shown, "") {
-		return nil, wire.Refuse(wire.Invalid, "nothing was done: the request does not say what you were shown")
+	if len(paths) != len(shown) {
+		return nil, errNotShown
 	}
 	at := batchProgress{Total: len(paths), Path: paths[0]}
 	if !s.batch.advance(batchProgress{}, at) {
@@ -72,7 +71,7 @@ func (s *site) free(r *http.Request, _ string) (*notice, error) {
 		for i, path := range paths {
 			c, err := s.cleanOne(ctx, path, shown[i])
 			if err != nil {
-				s.late.put(&notice{err.Error(), true})
+				s.late.put(refusal(err))
 			}
 			next := batchProgress{i + 1, at.Total, at.Freed + c.Bytes, paths[min(i+1, len(paths)-1)]}
 			s.batch.advance(at, next)

@@ -47,6 +47,8 @@ type Machine struct {
 	Broker  bool      `json:"broker,omitempty"`
 	Version string    `json:"version,omitempty"`
 	Seen    time.Time `json:"seen,omitzero"`
+	// Away is set if it has joined, and has not called for longer than one that is connected would.
+	Away bool `json:"away,omitempty"`
 	// Head is the end of its own audit log, as it last reported that.
 	Head queue.Head `json:"head,omitzero"`
 	// Tampering says what was found wrong with that log. It stays until the machine joins anew.

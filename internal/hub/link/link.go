@@ -9,6 +9,7 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -111,6 +112,7 @@ func (l *Link) keepUp(ctx context.Context, m Membership) {
 		err := l.connect(ctx, &m, sync.OnceFunc(func() {
 			connected, complaint = true, ""
 			l.refused.Store(nil)
+			_ = os.Remove(refusalFile(l.gate.Options.Dir)) // it is seldom there
 			l.log.Info("connected to the hub", "hub", m.URL, "machine", m.Name)
 		}))
 		if ctx.Err() != nil {
@@ -122,6 +124,7 @@ func (l *Link) keepUp(ctx context.Context, m Membership) {
 		if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Problem == wire.Forbidden {
 			pause = refusedRetry
 			l.refused.Store(new(m))
+			_ = os.WriteFile(refusalFile(l.gate.Options.Dir), []byte(hubapi.Digest(m.Credential)), 0o600) // without it, an agent's question is a hold
 		}
 		if err.Error() != complaint {
 			complaint = err.Error()

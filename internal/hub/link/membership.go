@@ -53,6 +53,19 @@ func Load(dir string) (m Membership, err error) {
 	return m, err
 }
 
+// refusalFile has the digest of a credential that the hub has turned away. It is apart from the membership, which `backstay join` may be replacing.
+func refusalFile(dir string) string { return filepath.Join(dir, "hub.refused") }
+
+// Active returns the membership that is kept in a state folder, unless there is none or its hub last refused it.
+func Active(dir string) (Membership, bool) {
+	m, err := Load(dir)
+	if err != nil {
+		return m, false
+	}
+	refused, _ := os.ReadFile(refusalFile(dir)) // it is seldom there
+	return m, string(refused) != hubapi.Digest(m.Credential)
+}
+
 // Save keeps it in a state folder.
 func (m Membership) Save(dir string) error {
 	text, _ := json.Marshal(m) // it is plain data
