@@ -24,6 +24,7 @@ jobs:
           version: v2.11.2
           args: release --clean ${{ github.ref_type != 'tag' && '--snapshot' || '' }}
       - run: sudo .ci/try-deb dist/backstay_*_amd64.deb
+      - run: .ci/try-clone
       - uses: actions/upload-artifact@v4
         with:
           name: packages

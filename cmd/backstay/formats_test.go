@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,22 +18,27 @@ var saveFormat = flag.String("save-format", "", "add a home that this version ha
 // A store names files by their whole paths, so each saved home is made and opened at this one, in a sandbox.
 const savedHome = "/home/ada"
 
-func TestEveryFormatThatWasReleasedStillOpens(t *testing.T) {
+// amongSavedHomes is [sandboxed], with a folder of testdata at /saved.
+func amongSavedHomes(t *testing.T, folder string) bool {
 	var options []string
 	if os.Getenv(testbed.Prebuilt) != sandboxBinary {
-		dir, err := filepath.Abs("testdata/formats")
+		dir, err := filepath.Abs(filepath.Join("testdata", folder))
 		testbed.Check(t, err)
 		accounts := filepath.Join(testbed.TempDir(t), "passwd")
 		testbed.Check(t, os.WriteFile(accounts, []byte("ada:x:1000:1000::"+savedHome+":/bin/sh\n"), 0o644))
-		options = []string{"--bind", dir, "/formats", "--ro-bind", accounts, "/etc/passwd", "--tmpfs", filepath.Dir(savedHome)}
+		options = []string{"--bind", dir, "/saved", "--ro-bind", accounts, "/etc/passwd", "--tmpfs", filepath.Dir(savedHome)}
 	}
-	if !sandboxed(t, options...) {
+	return sandboxed(t, options...)
+}
+
+func TestEveryFormatThatWasReleasedStillOpens(t *testing.T) {
+	if !amongSavedHomes(t, "formats") {
 		return
 	}
 	if *saveFormat != "" {
-		t.Run("save", func(t *testing.T) { useAndSave(t, "/formats/"+*saveFormat+".tar.gz") })
+		t.Run("save", func(t *testing.T) { useAndSave(t, "/saved/"+*saveFormat+".tar.gz") })
 	}
-	saved, _ := filepath.Glob("/formats/*.tar.gz")
+	saved, _ := filepath.Glob("/saved/*.tar.gz")
 	if len(saved) == 0 {
 		t.Fatal("no format is saved")
 	}
@@ -60,6 +66,23 @@ func useAndSave(t *testing.T, archive string) {
 	s.provisional(restartApp, stopApp)
 	s.exits(0, "access", "approve", s.request("to sweep", "--command", "docker system prune -f"), "--uses", "2")
 	s.exits(0, "disk", "execute", builtCrate(s.Home, "~/crate", 2020))
+	shop := s.inShop()
+	s.Write("~/docs/thesis", "the only copy")
+	s.Write("~/shop/job.awk", `BEGIN { printf "" > (ENVIRON["HOME"] "/docs/the" "sis") }`)
+	shop.Must("sqlite3", "shop.db", "CREATE TABLE orders (id INTEGER PRIMARY KEY, item); INSERT INTO orders VALUES (1, 'kept')")
+	shop.exits(0, "watch", "--", "awk", "-f", "job.awk")
+	shop.exits(0, "run", "sqlite3", "shop.db", "DELETE FROM orders")
+	s.saveAs(archive)
+}
+
+// inShop returns the site in a second project, which has the kinds of entry that ledger 7 added.
+func (s *site) inShop() *site {
+	shop := s.with()
+	shop.Project = s.Path("~/shop")
+	return shop
+}
+
+func (s *site) saveAs(archive string) {
 	s.stopTimer()
 	s.exits(0, "audit", "verify") // the last to close the ledger folds its log in
 	s.Must("sh", "-ec", `cd; rm -rf crate calls state/backstay/daemon.* state/backstay/reserve; tar -czf "$0" --numeric-owner --format=posix .`, archive)
@@ -85,6 +108,16 @@ func openSaved(t *testing.T, archive string) {
 	s.exits(0, "redo", "--yes")
 	s.exits(0, "undo", "--yes", "--to", "c-1")
 	s.wantWork(s.Read("~/original"), "after an undo")
+
+	if shop := s.inShop(); !strings.Contains(archive, "ledger-6") {
+		shop.exits(0, "diff").says("orders")
+		shop.Must("sqlite3", "shop.db", "INSERT INTO orders VALUES (2, 'later')") // so that only the record of its rows can take it back
+		shop.exits(0, "undo", "--yes")
+		shop.exits(0, "undo", "--yes")
+		if rows := shop.Must("sqlite3", "shop.db", "SELECT item FROM orders"); rows != "kept\nlater\n" || s.Read("~/docs/thesis") != "the only copy" {
+			t.Errorf("the rows are %q, and the file that the watch saved is %q", rows, s.Read("~/docs/thesis"))
+		}
+	}
 
 	holds := s.exits(0, "access", "list", "--all", "--json")
 	s.show(holds.get(`requests.#(state=="executed").handle`)).has("stdout", "dropped\n")

@@ -80,3 +80,32 @@ func TestATimerKeepsSecretsOnlyInMemory(t *testing.T) {
 	holder.exits(0, "revert", p)
 	s.wantCalls(stopApp, 2)
 }
+
+func TestAnUpgradeKeepsARollbackAndItsSecret(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	shell := s.with("DEPLOY_TOKEN=0123456789")
+	former := shell.with()
+	former.Binary = s.Path("~/former-backstay")
+	s.Must("cp", testbed.Binary(t), former.Binary)
+	s.on(stopApp, `echo "$DEPLOY_TOKEN" >~/used`)
+	p := former.provisional(restartApp, stopApp+"; touch rolled-back", "--confirm-within", "1h")
+	former.exits(0, "run", "touch", "made")
+	daemons := len(s.timers())
+
+	upgradeStore := func(by *site) {
+		s.Write(s.state+"/store/format", "1\n")
+		by.exits(0, "log")
+	}
+	upgradeStore(s)
+	if s.show(p); len(s.timers()) != daemons {
+		t.Fatal("a shell without the secret has replaced the daemon that had it")
+	}
+	if upgradeStore(shell); len(s.timers()) != daemons+1 {
+		t.Fatal("the former daemon is left with a store that it can't open")
+	}
+	s.bringDeadlineForward()
+	if s.settled(p).has("state", "reverted"); s.Read("~/used") != "0123456789\n" || !s.Exists("rolled-back") {
+		t.Errorf("the rollback had %q", s.Read("~/used"))
+	}
+}

@@ -30,6 +30,7 @@ func (e exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
 // Main runs the command line, and returns the exit code.
 func Main(argv []string) int {
 	out := &output{stdout: os.Stdout, stderr: os.Stderr}
+	defer followUpgrade(context.Background())()
 	err := dispatch(context.Background(), out, filepath.Base(argv[0]), argv[1:])
 	if code, ok := errors.AsType[exit](err); ok || err == nil {
 		return int(code)

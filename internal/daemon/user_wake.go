@@ -26,6 +26,7 @@ func (t User) wake(ctx context.Context, anyBuild bool) (*api.Client, error) {
 	watched := history.Watched(t.Examiner.Paths)
 	client, want := api.NewOwnClient(t.socket()), t.info()
 	var exited chan error
+	var replaced bool
 	for deadline := time.Now().Add(timerStart); time.Now().Before(deadline); time.Sleep(3 * time.Millisecond) {
 		ask, cancel := context.WithTimeout(ctx, timerAnswer)
 		info, err := client.Info(ask)
@@ -34,8 +35,12 @@ func (t User) wake(ctx context.Context, anyBuild bool) (*api.Client, error) {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case err == nil && (anyBuild || watched || info.Version == want.Version && info.Build == want.Build):
+			if replaced {
+				lendAgain(ctx, client)
+			}
 			return client, nil
 		case err == nil:
+			replaced = true
 			_ = client.Retire(ctx) // it may be leaving already
 		case !errors.Is(err, wire.ErrDown):
 			return nil, err
@@ -57,10 +62,10 @@ func (t User) wake(ctx context.Context, anyBuild bool) (*api.Client, error) {
 	return nil, fmt.Errorf("the daemon did not answer in %v; see %s", timerStart, t.LogPath())
 }
 
-// Lend wakes the daemon, and lends it the secrets for a provisional.
-func (t User) Lend(ctx context.Context, handle string, secrets []string) (client *api.Client, err error) {
+// lend wakes the daemon, and lends it the secrets for a provisional.
+func (t User) lend(ctx context.Context, handle string, secrets []string, anyBuild bool) (client *api.Client, err error) {
 	for range 3 { // one that is just leaving refuses
-		if client, err = t.Wake(ctx); err == nil {
+		if client, err = t.wake(ctx, anyBuild); err == nil {
 			err = client.Lend(ctx, handle, secrets)
 		}
 		if !errors.Is(err, wire.ErrDown) {

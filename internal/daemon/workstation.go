@@ -2,9 +2,6 @@ package daemon
 
 import (
 	"context"
-	"os"
-	"slices"
-	"strings"
 
 	"backstay/internal/action/command"
 	"backstay/internal/api"
@@ -28,7 +25,7 @@ func NewWorkstation(timer User) Workstation {
 	d := app.New(gate.Options{
 		Dir: timer.dir(), Authority: gate.UserAuthority(timer.Examiner.Paths), Observe: link.Waking(timer.dir(), desktop.Notifier(timer.Examiner.Paths)),
 		WakeTimer: func(ctx context.Context, handle string, secrets []string) error {
-			_, err := timer.Lend(ctx, handle, secrets)
+			_, err := timer.lend(ctx, handle, secrets, false)
 			return err
 		},
 	}, func(gate.Caller) (command.Executor, error) { return command.Local{Examiner: timer.Examiner}, nil })
@@ -72,23 +69,15 @@ func (w Workstation) Provisional(ctx context.Context, handle string) (queue.Prov
 	return w.Service.Provisional(ctx, handle)
 }
 
-// keepTime makes sure of a daemon for each armed deadline. A new daemon lacks the secrets that the last one was lent.
+// keepTime makes sure of a daemon for each armed deadline. It leaves one of another build be, if that has secrets which this shell lacks.
 func (w Workstation) keepTime(ctx context.Context) error {
 	open, err := w.Service.Provisionals(ctx, false)
 	for _, p := range open {
-		if p.State == queue.Armed && err == nil {
-			_, err = w.lend(ctx, p)
+		if pairs, _ := secretsFor(p); p.State == queue.Armed && err == nil {
+			_, err = w.timer.lend(ctx, p.Handle, pairs, !hasAllSecrets(open))
 		}
 	}
 	return err
-}
-
-// lend offers the daemon this shell's values of a provisional's secrets.
-func (w Workstation) lend(ctx context.Context, p queue.Provisional) (*api.Client, error) {
-	return w.timer.Lend(ctx, p.Handle, slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return p.Secrets[name] == ""
-	}))
 }
 
 // Revert leaves the rollback to the daemon, which may have secrets for it that this shell lacks.
@@ -97,7 +86,8 @@ func (w Workstation) Revert(ctx context.Context, handle, shown string, force boo
 	if err != nil || p.Sealed == nil {
 		return p, err
 	}
-	client, err := w.lend(ctx, p)
+	pairs, _ := secretsFor(p)
+	client, err := w.timer.lend(ctx, p.Handle, pairs, false)
 	if err != nil {
 		return p, err
 	}
