@@ -49,7 +49,6 @@ func TestRealSQLiteGoesBackByRowsWhileItIsOpen(t *testing.T) {
 	if _, told := s.job("sqlite3 db.sqlite3 'drop table notes'"); !strings.Contains(told, "may be another client's work") {
 		t.Errorf("with a server at work, the agent is told %q", told)
 	}
-	s.exits(1, "undo", "--yes").says("others were using it")
-	s.exits(0, "undo", "--yes", "--force")
+	s.exits(0, "undo", "--yes").says("other clients were at work")
 	server.want(2)
 }

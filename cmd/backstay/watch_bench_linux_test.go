@@ -33,8 +33,8 @@ func compareWatched(b *testing.B, h *testbed.Home, prepare func(), argv ...strin
 	return slices.Min(times[0]) - slices.Min(times[1])
 }
 
-func goEnv(b *testing.B, name string) string {
-	return strings.TrimSpace(testbed.Run(b, exec.Command("go", "env", name)).Stdout)
+func goEnv(t testing.TB, name string) string {
+	return strings.TrimSpace(testbed.Run(t, exec.Command("go", "env", name)).Stdout)
 }
 
 func BenchmarkWatchColdBuild(b *testing.B) {
@@ -108,20 +108,30 @@ func BenchmarkWatchIdle(b *testing.B) {
 		s.job(fmt.Sprintf("echo %d > state; cat ~/stop > /dev/null 2>&1 &", i))
 	}
 	defer s.Must("sh", "-c", ": > ~/stop")
-	var kilobytes, processes int
+	var idle footprint
 	for b.Loop() {
-		kilobytes, processes = 0, 0
-		all, _ := filepath.Glob("/proc/[0-9]*")
-		for _, process := range all {
-			program, _ := os.Readlink(process + "/exe")
-			environ, _ := os.ReadFile(process + "/environ")
-			rollup, _ := os.ReadFile(process + "/smaps_rollup")
-			if _, rest, found := strings.Cut(string(rollup), "Anonymous:"); found && program == testbed.Binary(b) && strings.Contains(string(environ), s.Dir) {
-				size, _ := strconv.Atoi(strings.Fields(rest)[0])
-				kilobytes, processes = kilobytes+size, processes+1
-			}
+		idle = s.footprint()
+	}
+	b.ReportMetric(float64(idle.kilobytes)/1000, "MB")
+	b.ReportMetric(float64(idle.processes), "processes")
+}
+
+// A footprint is what Backstay's own processes take. Only their private memory counts.
+type footprint struct{ processes, descriptors, kilobytes int }
+
+func (s *site) footprint() (f footprint) {
+	all, _ := filepath.Glob("/proc/[0-9]*") // any of them may end meanwhile
+	for _, process := range all {
+		if program, _ := os.Readlink(process + "/exe"); !strings.HasPrefix(program, filepath.Dir(testbed.Binary(s.t))+"/") {
+			continue
+		}
+		environ, _ := os.ReadFile(process + "/environ")
+		rollup, _ := os.ReadFile(process + "/smaps_rollup")
+		if _, rest, found := strings.Cut(string(rollup), "Anonymous:"); found && strings.Contains(string(environ), s.Dir) {
+			size, _ := strconv.Atoi(strings.Fields(rest)[0])
+			open, _ := os.ReadDir(process + "/fd")
+			f = footprint{f.processes + 1, f.descriptors + len(open), f.kilobytes + size}
 		}
 	}
-	b.ReportMetric(float64(kilobytes)/1000, "MB")
-	b.ReportMetric(float64(processes), "processes")
+	return f
 }

@@ -28,6 +28,8 @@ type Archive struct {
 	Brokered bool
 	// Env, if set, holds the variables, in place of our own, by which its databases may be reached.
 	Env []string
+	// Connections, if set, counts by address those that the command which is ending has made.
+	Connections map[string]int
 	// Patient says that no agent's time limit applies, so that a large database may take as long as it needs.
 	Patient bool
 }

@@ -123,28 +123,39 @@ func (h *History) resourceItems(ctx context.Context, entries []ledger.Entry) (it
 		}
 	}
 	for _, group := range groups {
-		net := h.netOf(group, h.ProjectOf(entries[0], group[0].Dir))
-		for _, c := range net.Changes {
-			items = append(items, Item{resource: &c, net: &net})
+		for _, net := range h.netsOf(group, h.ProjectOf(entries[0], group[0].Dir)) {
+			for _, c := range net.Changes {
+				items = append(items, Item{resource: &c, net: &net})
+			}
 		}
 	}
 	return items, nil
 }
 
-// netOf joins the records of one resource. Where its rows can't be read, the ledger still has each record's changes.
-func (h *History) netOf(group []ledger.Saved, p resource.Project) rows.Net {
+// netsOf joins the records of one resource, or keeps apart the parts of a single one. Where its rows can't be read, the ledger still has each record's changes.
+func (h *History) netsOf(group []ledger.Saved, p resource.Project) (nets []rows.Net) {
 	var records []resource.Record
 	var listed rows.Net
 	for _, saved := range group {
-		records, listed.Changes = append(records, saved.Record), append(listed.Changes, saved.Changes...)
+		records, listed.Changes = append(records, saved.Record.Own()...), append(listed.Changes, saved.Changes...)
 	}
 	r, _ := h.Resource(group[0].Address, p, h.blobs()) // then it is no database
-	if database, ok := r.(rows.Database); ok {
-		if net, err := database.Net(records); err == nil {
-			return net
-		}
+	database, ok := r.(rows.Database)
+	if !ok {
+		return []rows.Net{listed}
 	}
-	return listed
+	together := len(records)
+	if len(group) == 1 {
+		together = 1
+	}
+	for some := range slices.Chunk(records, together) {
+		net, err := database.Net(some)
+		if err != nil {
+			return []rows.Net{listed}
+		}
+		nets = append(nets, net)
+	}
+	return nets
 }
 
 func (h *History) takenBack(ctx context.Context, id ledger.EntryID) (map[string]bool, error) {

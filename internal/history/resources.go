@@ -98,7 +98,9 @@ func (s *Files) SaveResource(ctx context.Context, saved *ledger.Saved, p resourc
 	case !s.Store.HoldsAll(latest.Record):
 		latest.Record = resource.Record{}
 	}
+	began := time.Now()
 	saved.Record, err = s.look(ctx, saved.Address, p, func(r resource.Resource) (resource.Record, error) { return r.Save(ctx, latest.Record) })
+	saved.Record.Began = began
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		latest.At, latest.TooSlow = time.Now(), true
 		return errors.Join(ErrTooSlow, l.SetLatest(context.WithoutCancel(ctx), saved.Address, latest))
@@ -111,14 +113,20 @@ func (s *Files) compared(ctx context.Context, e ledger.Entry, saved ledger.Saved
 	if saved.Changes != nil {
 		return saved, nil
 	}
-	ended := saved
-	_, err := s.look(ctx, saved.Address, s.ProjectOf(e, saved.Dir), func(r resource.Resource) (_ resource.Record, err error) {
+	ended, now, p := saved, time.Now(), s.ProjectOf(e, saved.Dir)
+	for address, count := range s.Connections {
+		if s.IsServer(saved.Kind) && isAt(ctx, saved.Locator, address, p) {
+			p.Connections += count
+		}
+	}
+	_, err := s.look(ctx, saved.Address, p, func(r resource.Resource) (_ resource.Record, err error) {
 		ended.Record, ended.Changes, err = r.Compare(ctx, saved.Record)
 		return ended.Record, err
 	})
 	if err != nil {
 		return saved, err
 	}
+	ended.Record.Began, ended.Record.Ended = saved.Record.Began, now
 	return ended, nil
 }
 
@@ -139,10 +147,13 @@ func (s *Files) endResources(ctx context.Context, l *ledger.Ledger, e ledger.Ent
 		if s.mayHaveChanged(e, saved.Record.Files) {
 			saved, failure = s.compared(bounded, e, saved)
 		}
+		if failure == nil && e.IsJob() && len(saved.Changes) > 0 {
+			saved = s.withoutCommands(ctx, l, e, saved)
+		}
 		switch {
 		case failure != nil:
 			changes = append(changes, notCompared(saved))
-		case len(saved.Changes) == 0, e.IsJob() && isCommandsWork(ctx, l, e, saved):
+		case len(saved.Changes) == 0:
 			err = cmp.Or(err, l.DropResource(ctx, e.ID, saved.Address))
 		default:
 			changes, err = append(changes, saved.Changes...), cmp.Or(err, l.PutResource(ctx, e.ID, saved))
@@ -151,13 +162,40 @@ func (s *Files) endResources(ctx context.Context, l *ledger.Ledger, e ledger.Ent
 	return changes, err
 }
 
-// isCommandsWork reports whether what has changed during a job's entry is another command's doing: one has changed a database, and the job's connection lay idle.
-func isCommandsWork(ctx context.Context, l *ledger.Ledger, job ledger.Entry, saved ledger.Saved) bool {
-	others, _ := l.Overlapping(ctx, job, time.Now(), 0) // then it stays the job's
-	return !slices.ContainsFunc(saved.Changes, isShared) && slices.ContainsFunc(others, func(e ledger.Entry) bool {
+// withoutCommands leaves to the commands that ran during a job's entry what changed while they had the same resource. If that fails, it all stays the job's too.
+func (s *Files) withoutCommands(ctx context.Context, l *ledger.Ledger, job ledger.Entry, saved ledger.Saved) ledger.Saved {
+	const longestCommand = 24 * time.Hour
+	var theirs []resource.Record
+	entries, _ := l.Overlapping(ctx, job, time.Now(), longestCommand)
+	for _, e := range slices.DeleteFunc(entries, func(e ledger.Entry) bool { return e.IsJob() || e.Unconfirmed }) {
 		has, _ := l.Resources(ctx, e.ID)
-		return !e.IsJob() && slices.ContainsFunc(has, saved.IsSame)
-	})
+		for _, other := range has {
+			r := other.Record
+			if other.IsSame(saved) && r.Began.Before(saved.Record.Ended) && (e.Open() || r.Ended.After(saved.Record.Began)) {
+				theirs = append(theirs, r)
+			}
+		}
+	}
+	d := s.divisible(job, saved)
+	if len(theirs) == 0 || d == nil {
+		return saved
+	}
+	record, changes, err := resource.Without(d, saved.Record, theirs)
+	if err != nil {
+		return saved
+	}
+	for i := range changes {
+		changes[i].Shared = saved.Changes[0].Shared
+	}
+	saved.Record, saved.Changes = record, changes
+	return saved
+}
+
+// divisible returns nil for a resource that is not.
+func (s *Files) divisible(e ledger.Entry, saved ledger.Saved) resource.Divisible {
+	r, _ := s.Resource(saved.Address, s.ProjectOf(e, saved.Dir), s.blobs())
+	d, _ := r.(resource.Divisible)
+	return d
 }
 
 func isShared(c resource.Change) bool { return c.Shared }
@@ -197,7 +235,7 @@ func (s *Files) announceResources(ctx context.Context, l *ledger.Ledger, e ledge
 				continue
 			}
 			if lost = append(lost, c); c.Shared && !saved.Named {
-				format = "kept what changed during `%s` (%s), which may be another client's work. To bring it back: %s --force"
+				format = "kept what changed during `%s` (%s), which may be another client's work. To bring it back: %s"
 			}
 		}
 	}

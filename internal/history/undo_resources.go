@@ -82,27 +82,43 @@ func (u *Undo) canStandIn(p part) bool {
 func (u *Undo) include(ctx context.Context, e ledger.Entry, saved ledger.Saved, doubt string) {
 	p := part{address: saved.Address, files: saved.Record.Files, project: u.history.ProjectOf(e, saved.Dir), entries: []ledger.EntryID{e.ID}, own: !e.Open() || saved.Named && !e.Unconfirmed}
 	saved, err := u.history.compared(ctx, e, saved)
-	switch {
+	switch d := u.history.divisible(e, saved); {
 	case err != nil:
 		p.plan = impossible(saved.Address, err)
+		u.parts = append(u.parts, p)
 	case len(saved.Changes) == 0:
-		return
-	case doubt != "" && !u.request.Force:
+	case doubt == "" || u.request.Force:
+		u.addRecords(p, saved.Record.Own()...)
+	case doubt == sharedDoubt && d != nil && !e.IsJob():
+		if losses, rest, err := resource.Divide(ctx, d, saved.Record); err == nil {
+			u.addRecords(p, losses)
+			saved.Changes = rest
+		}
+		fallthrough
+	default:
 		var steps []*resource.Step
 		for _, c := range saved.Changes {
 			steps = append(steps, &resource.Step{Name: c.String(), Action: "revert", Mark: doubt, Left: true})
 		}
-		p.plan, p.own = resource.Inert(steps...), p.own && !e.IsJob()
-	default:
-		if i := slices.IndexFunc(u.parts, func(other part) bool { return other.plan == nil && other.records[0].Identity == saved.Record.Identity }); i >= 0 {
-			joined := &u.parts[i]
-			joined.entries, joined.records = append(joined.entries, e.ID), append(joined.records, saved.Record)
-			return
+		if p.plan, p.own = resource.Inert(steps...), p.own && !e.IsJob(); steps != nil {
+			u.parts = append(u.parts, p)
 		}
-		p.records = []resource.Record{saved.Record}
 	}
+}
+
+// addRecords adds them to the part that is to be planned for their resource, which is p if there is none yet.
+func (u *Undo) addRecords(p part, records ...resource.Record) {
+	if i := slices.IndexFunc(u.parts, func(other part) bool { return other.plan == nil && other.records[0].Identity == records[0].Identity }); i >= 0 {
+		joined := &u.parts[i]
+		joined.entries, joined.records = append(joined.entries, p.entries...), append(joined.records, records...)
+		return
+	}
+	p.records = records
 	u.parts = append(u.parts, p)
 }
+
+// Under this doubt, what was removed still comes back, since that loses nothing.
+const sharedDoubt = "others were using it during the command, so this may be their work"
 
 // doubtAbout says why the changes to a resource may not be its entry's.
 func (h *History) doubtAbout(ctx context.Context, e ledger.Entry, saved ledger.Saved) (string, error) {
@@ -111,15 +127,16 @@ func (h *History) doubtAbout(ctx context.Context, e ledger.Entry, saved ledger.S
 		return "the command's end was not seen, so this may be later work", nil
 	case saved.Named:
 		return "", nil
-	case slices.ContainsFunc(saved.Changes, isShared):
-		return "others were using it during the command, so this may be their work", nil
 	}
 	others, err := h.Entries.Overlapping(ctx, e, e.Ended, 0)
 	for _, other := range others {
 		// One that ran all the while has all of this command's changes too. A job's work has shown as another client's.
-		if other.Summary.Resources != "" && !other.IsJob() && (other.Started.After(e.Started) || other.Ended.Before(e.Ended)) {
+		if other.Summary.Resources != "" && !other.IsJob() && saved.Record.Parts == nil && (other.Started.After(e.Started) || other.Ended.Before(e.Ended)) {
 			return "this may be the work of " + other.ID.String() + ", which ran meanwhile", nil
 		}
+	}
+	if slices.ContainsFunc(saved.Changes, isShared) {
+		return sharedDoubt, err
 	}
 	return "", err
 }

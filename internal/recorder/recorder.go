@@ -39,6 +39,8 @@ type request struct {
 	Sweep *examine.Request
 	// Touched, beside End, is all that the entry has touched, if that is known.
 	Touched checkpoint.Touched
+	// Connections, beside End, counts by address those that the entry has made, if that is known.
+	Connections map[string]int
 }
 
 type reply struct {
@@ -109,7 +111,7 @@ func (r *Recorder) ask(q request) (a reply) {
 			err = r.logIn(*q.Login)
 		case q.End:
 			r.disown(q.Touched)
-			a.Message, err = r.end()
+			a.Message, err = r.end(q.Connections)
 		default:
 			err = r.endSpell()
 		}
@@ -218,9 +220,11 @@ func (r *Recorder) disown(touched checkpoint.Touched) {
 	}
 }
 
-func (r *Recorder) end() (message string, err error) {
+func (r *Recorder) end(connections map[string]int) (message string, err error) {
 	if err = r.endSpell(); err == nil && r.entry != 0 {
-		message, _, err = r.examiner.Settle(r.ctx, r.entry)
+		archive := r.examiner.Archive
+		archive.Connections = connections
+		message, _, err = archive.Settle(r.ctx, r.entry)
 	}
 	return message, errors.Join(err, r.turnTo(0))
 }

@@ -26,6 +26,30 @@ type servers struct {
 	arguments sync.Map
 	// saved holds, by address, the database servers that the entry has, each with a process that has connected to it.
 	saved map[string]client
+	// counts holds, by address, how many connections the entry has made. Uncounted is set if it may have made others, out of sight.
+	counts    map[string]int
+	uncounted bool
+	// sockets are the last that were counted.
+	sockets []string
+}
+
+// count takes a socket once, since some clients call connect again to learn how it went.
+func (s *servers) count(c watch.Connection) {
+	const remembered = 64
+	socket, err := os.Readlink(procPath(c.Pid, fmt.Sprint("fd/", c.Descriptor)))
+	if socket += c.Address; err != nil || !slices.Contains(s.sockets, socket) {
+		s.counts[c.Address]++
+		s.sockets = append(s.sockets[max(0, len(s.sockets)+1-remembered):], socket)
+	}
+}
+
+// takeCounts returns nil unless they are complete, and begins anew.
+func (s *servers) takeCounts() (counts map[string]int) {
+	if !s.uncounted {
+		counts = s.counts
+	}
+	s.counts, s.uncounted = map[string]int{}, false
+	return counts
 }
 
 type client struct {
@@ -38,7 +62,12 @@ func (w *Watcher) Connecting(c watch.Connection) (err error) {
 	defer history.RecoverInto(&err)
 	_, ordinary := w.servers.ordinary.Load(c.Address)
 	unknown := slices.ContainsFunc(w.order.Entry.Effects, func(e effect.Effect) bool { return e.Kind == effect.Unknown })
-	if ordinary || !unknown && !w.order.NeedsLogin || worksForBackstay(c.Pid) {
+	if ordinary || worksForBackstay(c.Pid) {
+		return nil
+	} else if !unknown && !w.order.NeedsLogin {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.servers.count(c)
 		return nil
 	}
 	server, err := local.Find(w.link.ctx, c.Address, resource.Project{Home: w.link.examiner.Paths.Home, Env: os.Environ()})
@@ -50,6 +79,7 @@ func (w *Watcher) Connecting(c watch.Connection) (err error) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.servers.count(c)
 	known, saved := w.servers.saved[c.Address]
 	if known.pid = processOf(c.Pid); saved {
 		w.servers.saved[c.Address] = known

@@ -49,7 +49,7 @@ func NewWatcher(ctx context.Context, examiner *examine.Examiner, order history.O
 	return &Watcher{
 		order: order, state: places.Own[0], protected: slices.Concat(places.Own[:1], places.Own[2:], order.Protected), scratch: newScratch(places),
 		link: link{ctx: ctx, examiner: examiner, order: order, dial: dial}, entry: order.Entry.ID, fresh: map[string]bool{}, temporary: map[string]bool{},
-		servers: servers{saved: map[string]client{}},
+		servers: servers{saved: map[string]client{}, counts: map[string]int{}},
 	}
 }
 
@@ -167,7 +167,7 @@ func (w *Watcher) Executing(e watch.Exec) (err error) {
 	program := examine.Request{Argv: append([]string{filepath.Base(e.Program)}, argv[min(1, len(argv)):]...), Dir: e.Dir, Env: os.Environ()}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.trail = trail{lost: true}
+	w.trail, w.servers.uncounted = trail{lost: true}, true
 	if _, err := w.ask(request{Cover: &program}); err != nil {
 		return fmt.Errorf("did not start %s, whose changes can't be watched: %w", e.Program, err)
 	}
@@ -204,9 +204,9 @@ func (w *Watcher) takeCue(t watch.Touch) bool {
 func (w *Watcher) leave() {
 	entry, joined := w.entry, w.joined
 	w.turnTo(0, false)
-	touched := w.touched()
+	touched, connections := w.touched(), w.servers.takeCounts()
 	if entry != 0 {
-		_, _ = w.link.ask(request{Entry: entry, End: !joined, Touched: touched})
+		_, _ = w.link.ask(request{Entry: entry, End: !joined, Touched: touched, Connections: connections})
 	}
 }
 
@@ -270,7 +270,7 @@ func (w *Watcher) handOver() (message string, err error) {
 			return "", fmt.Errorf("its entry stays open, as a background job is still writing and %w", err)
 		}
 	}
-	a, err := w.link.ask(request{Entry: ending, End: !joined, Touched: touched})
+	a, err := w.link.ask(request{Entry: ending, End: !joined, Touched: touched, Connections: w.servers.takeCounts()})
 	if err = errors.Join(err, w.carryOver(clients, left)); w.entry == 0 {
 		w.link.close()
 	}

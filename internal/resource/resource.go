@@ -61,6 +61,8 @@ type Project struct {
 	Env []string
 	// Passwords are those that the command itself gives, by the locators that they are for. They too are known only then.
 	Passwords map[string]string
+	// Connections is how many the command has made to the resource's server. It is zero unless a watch has counted them.
+	Connections int
 }
 
 // Environ returns the command's environment or, once that is not known, this process's.
@@ -102,6 +104,19 @@ type Record struct {
 	Data json.RawMessage `json:"data"`
 	// Blobs is all that Data refers to. The store keeps it for as long as the record is kept.
 	Blobs []Blob `json:"blobs,omitempty"`
+	// Began and Ended are when it was saved and compared. Its entry sets them.
+	Began time.Time `json:"began,omitzero"`
+	Ended time.Time `json:"ended,omitzero"`
+	// Parts, if set, are the only stretches of it that are its entry's.
+	Parts []Record `json:"parts,omitempty"`
+}
+
+// Own returns what its entry is to take back.
+func (r Record) Own() []Record {
+	if r.Parts != nil {
+		return r.Parts
+	}
+	return []Record{r}
 }
 
 // A Blob names some content in the store. Equal content has equal names.
@@ -130,13 +145,3 @@ type Change struct {
 }
 
 func (c Change) String() string { return c.Name + ": " + c.What }
-
-// Lingers reports whether other clients are still there after a moment, in which a command's own has time to leave.
-func Lingers(others func() bool) bool {
-	for _, pause := range []time.Duration{0, 10 * time.Millisecond, 100 * time.Millisecond} {
-		if time.Sleep(pause); !others() {
-			return false
-		}
-	}
-	return true
-}

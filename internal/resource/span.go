@@ -12,10 +12,12 @@ type Span[S any] struct {
 	After  *S `json:"after,omitempty"`
 }
 
+var errDamaged = errors.New("what was saved of it is damaged")
+
 // SpanOf reads a record's data.
 func SpanOf[S any](r Record) (s Span[S], err error) {
 	if json.Unmarshal(r.Data, &s) != nil || s.Before == nil {
-		return Span[S]{}, errors.New("what was saved of it is damaged")
+		return Span[S]{}, errDamaged
 	}
 	return s, nil
 }

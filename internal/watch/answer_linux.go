@@ -21,7 +21,7 @@ func (k *keeper) answer(w waiting, r *request) {
 	case r.intent == connecting && r.address == "":
 		w.proceed()
 	case r.intent == connecting:
-		k.conclude(w, k.handler.Connecting(Connection{r.address, r.thread}))
+		k.conclude(w, k.handler.Connecting(Connection{r.address, r.thread, r.socket}))
 	case !w.valid(): // above, the worst that could follow is a needless copy
 	case errors.Is(r.err, fs.ErrPermission):
 		k.conclude(w, k.announceHidden(r.thread))

@@ -62,8 +62,8 @@ type Exec struct {
 type Connection struct {
 	// Address is "host:port" or a Unix socket's path.
 	Address string
-	// Pid is the thread that makes the call.
-	Pid int
+	// Pid is the thread that makes the call, and Descriptor is its socket.
+	Pid, Descriptor int
 }
 
 // A Handler decides on the calls of a watched command. It lives in the keeper,

@@ -153,6 +153,7 @@ func (d *database) logIn(ctx context.Context, endpoint string, l login, encrypti
 	s.do(usualSettings + `, autocommit = 1, sql_quote_show_create = 1, sql_safe_updates = 0, sql_select_limit = 18446744073709551615,
 		foreign_key_checks = 0, lock_wait_timeout = 3, innodb_lock_wait_timeout = 3, net_write_timeout = 600, completion_type = 0
 		/*!80003 , information_schema_stats_expiry = 0, max_execution_time = 0 */ /*M! , max_statement_time = 0 */`)
+	s.rows(signIn)
 	about := s.row("SELECT @@version, CURRENT_USER(), @@lower_case_table_names, @@datadir, @@hostname")
 	if s.err != nil {
 		s.close()
@@ -180,11 +181,4 @@ func (s *session) identity() string {
 		return s.server + "/" + strings.ToLower(s.name)
 	}
 	return s.server + "/" + s.name
-}
-
-// wasShared reports whether a client that is still connected has been at work since a state. An ordinary account sees only its own.
-func (s *session) wasShared(since *state) bool {
-	query := fmt.Sprintf(`SELECT id FROM information_schema.processlist WHERE id <> CONNECTION_ID() AND db = %s
-		AND (command <> 'Sleep' OR time <= UNIX_TIMESTAMP() - %d)`, literal(s.name), since.At)
-	return resource.Lingers(func() bool { return len(s.column(query)) > 0 || s.err != nil })
 }

@@ -28,15 +28,15 @@ func (s *session) listTables() (all []listing) {
 // look saves the database. It copies only what may have changed since an earlier state, which may be nil.
 // If vetted is set, it fails for a database that an undo could not bring back in full.
 func (s *session) look(earlier *state, vetted bool) *state {
-	st := s.stamp()
+	visitors, st := s.visitors(), s.stamp()
 	if earlier == nil || !same(earlier.Stamp.Schema, st.Schema) || vetted && !earlier.Vetted {
 		earlier = nil
 	} else if same(earlier.Stamp.Rows, st.Rows) {
 		now := *earlier
-		now.At, now.Shared = st.now, false
+		now.At, now.Shared, now.Visitors = st.now, false, visitors
 		return &now
 	}
-	now := &state{Identity: s.identity(), At: st.now, Stamp: st, Grants: s.rights.managesGrants(), Tables: map[string]content{}}
+	now := &state{Identity: s.identity(), At: st.now, Visitors: visitors, Stamp: st, Grants: s.rights.managesGrants(), Tables: map[string]content{}}
 	s.use()
 	horizon := s.horizon(st)
 	listed := s.listTables()

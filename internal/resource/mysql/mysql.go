@@ -134,7 +134,7 @@ func (d *database) Compare(ctx context.Context, r resource.Record) (resource.Rec
 	if err != nil {
 		return r, nil, err
 	}
-	begun.After.Shared = len(changes) > 0 && s.wasShared(begun.Before)
+	begun.After.Shared = len(changes) > 0 && s.wasShared(begun)
 	for i := range changes {
 		changes[i].Shared = begun.After.Shared
 	}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -20,9 +19,7 @@ var (
 )
 
 // A round makes random tables. Each has the columns id, a and b, and most have id as their key.
-type round struct{ *rand.Rand }
-
-func (r round) pick(choices ...string) string { return choices[r.IntN(len(choices))] }
+type round struct{ resourcetest.Random }
 
 func (r round) column() (kind string, value func() string) {
 	all := [][]string{
@@ -48,15 +45,15 @@ func (r round) column() (kind string, value func() string) {
 		{"geometry", "Point(1, 2)", "ST_GeomFromText('LINESTRING(0 0, 0.1 9)')"},
 	}
 	chosen := all[r.IntN(len(all))]
-	return chosen[0], func() string { return r.pick(append(chosen[1:], "NULL")...) }
+	return chosen[0], func() string { return r.Pick(append(chosen[1:], "NULL")...) }
 }
 
 // table returns the scripts that make a table, harm it, and write to it later. The parent is a table with a key, or "".
 func (r round) table(name, parent string) (setup, harm, later string, canBeParent bool) {
-	key, engine := r.pick("", "PRIMARY KEY", "PRIMARY KEY", "AUTO_INCREMENT PRIMARY KEY"), r.pick("InnoDB", "InnoDB", "InnoDB", "MyISAM")
+	key, engine := r.Pick("", "PRIMARY KEY", "PRIMARY KEY", "AUTO_INCREMENT PRIMARY KEY"), r.Pick("InnoDB", "InnoDB", "InnoDB", "MyISAM")
 	kindA, a := r.column()
 	kindB, b := r.column()
-	setup = fmt.Sprintf("CREATE TABLE @ (a %s, id int %s, b %s, up int%s) ENGINE = %s;", kindA, key, kindB, r.pick("", ", g int AS (up * 2) VIRTUAL"), engine)
+	setup = fmt.Sprintf("CREATE TABLE @ (a %s, id int %s, b %s, up int%s) ENGINE = %s;", kindA, key, kindB, r.Pick("", ", g int AS (up * 2) VIRTUAL"), engine)
 	for id := range r.IntN(12) {
 		for range 1 + r.IntN(2)*map[string]int{"": 1}[key] {
 			setup += fmt.Sprintf("INSERT INTO @ (a, id, b) VALUES (%s, %d, %s);", a(), id, b())
@@ -65,21 +62,21 @@ func (r round) table(name, parent string) (setup, harm, later string, canBeParen
 	if parent != "" && engine == "InnoDB" && r.IntN(2) == 0 {
 		setup += "UPDATE @ SET up = (SELECT min(id) FROM " + parent + "); ALTER TABLE @ ADD FOREIGN KEY (up) REFERENCES " + parent + " (id) ON DELETE CASCADE;"
 	}
-	setup += r.pick("", "CREATE INDEX by_id ON @ (id);", "ALTER TABLE @ COMMENT 'kept';", "CREATE VIEW @_view AS SELECT id, a FROM @;",
+	setup += r.Pick("", "CREATE INDEX by_id ON @ (id);", "ALTER TABLE @ COMMENT 'kept';", "CREATE VIEW @_view AS SELECT id, a FROM @;",
 		"CREATE TRIGGER @_came AFTER INSERT ON @ FOR EACH ROW INSERT INTO log VALUES (NEW.id); CREATE TRIGGER @_went AFTER DELETE ON @ FOR EACH ROW INSERT INTO log VALUES (-1);")
 	const unchecked = "SET foreign_key_checks = 0; %s; SET foreign_key_checks = 1;"
 	for i := range r.IntN(3) {
-		harm += r.pick(
+		harm += r.Pick(
 			fmt.Sprintf("DELETE FROM @ WHERE id %% 3 = %d;", r.IntN(3)), fmt.Sprintf("UPDATE @ SET a = %s WHERE id < %d;", a(), r.IntN(12)),
 			fmt.Sprintf("INSERT INTO @ (a, id, b) VALUES (%s, %d, %s);", a(), 20+i, b()), "UPDATE IGNORE @ SET id = id + 100 WHERE id < 4;",
 			fmt.Sprintf(unchecked, "TRUNCATE @"), "OPTIMIZE TABLE @;")
 	}
-	later = r.pick("", fmt.Sprintf("INSERT INTO @ (id, b) VALUES (999, %s);", b()))
+	later = r.Pick("", fmt.Sprintf("INSERT INTO @ (id, b) VALUES (999, %s);", b()))
 	switch r.IntN(8) {
 	case 0:
-		harm, later = harm+r.pick(fmt.Sprintf(unchecked, "DROP TABLE @"), "RENAME TABLE @ TO @_old;", "ALTER TABLE @ ADD c int DEFAULT 1;", "ALTER TABLE @ MODIFY b blob;"), ""
+		harm, later = harm+r.Pick(fmt.Sprintf(unchecked, "DROP TABLE @"), "RENAME TABLE @ TO @_old;", "ALTER TABLE @ ADD c int DEFAULT 1;", "ALTER TABLE @ MODIFY b blob;"), ""
 	case 1:
-		harm += r.pick("ALTER TABLE @ DROP a;", "CREATE INDEX more ON @ (id, up);", "ALTER TABLE @ ADD c int FIRST;")
+		harm += r.Pick("ALTER TABLE @ DROP a;", "CREATE INDEX more ON @ (id, up);", "ALTER TABLE @ ADD c int FIRST;")
 	}
 	named := strings.NewReplacer("@", name).Replace
 	return named(setup), named(harm), named(later), key != "" && engine == "InnoDB"
@@ -90,7 +87,7 @@ func leavesOnlyLaterWork(t *testing.T, server *testbed.MySQL) {
 	const lenient = "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO';"
 	b, changed := newBench(t, server, ""), 0
 	for seed := *firstSeed; seed < *firstSeed+uint64(*rounds); seed++ {
-		r := round{rand.New(rand.NewPCG(seed, 0))}
+		r := round{resourcetest.Seeded(seed)}
 		setup, harm, later, parent := lenient+"CREATE TABLE log (n int);", lenient, "", ""
 		for i := range 1 + r.IntN(4) {
 			name := fmt.Sprint("t", i)

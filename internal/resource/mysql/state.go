@@ -17,7 +17,8 @@ type state struct {
 	// At is the server's time, in seconds.
 	At uint64 `json:"at"`
 	// Shared is set if other clients had been at work since the state before.
-	Shared bool `json:"shared,omitempty"`
+	Shared   bool              `json:"shared,omitempty"`
+	Visitors resource.Visitors `json:"visitors,omitzero"`
 	// Schema holds its objects, and Grants says whether those include the grants.
 	Schema resource.Blob      `json:"schema"`
 	Grants bool               `json:"grants,omitempty"`

@@ -91,7 +91,10 @@ func (s *session) logIn(l login) error {
 		}
 		return errors.New("its server does not answer")
 	}
-	if err = s.confirmServer(); err != nil {
+	if err = s.confirmServer(); err == nil {
+		err = s.signIn()
+	}
+	if err != nil {
 		s.close()
 	}
 	return err

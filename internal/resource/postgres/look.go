@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 
-	"backstay/internal/resource"
 	"backstay/internal/resource/rows"
 )
 
@@ -36,7 +35,7 @@ func (d *database) reading(ctx context.Context, now *state, read func(*session) 
 	}
 	defer s.close()
 	err = s.get(now, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", `
-		SELECT json_build_object('server', (pg_control_system()).system_identifier::text, 'at', clock_timestamp(),
+		SELECT json_build_object('server', (pg_control_system()).system_identifier::text, 'at', clock_timestamp(), 'visitors', `+s.visitors()+`,
 			'epoch', pg_postmaster_start_time() || ' ' || (SELECT oid FROM pg_database WHERE datname = current_database()),
 			'snapshot', txid_current_snapshot(), 'horizon', (txid_snapshot_xmin(txid_current_snapshot()) % 4294967296)::text)`)
 	if err != nil || now.Missing {
@@ -186,19 +185,4 @@ func (s *session) sequences() (all []sequence, err error) {
 		err = cmp.Or(err, json.Unmarshal([]byte(value), &all[i]))
 	}
 	return all, err
-}
-
-// wasShared reports whether a client that is still connected has been at work since a state. One whose state is hidden from our role counts.
-func (d *database) wasShared(ctx context.Context, since *state) bool {
-	s, err := d.connectBeside(ctx)
-	if err != nil {
-		return true
-	}
-	defer s.close()
-	query := fmt.Sprintf(`SELECT pid FROM pg_stat_activity WHERE datname = %s AND usesysid IS NOT NULL AND application_name <> %s
-		AND (state IS NULL OR backend_type = 'client backend' AND (state = 'active' OR state_change > %s))`, literal(d.name), literal(applicationName), literal(since.At))
-	return resource.Lingers(func() bool {
-		others, err := s.exec(query)
-		return err != nil || len(others) > 0
-	})
 }

@@ -94,7 +94,7 @@ func (d *database) Compare(ctx context.Context, r resource.Record) (resource.Rec
 	if err != nil {
 		return r, nil, err
 	}
-	shared := len(changes) > 0 && d.wasShared(ctx, s.Before)
+	shared := len(changes) > 0 && d.wasShared(ctx, s)
 	for i := range changes {
 		changes[i].Shared = shared
 	}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -20,9 +19,7 @@ var (
 )
 
 // A round makes random tables. Each has the columns id, a and b, and most have id as their key.
-type round struct{ *rand.Rand }
-
-func (r round) pick(choices ...string) string { return choices[r.IntN(len(choices))] }
+type round struct{ resourcetest.Random }
 
 func (r round) column() (kind string, value func() string) {
 	all := [][]string{
@@ -36,7 +33,7 @@ func (r round) column() (kind string, value func() string) {
 		{"point", "'(1,2)'", "'(0.1,0)'"},
 	}
 	chosen := all[r.IntN(len(all))]
-	return chosen[0], func() string { return r.pick(append(chosen[1:], "NULL")...) }
+	return chosen[0], func() string { return r.Pick(append(chosen[1:], "NULL")...) }
 }
 
 // table returns the scripts that make a table, harm it, and write to it later.
@@ -50,20 +47,20 @@ func (r round) table(name string) (setup, harm, later string) {
 			setup += fmt.Sprintf("INSERT INTO @ VALUES (%s, %d, %s);", a(), id, b())
 		}
 	}
-	setup += r.pick("", "CREATE INDEX ON @ (id);", "ALTER TABLE @ ADD CHECK (id >= 0);", "COMMENT ON TABLE @ IS 'kept';")
-	setup += r.pick("", "CREATE TRIGGER note AFTER INSERT OR UPDATE OR DELETE ON @ FOR EACH ROW EXECUTE FUNCTION note();")
+	setup += r.Pick("", "CREATE INDEX ON @ (id);", "ALTER TABLE @ ADD CHECK (id >= 0);", "COMMENT ON TABLE @ IS 'kept';")
+	setup += r.Pick("", "CREATE TRIGGER note AFTER INSERT OR UPDATE OR DELETE ON @ FOR EACH ROW EXECUTE FUNCTION note();")
 	if keyed {
-		setup += r.pick("", "CREATE TABLE @_parts (id serial UNIQUE DEFERRABLE, whole int REFERENCES @ ON DELETE CASCADE ON UPDATE CASCADE); INSERT INTO @_parts (whole) SELECT id FROM @ ORDER BY id;")
+		setup += r.Pick("", "CREATE TABLE @_parts (id serial UNIQUE DEFERRABLE, whole int REFERENCES @ ON DELETE CASCADE ON UPDATE CASCADE); INSERT INTO @_parts (whole) SELECT id FROM @ ORDER BY id;")
 	}
 	for i := range r.IntN(3) {
-		harm += r.pick(
+		harm += r.Pick(
 			fmt.Sprintf("DELETE FROM @ WHERE id %% 3 = %d;", r.IntN(3)), fmt.Sprintf("UPDATE @ SET a = %s WHERE id < %d;", a(), r.IntN(12)),
 			fmt.Sprintf("INSERT INTO @ VALUES (%s, %d, %s);", a(), 20+i, b()), "UPDATE @ SET id = id + 100 WHERE id < 4;", "TRUNCATE @ CASCADE;", "VACUUM FULL @;")
 	}
-	later = r.pick("", fmt.Sprintf("INSERT INTO @ (id, b) VALUES (999, %s);", b()))
+	later = r.Pick("", fmt.Sprintf("INSERT INTO @ (id, b) VALUES (999, %s);", b()))
 	switch r.IntN(10) {
 	case 0:
-		harm, later = harm+r.pick("DROP TABLE @ CASCADE;", "ALTER TABLE @ RENAME TO @_old;", "ALTER TABLE @ ADD c int DEFAULT 1;", "ALTER TABLE @ ALTER id TYPE bigint;"), ""
+		harm, later = harm+r.Pick("DROP TABLE @ CASCADE;", "ALTER TABLE @ RENAME TO @_old;", "ALTER TABLE @ ADD c int DEFAULT 1;", "ALTER TABLE @ ALTER id TYPE bigint;"), ""
 	case 1:
 		if harm += "ALTER TABLE @ DROP a;"; !keyed {
 			later = ""
@@ -80,7 +77,7 @@ func leavesOnlyLaterWork(t *testing.T, server *testbed.PostgreSQL, role string) 
 	b := newBench(t, server, role, "CREATE DATABASE twin")
 	changed := 0
 	for seed := *firstSeed; seed < *firstSeed+uint64(*rounds); seed++ {
-		r := round{rand.New(rand.NewPCG(seed, 0))}
+		r := round{resourcetest.Seeded(seed)}
 		setup, harm, later := empty, "", ""
 		for i := range 1 + r.IntN(4) {
 			s, h, l := r.table(fmt.Sprint("t", i))

@@ -16,7 +16,8 @@ type state struct {
 	// Missing is set if there was no such database.
 	Missing bool `json:"missing,omitempty"`
 	// Shared is set if other clients had been at work since the state before.
-	Shared bool `json:"shared,omitempty"`
+	Shared   bool              `json:"shared,omitempty"`
+	Visitors resource.Visitors `json:"visitors,omitzero"`
 
 	// Schema holds its [schema], and Digest is the same for any that means the same. Dumper is the pg_dump that wrote it: see [session.findDumper].
 	Schema    resource.Blob `json:"schema,omitzero"`

@@ -134,6 +134,7 @@ func (s *session) greet(logins []login) error {
 	} else if err != nil {
 		return err
 	}
+	_, _ = s.Do(signIn) // where that is forbidden, it counts as a visitor
 	info, err := redis.String(s.Do("INFO"))
 	lines := strings.Split(info, "\r\n")
 	s.info = pairs(lines, ":")
@@ -189,23 +190,4 @@ func (s *session) vet() error {
 		}
 	}
 	return nil
-}
-
-// wasShared reports whether a client that is still connected has been at work since a state.
-func (r *server) wasShared(ctx context.Context, since *state) bool {
-	s, err := r.connect(ctx)
-	if err != nil {
-		return true
-	}
-	defer s.close()
-	return resource.Lingers(func() bool {
-		clients, err := redis.String(s.Do("CLIENT", "LIST"))
-		for line := range strings.Lines(clients) {
-			c := pairs(strings.Fields(line), "=")
-			if idle := time.Duration(number(c["idle"])) * time.Second; c["name"] != clientName && idle <= time.Since(time.UnixMilli(since.At))+time.Second {
-				return true
-			}
-		}
-		return err != nil
-	})
 }

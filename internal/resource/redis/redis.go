@@ -77,7 +77,7 @@ func (r *server) Save(ctx context.Context, latest resource.Record) (resource.Rec
 	return record(span{Before: now})
 }
 
-// Compare implements [resource.Resource]. A key that has only expired is no change.
+// Compare implements [resource.Resource].
 func (r *server) Compare(ctx context.Context, begun resource.Record) (resource.Record, []resource.Change, error) {
 	s, err := resource.SpanOf[state](begun)
 	if err != nil {
@@ -86,9 +86,22 @@ func (r *server) Compare(ctx context.Context, begun resource.Record) (resource.R
 	if s.After, err = r.look(ctx, s.Before); err != nil {
 		return begun, nil, err
 	}
-	m, err := rows.NewMerge(r.store, s.Before.Keys, s.After.Keys, keyFields())
+	changes, err := r.changes(s)
 	if err != nil {
 		return begun, nil, err
+	} else if len(changes) > 0 {
+		s.After.Shared = r.wasShared(ctx, s)
+		changes[0].Shared = s.After.Shared
+	}
+	ended, err := record(s)
+	return ended, changes, err
+}
+
+// changes leaves out a key that has only expired.
+func (r *server) changes(s span) ([]resource.Change, error) {
+	m, err := rows.NewMerge(r.store, s.Before.Keys, s.After.Keys, keyFields())
+	if err != nil {
+		return nil, err
 	}
 	var diff rows.Diff
 	for _, v := range m {
@@ -101,11 +114,8 @@ func (r *server) Compare(ctx context.Context, begun resource.Record) (resource.R
 			diff.Changed++
 		}
 	}
-	var changes []resource.Change
-	if !diff.Empty() {
-		s.After.Shared = r.wasShared(ctx, s.Before)
-		changes = []resource.Change{{Name: label, What: diff.Describe("key"), Destroys: diff.Destroys(), Shared: s.After.Shared}}
+	if diff.Empty() {
+		return nil, nil
 	}
-	ended, err := record(s)
-	return ended, changes, err
+	return []resource.Change{{Name: label, What: diff.Describe("key"), Destroys: diff.Destroys()}}, nil
 }

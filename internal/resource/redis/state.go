@@ -15,6 +15,7 @@ import (
 
 	"github.com/gomodule/redigo/redis"
 
+	"backstay/internal/resource"
 	"backstay/internal/resource/rows"
 )
 
@@ -26,7 +27,8 @@ type state struct {
 	// Keys has a row for each key: its database, its name, when it expires, and its value as DUMP gives it.
 	Keys rows.Copy `json:"keys"`
 	// Shared is set if other clients had been at work since the state before.
-	Shared bool `json:"shared,omitempty"`
+	Shared   bool              `json:"shared,omitempty"`
+	Visitors resource.Visitors `json:"visitors,omitzero"`
 	// Stamp changes with every write.
 	Stamp string `json:"stamp"`
 }
@@ -89,7 +91,7 @@ func (r *server) look(ctx context.Context, earlier *state) (*state, error) {
 	if err := s.vet(); err != nil {
 		return nil, err
 	}
-	now := &state{Server: s.server(), Stamp: s.stamp()}
+	now := &state{Server: s.server(), Stamp: s.stamp(), Visitors: s.visitors()}
 	if earlier != nil && earlier.Stamp == now.Stamp && now.Stamp != "" {
 		now.Keys = earlier.Keys
 	} else {

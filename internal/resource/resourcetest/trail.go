@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -85,6 +86,15 @@ func (t *Trail) Subject(read func() string, write func(value string)) Subject {
 		Plan:   func(force bool) (*resource.Plan, error) { return t.Plan(t.T.Context(), t.Records, force) },
 	}
 }
+
+// Random draws a property test's cases.
+type Random struct{ *rand.Rand }
+
+// Seeded returns one that draws the same for the same seed.
+func Seeded(seed uint64) Random { return Random{rand.New(rand.NewPCG(seed, 0))} } //nolint:gosec // It is for tests.
+
+// Pick draws one of the choices.
+func (r Random) Pick(choices ...string) string { return choices[r.IntN(len(choices))] }
 
 // Want fails unless two texts are the same.
 func Want(t testing.TB, what, got, wanted string) {
