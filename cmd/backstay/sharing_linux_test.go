@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/base64"
 	"fmt"
 	"os"
 	"strings"
@@ -157,5 +158,34 @@ func TestAJobsEntryHasOnlyItsOwnRows(t *testing.T) {
 		if items := s.items(); !strings.HasPrefix(items, "2 30") || strings.Contains(items, "50") {
 			t.Errorf("after the undo of the job's last entry, the items are %q", items)
 		}
+	})
+}
+
+func TestAPurgeReachesADatabase(t *testing.T) {
+	onEveryShelf(t, func(t *testing.T, s shelf) {
+		name, mark := "db.sqlite3", "precious"
+		if !s.isFile() {
+			_, name, _ = strings.Cut(strings.Replace(s.Read(".env"), "127.0.0.1", "localhost", 1), "=")
+		}
+		if strings.HasPrefix(name, "redis") {
+			mark = base64.StdEncoding.EncodeToString([]byte("\x00\x08precious"))[:12]
+		}
+		s.Write("notes", "mine")
+		s.job(s.removing(1) + s.removing(2) + "rm notes")
+		s.exits(0, "gc", "--purge", "postgres://localhost:1/shop").says("Purged nothing")
+		if s.stored(mark) == nil {
+			t.Fatal("the test can't see the rows in the store")
+		}
+		if s.exits(0, "gc", "--purge", name).says(`Purged \d`); s.stored(mark) != nil {
+			t.Errorf("the rows are still in %v", s.stored(mark))
+		}
+		s.exits(0, "doctor", "--verify").says("purged")
+		if s.exits(1, "undo", "--yes"); !s.Exists("notes") {
+			t.Error("the file went with the rows")
+		}
+		s.Must("sh", "-c", s.adding(3))
+		s.job(s.removing(3))
+		s.exits(0, "undo", "--yes")
+		s.wantItems("3", "after the undo of a later command")
 	})
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,17 +22,21 @@ It reads the whole store first, removes what is damaged, and shows what takes
 the most room.
 
 Checkpoints include ignored files, such as .env. --purge removes every stored
-copy of a file or folder, after which undo can't bring it back. To keep it out
-from then on, add it to ~/.config/backstay/config.yaml:
+copy of a file, a folder or a database, after which undo can't bring it back.
+Name a server's database by its URL, with no password. To keep a file out from
+then on, add it to ~/.config/backstay/config.yaml:
 
   checkpoints:
     exclude: [.env, "*.pem"]`,
-		Example: "  backstay gc\n  backstay gc --purge .env",
+		Example: "  backstay gc\n  backstay gc --purge .env\n  backstay gc --purge postgres://localhost:5432/shop",
 		Args:    arguments(0, 0, ""),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			for i, path := range purge {
 				if path == "" {
-					return usage(cmd, "--purge needs a path")
+					return usage(cmd, "--purge needs a path, or a database's URL")
+				}
+				if strings.Contains(path, "://") {
+					continue
 				}
 				if purge[i], err = filepath.Abs(path); err != nil {
 					return err
@@ -60,7 +65,7 @@ from then on, add it to ~/.config/backstay/config.yaml:
 			})
 		},
 	}
-	cmd.Flags().StringArrayVar(&purge, "purge", nil, "remove every stored copy of `PATH` (can be repeated)")
+	cmd.Flags().StringArrayVar(&purge, "purge", nil, "remove every stored copy of `PATH`, or of the database at a URL (can be repeated)")
 	return out.reports(cmd)
 }
 

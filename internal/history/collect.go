@@ -13,6 +13,7 @@ import (
 	"backstay/internal/durable"
 	"backstay/internal/evidence"
 	"backstay/internal/ledger"
+	"backstay/internal/resource/settings"
 )
 
 // A Collection is the result of a gc.
@@ -29,7 +30,7 @@ type Collection struct {
 	Largest []checkpoint.Holding `json:"largest"`
 }
 
-// Collect frees what has expired, is not needed or is damaged, and removes every stored copy of the purge paths.
+// Collect frees what has expired, is not needed or is damaged, and removes every stored copy of what is to be purged: paths, and databases by their URLs.
 func (a Archive) Collect(ctx context.Context, purge []string) (Collection, error) {
 	c, err := a.collectAll(ctx, purge)
 	if err != nil && a.isFull(ctx) && ledger.Reserve(a.Paths.State).Release() {
@@ -158,9 +159,13 @@ func (s *Files) sweep(ctx context.Context, l *ledger.Ledger, entries []ledger.En
 		return 0, err
 	}
 	collector := s.Store.NewCollector()
+	going, paths := databasesIn(purge, records)
 	for _, r := range records {
-		collector.KeepRecord(r)
+		if !going[r.Record.Identity] {
+			collector.KeepRecord(r.Record)
+		}
 	}
+	purged = len(going)
 	var snapshots []*checkpoint.Snapshot
 	for _, entry := range entries {
 		ends, err := s.keep(collector, entry)
@@ -169,7 +174,7 @@ func (s *Files) sweep(ctx context.Context, l *ledger.Ledger, entries []ledger.En
 		}
 		snapshots = append(snapshots, ends...)
 	}
-	for _, path := range purge {
+	for _, path := range paths {
 		for _, name := range []string{filepath.Join(evidence.Canonical(filepath.Dir(path)), filepath.Base(path)), evidence.Canonical(path)} {
 			count, err := collector.Purge(name, snapshots)
 			if purged += count; err != nil {
@@ -187,6 +192,22 @@ func (s *Files) sweep(ctx context.Context, l *ledger.Ledger, entries []ledger.En
 	}
 	// A copy that nothing refers to any more can't be found by its path, so a purge takes all garbage.
 	return purged, durable.Advise(collector.Sweep(thorough || len(purge) > 0), s.Paths.Store())
+}
+
+// databasesIn returns the identities of the saved databases that some paths and URLs name, and the paths with those databases' files.
+func databasesIn(names []string, all []ledger.Saved) (identities map[string]bool, paths []string) {
+	identities, paths = map[string]bool{}, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !filepath.IsAbs(name) })
+	for _, name := range names {
+		if filepath.IsAbs(name) {
+			name = evidence.Canonical(name)
+		}
+		for _, saved := range all {
+			if id := saved.Record.Identity; id != "" && !identities[id] && settings.Names(name, saved.Locator) {
+				identities[id], paths = true, append(paths, saved.Record.Files...)
+			}
+		}
+	}
+	return identities, paths
 }
 
 // keep marks what an entry needs, and returns those of its snapshots that are not lost.

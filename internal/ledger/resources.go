@@ -88,10 +88,10 @@ func (l *Ledger) ForgetLatest(ctx context.Context, before time.Time) error {
 	return err
 }
 
-// Records returns every record that the ledger has.
-func (l *Ledger) Records(ctx context.Context) ([]resource.Record, error) {
-	return collect(ctx, l, func(rows *sql.Rows) (r resource.Record, err error) {
-		err = rows.Scan(document{&r})
-		return r, err
-	}, "SELECT record FROM entry_resources UNION ALL SELECT record FROM latest_records")
+// Records returns every record that the ledger has, with its address.
+func (l *Ledger) Records(ctx context.Context) ([]Saved, error) {
+	return collect(ctx, l, func(rows *sql.Rows) (s Saved, err error) {
+		err = rows.Scan(&s.Kind, &s.Locator, document{&s.Record})
+		return s, err
+	}, "SELECT kind, locator, record FROM entry_resources UNION ALL SELECT kind, locator, record FROM latest_records")
 }

@@ -1,6 +1,7 @@
 package regenerable
 
 import (
+	"encoding/csv"
 	"fmt"
 	"hash/maphash"
 	"maps"
@@ -72,11 +73,10 @@ func readRecords(p *Proof) pipRecords {
 			records.unlisted = installed
 		}
 		site := path.Dir(info) + "/"
-		for line := range strings.Lines(list) {
-			name, _, _ := strings.Cut(line, ",")
-			if quoted, ok := strings.CutPrefix(line, `"`); ok {
-				name, _, _ = strings.Cut(quoted, `",`)
-			}
+		rows := csv.NewReader(strings.NewReader(list))
+		rows.FieldsPerRecord, rows.ReuseRecord = -1, true
+		for row, err := rows.Read(); err == nil; row, err = rows.Read() { // what follows a mistake is not vouched for
+			name := row[0]
 			file := site + name
 			if strings.HasPrefix(name, ".") { // a script, in ../../../bin
 				file = path.Clean(file)

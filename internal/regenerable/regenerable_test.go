@@ -14,7 +14,7 @@ import (
 // the text is the file's content, with ROOT for the folder that holds them all.
 type days map[string]int
 
-func (files days) make(t *testing.T) string {
+func (files days) make(t testing.TB) string {
 	root := resolve(t.TempDir())
 	for file, day := range files {
 		name, text, _ := strings.Cut(file, "=")

@@ -5,7 +5,8 @@ import "strings"
 // PowerShell splits PowerShell code. Each item of a list a,b is a word, and all but the first start with [More].
 func PowerShell(code string, expand Expander) []Statement {
 	// It takes typographic quotes and dashes, as pasted from a page, for the plain ones.
-	plain := strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "–", "-", "—", "-", "\u00a0", " ", "\r\n", "\n", "\r", "\n")
+	plain := strings.NewReplacer("‘", "'", "’", "'", "‚", "'", "‛", "'", "“", `"`, "”", `"`, "„", `"`, "–", "-", "—", "-", "―", "-",
+		"\u00a0", " ", "\r\n", "\n", "\r", "\n")
 	s := &splitter{rest: plain.Replace(code), expand: expand}
 	for s.rest != "" {
 		if s.quote != "" {

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -76,13 +78,14 @@ func askDocker(ctx context.Context) (resources []effect.Resource, err error) {
 func (f *finding) readDockerRow(row gjson.Result) {
 	size, _, _ := strings.Cut(row.Get("Reclaimable").String(), "(") // as in "1.2GB (70%)"
 	bytes, err := humanize.ParseBytes(strings.TrimSpace(size))
-	if err != nil || !row.Get("Active").Exists() {
+	active := row.Get("Active").Int()
+	if err != nil || bytes > math.MaxInt64 || active < 0 || row.Get("Active").String() != strconv.FormatInt(active, 10) {
 		f.report("docker", effect.Failed, "docker system df printed "+row.Raw)
 		return
 	}
 	f.report("docker", effect.Observed, "")
 	f.Bytes, f.Files = int64(bytes), row.Get("TotalCount").Int()
-	if active := row.Get("Active").Int(); active > 0 {
+	if active > 0 {
 		f.Use.Tools = []string{fmt.Sprintf("docker (%d in use)", active)}
 	}
 	if f.Regenerable = f.Path == effect.DockerBuildCache; !f.Regenerable {

@@ -76,13 +76,26 @@ func (s *session) dump(dumper, snapshot string) (string, error) {
 		at.host, at.port = "127.0.0.1", fmt.Sprint(s.server.Container.Port)
 	}
 	output, err := s.runDumper(dumper, "--no-password", "--lock-wait-timeout=3s", "--snapshot="+snapshot, "--section=pre-data", "--section=post-data", "--dbname="+at.conninfo())
+	return withoutPreamble(output), err
+}
+
+// withoutPreamble spares the lines of the entries, where a function's body or a comment may have any.
+func withoutPreamble(dump string) string {
+	const ending = "\n\\unrestrict "
+	head, _, _ := strings.Cut(dump, entryStart)
 	var script strings.Builder
-	for line := range strings.Lines(output) {
+	for line := range strings.Lines(head) {
 		if !isPreamble(line) {
 			script.WriteString(line)
 		}
 	}
-	return script.String(), err
+	entries := dump[len(head):]
+	if at := strings.LastIndex(entries, ending); at >= 0 {
+		if _, rest, _ := strings.Cut(entries[at+1:], "\n"); strings.TrimSpace(rest) == "" {
+			entries = entries[:at+1] + rest
+		}
+	}
+	return script.String() + entries
 }
 
 // isPreamble reports whether a line of a dump is for psql, differs from one dump to the next, or would undo our own settings.

@@ -38,6 +38,10 @@ func keyFields() []int { return []int{0, 1} }
 // A key is a row's first two fields, as they are spelled there.
 type key struct{ database, quoted string }
 
+func spellRow(database, name string, expiry int64, value []byte) string {
+	return fmt.Sprintf("%s\t%q\t%d\t%s", database, name, max(expiry, 0), base64.StdEncoding.EncodeToString(value))
+}
+
 func parseKey(row string) (k key, rest []string) {
 	fields := strings.Split(row, "\t")
 	return key{fields[0], fields[1]}, fields[2:]
@@ -161,7 +165,7 @@ func (s *session) read(database string, names []string, visit func(row string)) 
 		}
 		for i, name := range some {
 			if value, exists := values[i].([]byte); exists && expiries[i] != noSuchKey {
-				visit(fmt.Sprintf("%s\t%q\t%d\t%s", database, name, max(expiries[i], 0), base64.StdEncoding.EncodeToString(value)))
+				visit(spellRow(database, name, expiries[i], value))
 			}
 		}
 	}

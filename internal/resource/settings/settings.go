@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"backstay/internal/catalog/datasource"
+	"backstay/internal/effect"
 	"backstay/internal/resource"
 )
 
@@ -86,4 +87,20 @@ func NameIn(locator string) string {
 		return strings.TrimPrefix(u.Path, "/")
 	}
 	return locator
+}
+
+// Names reports whether a person means a locator by a URL, in any of its spellings, or by the path of its file or of a folder above that.
+func Names(given, locator string) bool {
+	u, own := datasource.ParseURL(given), datasource.ParseURL(locator)
+	if u == nil || own == nil {
+		return filepath.IsAbs(given) && effect.Inside(locator, given)
+	}
+	place := func(u *url.URL) string {
+		address := AddressIn(u.String())
+		if host, port, err := net.SplitHostPort(address); err == nil && IsLoopback(host) {
+			return port
+		}
+		return address
+	}
+	return u.Scheme == own.Scheme && place(u) == place(own) && (u.Path == own.Path || u.Scheme == datasource.Redis && u.Host != "")
 }
