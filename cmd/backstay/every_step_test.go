@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"backstay/internal/testbed"
 )
 
@@ -26,13 +24,12 @@ var operations = map[string]operation{
 	"daemon": func(s *trial) {
 		original := s.work()
 		s.serveInterrupted(s.state+"/daemon.sock", []string{"server", "timer", "--resident"}, func() {
-			// A kill only makes the command wait. A full disk makes it fail.
-			if r := s.try("run", "-c", "set -e; "+havoc); r.Code != 0 && !strings.Contains(r.Stderr, "space") && !strings.Contains(r.Stderr, "room") {
+			// A kill only makes the command wait. A full disk makes it fail, and damage may.
+			if r := s.try("run", "-c", "set -e; "+havoc); r.Code != 0 && !strings.Contains(r.Stderr, "space") && !strings.Contains(r.Stderr, "room") && s.mishap.name != aDamagedByte.name {
 				s.t.Errorf("the command failed: %s", r.Stderr)
 			}
 		})
-		s.takeBack("undo")
-		s.wantWork(original, "after an undo")
+		s.wantBack(s.work, original, "undo")
 	},
 	"undo": func(s *trial) {
 		original := s.work()
@@ -193,10 +190,7 @@ func TestAKillAtAnyStepLosesNothing(t *testing.T) {
 	for name, op := range operations {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			op.atEachStep(t, 2, func(s *site, pid int) func() {
-				testbed.Check(s.t, unix.Kill(pid, unix.SIGKILL))
-				return func() {}
-			})
+			op.atEachStep(t, newWork, 2, aKill)
 		})
 	}
 }
@@ -207,7 +201,7 @@ func TestADiskThatFillsAtAnyStepLosesNothing(t *testing.T) {
 	}
 	for name, op := range operations {
 		t.Run(name, func(t *testing.T) {
-			op.atEachStep(t, 1, func(s *site, _ int) func() { return s.fillDisk() })
+			op.atEachStep(t, newWork, 1, aFullDisk)
 		})
 	}
 }

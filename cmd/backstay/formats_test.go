@@ -6,7 +6,6 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +17,7 @@ var saveFormat = flag.String("save-format", "", "add a home that this version ha
 // A store names files by their whole paths, so each saved home is made and opened at this one, in a sandbox.
 const savedHome = "/home/ada"
 
-// amongSavedHomes is [sandboxed], with a folder of testdata at /saved.
+// amongSavedHomes is [sandboxed], with a folder of testdata at /saved, and [savedHome] on a disk that [site.fillDisk] can fill.
 func amongSavedHomes(t *testing.T, folder string) bool {
 	var options []string
 	if os.Getenv(testbed.Prebuilt) != sandboxBinary {
@@ -26,7 +25,7 @@ func amongSavedHomes(t *testing.T, folder string) bool {
 		testbed.Check(t, err)
 		accounts := filepath.Join(testbed.TempDir(t), "passwd")
 		testbed.Check(t, os.WriteFile(accounts, []byte("ada:x:1000:1000::"+savedHome+":/bin/sh\n"), 0o644))
-		options = []string{"--bind", dir, "/saved", "--ro-bind", accounts, "/etc/passwd", "--tmpfs", filepath.Dir(savedHome)}
+		options = []string{"--bind", dir, "/saved", "--ro-bind", accounts, "/etc/passwd", "--size", "33554432", "--tmpfs", filepath.Dir(savedHome)}
 	}
 	return sandboxed(t, options...)
 }
@@ -43,11 +42,11 @@ func TestEveryFormatThatWasReleasedStillOpens(t *testing.T) {
 		t.Fatal("no format is saved")
 	}
 	for _, archive := range saved {
-		t.Run(filepath.Base(archive), func(t *testing.T) { openSaved(t, archive) })
+		t.Run(filepath.Base(archive), func(t *testing.T) { newSavedSite(t).unpack(archive).wantSavedHome() })
 	}
 }
 
-func newSavedSite(t *testing.T) *site {
+func newSavedSite(t testing.TB) *site {
 	t.Cleanup(func() { testbed.Check(t, os.RemoveAll(savedHome)) })
 	return siteIn(t, testbed.HomeAt(t, savedHome))
 }
@@ -88,16 +87,20 @@ func (s *site) saveAs(archive string) {
 	s.Must("sh", "-ec", `cd; rm -rf crate calls state/backstay/daemon.* state/backstay/reserve; tar -czf "$0" --numeric-owner --format=posix .`, archive)
 }
 
-func openSaved(t *testing.T, archive string) {
-	s := newSavedSite(t)
+func (s *site) unpack(archive string) *site {
 	s.Must("tar", "-xpzf", archive, "-C", s.Dir)
-	t.Cleanup(func() { _ = os.Chmod(s.Path("data/sealed"), 0o755) }) // it may be gone
+	s.t.Cleanup(func() { _ = os.Chmod(s.Path("data/sealed"), 0o755) }) // it may be gone
+	return s
+}
+
+// wantSavedHome uses all that [useAndSave] has left.
+func (s *site) wantSavedHome() {
 	log := s.exits(0, "log", "--json").says("git stash -q")
 	// From ledger 7 on, what ran after a decision is in the log too.
 	ofFiles := `entries.#(handle!=~*)#`
 	log.has(ofFiles+".id", `["c-3","c-2","c-1"]`, ofFiles+".undone", "[false,true,false]")
 	made, err := time.Parse(time.RFC3339, log.get("entries.0.ended"))
-	testbed.Check(t, err)
+	testbed.Check(s.t, err)
 	s.moveClock(time.Until(made))
 
 	s.exits(0, "doctor", "--verify", "--json").has("verified.hit", "[]")
@@ -109,13 +112,13 @@ func openSaved(t *testing.T, archive string) {
 	s.exits(0, "undo", "--yes", "--to", "c-1")
 	s.wantWork(s.Read("~/original"), "after an undo")
 
-	if shop := s.inShop(); !strings.Contains(archive, "ledger-6") {
+	if shop := s.inShop(); s.Exists("~/shop") {
 		shop.exits(0, "diff").says("orders")
 		shop.Must("sqlite3", "shop.db", "INSERT INTO orders VALUES (2, 'later')") // so that only the record of its rows can take it back
 		shop.exits(0, "undo", "--yes")
 		shop.exits(0, "undo", "--yes")
 		if rows := shop.Must("sqlite3", "shop.db", "SELECT item FROM orders"); rows != "kept\nlater\n" || s.Read("~/docs/thesis") != "the only copy" {
-			t.Errorf("the rows are %q, and the file that the watch saved is %q", rows, s.Read("~/docs/thesis"))
+			s.t.Errorf("the rows are %q, and the file that the watch saved is %q", rows, s.Read("~/docs/thesis"))
 		}
 	}
 

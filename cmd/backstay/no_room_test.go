@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,7 +19,7 @@ func onSmallDisk(t *testing.T) bool {
 }
 
 func (s *site) fillDisk() (free func()) {
-	filler, err := os.CreateTemp("/small", "filler")
+	filler, err := os.CreateTemp(filepath.Dir(s.Dir), "filler")
 	testbed.Check(s.t, err)
 	defer filler.Close()
 	for block := make([]byte, 1<<20); err == nil; {

@@ -122,9 +122,11 @@ func (s *site) stop(signal os.Signal) {
 	}
 }
 
-// ask sends a request such as "GET /healthz" to a socket. The status is 0 if nothing answers.
+// ask sends a request such as "GET /healthz" to a socket or a port. The status is 0 if nothing answers.
 func ask(socket, request, body string) (status int, answer string) {
-	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", socket) }}
+	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
+		return net.Dial(map[bool]string{true: "unix", false: "tcp"}[filepath.IsAbs(socket)], socket)
+	}}
 	method, path, _ := strings.Cut(request, " ")
 	r, _ := http.NewRequest(method, "http://backstay"+path, strings.NewReader(body)) // the tests' own are well formed
 	response, err := transport.RoundTrip(r)

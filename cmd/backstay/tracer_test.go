@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"syscall"
 	"unsafe"
@@ -16,7 +17,7 @@ import (
 )
 
 // A tracer stops a program before each of its durable steps: the system calls, on any of its
-// threads, that change what is on a disk. The programs that it starts are not traced.
+// threads, that change what is on a disk or in a database. The programs that it starts are not traced.
 type tracer struct {
 	cmd *exec.Cmd
 	// before is called while the step waits.
@@ -101,9 +102,21 @@ func stepOf(thread int) string {
 			return ""
 		}
 	case "write":
-		if file, err := os.Stat(fmt.Sprintf("/proc/%d/fd/%d", thread, info.args[0])); err != nil || !file.Mode().IsRegular() {
+		file, err := os.Stat(fmt.Sprintf("/proc/%d/fd/%d", thread, info.args[0]))
+		if err == nil && file.Mode().Type() == os.ModeSocket {
+			return statementAt(thread, info.args[1], info.args[2])
+		} else if err != nil || !file.Mode().IsRegular() {
 			return ""
 		}
 	}
 	return name
+}
+
+var changingStatement = regexp.MustCompile(`(COMMIT|EXEC\r|(CREATE|ALTER|DROP|RENAME) [A-Z]+ |INSERT INTO|DELETE FROM|FROM STDIN)`)
+
+// statementAt names the first that changes a database, in what a thread is about to send.
+func statementAt(thread int, address, size uint64) string {
+	text := make([]byte, min(size, 4096))
+	_, _ = unix.PtracePeekData(thread, uintptr(address), text) // it may have been killed
+	return string(changingStatement.Find(text))
 }

@@ -148,7 +148,7 @@ func (s *Files) endResources(ctx context.Context, l *ledger.Ledger, e ledger.Ent
 			saved, failure = s.compared(bounded, e, saved)
 		}
 		if failure == nil && e.IsJob() && len(saved.Changes) > 0 {
-			saved = s.withoutCommands(ctx, l, e, saved)
+			saved = s.withoutOthers(ctx, l, e, saved)
 		}
 		switch {
 		case failure != nil:
@@ -162,16 +162,18 @@ func (s *Files) endResources(ctx context.Context, l *ledger.Ledger, e ledger.Ent
 	return changes, err
 }
 
-// withoutCommands leaves to the commands that ran during a job's entry what changed while they had the same resource. If that fails, it all stays the job's too.
-func (s *Files) withoutCommands(ctx context.Context, l *ledger.Ledger, job ledger.Entry, saved ledger.Saved) ledger.Saved {
+// withoutOthers leaves what changed during a job's entry to the commands, and the later entries of jobs, that had the same resource then.
+// If that fails, it all stays the job's too.
+func (s *Files) withoutOthers(ctx context.Context, l *ledger.Ledger, job ledger.Entry, saved ledger.Saved) ledger.Saved {
 	const longestCommand = 24 * time.Hour
 	var theirs []resource.Record
 	entries, _ := l.Overlapping(ctx, job, time.Now(), longestCommand)
-	for _, e := range slices.DeleteFunc(entries, func(e ledger.Entry) bool { return e.IsJob() || e.Unconfirmed }) {
+	for _, e := range slices.DeleteFunc(entries, func(e ledger.Entry) bool { return e.Unconfirmed }) {
 		has, _ := l.Resources(ctx, e.ID)
 		for _, other := range has {
 			r := other.Record
-			if other.IsSame(saved) && r.Began.Before(saved.Record.Ended) && (e.Open() || r.Ended.After(saved.Record.Began)) {
+			overlaps := r.Began.Before(saved.Record.Ended) && (e.Open() || r.Ended.After(saved.Record.Began))
+			if other.IsSame(saved) && overlaps && (!e.IsJob() || r.Began.After(saved.Record.Began)) {
 				theirs = append(theirs, r)
 			}
 		}

@@ -270,8 +270,9 @@ func (w *Watcher) handOver() (message string, err error) {
 			return "", fmt.Errorf("its entry stays open, as a background job is still writing and %w", err)
 		}
 	}
-	a, err := w.link.ask(request{Entry: ending, End: !joined, Touched: touched, Connections: w.servers.takeCounts()})
-	if err = errors.Join(err, w.carryOver(clients, left)); w.entry == 0 {
+	connections, notCarried := w.servers.takeCounts(), w.carryOver(clients, left) // first, or a write between the two would be in neither entry
+	a, err := w.link.ask(request{Entry: ending, End: !joined, Touched: touched, Connections: connections})
+	if err = errors.Join(err, notCarried); w.entry == 0 {
 		w.link.close()
 	}
 	return a.Message, err

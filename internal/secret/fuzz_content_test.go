@@ -10,7 +10,7 @@ func FuzzNoLineUnmasksAnEnvFilesValue(f *testing.F) {
 	f.Add("KEY=\"-----BEGIN PRIVATE KEY-----\nA='", "\r\n# note")
 	f.Fuzz(func(t *testing.T, before, after string) {
 		content := before + "\nPASSWORD=" + value + after
-		masked := MaskLines(content, true)
+		masked := MaskLines(".env", content, true)
 		if strings.Count(content, value) == 1 && strings.Contains(strings.Join(masked, ""), value) || len(masked) != strings.Count(strings.TrimSuffix(content, "\n"), "\n")+1 {
 			t.Errorf("it is shown as %q", masked)
 		}

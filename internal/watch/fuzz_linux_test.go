@@ -86,9 +86,12 @@ func FuzzAPathLeadsWhereTheKernelTakesIt(f *testing.F) {
 		if err != nil || strings.Contains(path, "proc") || strings.Contains(path, "dev") { // where a file may have no path
 			return
 		}
-		resolved := ownRequest().resolve(name{dir: unix.AT_FDCWD, path: root + "/" + path, follow: follow})
-		if got, err := os.Lstat(resolved); err != nil || !os.SameFile(got, want) {
-			t.Errorf("it was resolved to %q, %v", resolved, err)
+		r := ownRequest()
+		if r.touch(Alter, name{dir: unix.AT_FDCWD, path: root + "/" + path, follow: follow}); len(r.touches) != 1 {
+			t.Fatalf("it was not resolved: %v", r.err)
+		}
+		if got, err := os.Lstat(r.touches[0].Path); err != nil || !os.SameFile(got, want) {
+			t.Errorf("it was resolved to %q, %v", r.touches[0].Path, err)
 		}
 	})
 }

@@ -3,6 +3,7 @@ package watch
 import (
 	"bytes"
 	"errors"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -94,6 +95,9 @@ func (r *request) read(address uint64, into []byte) int {
 }
 
 func (r *request) touch(op Op, n name) {
+	if op == Alter && strings.HasSuffix(n.path, "/") { // the kernel then follows a symlink; any other call on one would fail
+		n.follow = true
+	}
 	if path := r.resolve(n); path != "" {
 		r.touches = append(r.touches, Touch{Path: path, Op: op})
 	}
