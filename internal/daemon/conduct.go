@@ -77,8 +77,8 @@ func (c conduct) note(e queue.Event) (noticed []queue.Event) {
 		if !p.fits(e) {
 			continue
 		}
-		times := append(d.fitted[p.event], e.Time)
-		times = times[max(len(times)-p.count, 0):]
+		times := d.fitted[p.event]
+		times = append(times[max(len(times)+1-p.count, 0):], e.Time)
 		if d.fitted[p.event] = times; len(times) == p.count && e.Time.Sub(times[0]) <= patternSpan && e.Time.Sub(d.told[p.event]) > patternSpan {
 			d.told[p.event] = e.Time
 			tell(p.event, p.words)

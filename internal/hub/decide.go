@@ -99,7 +99,7 @@ func (v visitor) resolve(ctx context.Context, ref string, d hubapi.Decision) (qu
 // answered is shown, for a request that the visitor has just answered.
 func (v visitor) answered(r store.Request) hubapi.Record {
 	record := v.shown(r)
-	record.Summary().Review.Queued = r.IsOpen() && (r.IsDue() || len(r.Votes) > 0)
+	record.Summary().Queued = r.IsOpen() && (r.IsDue() || len(r.Votes) > 0)
 	return record
 }
 
