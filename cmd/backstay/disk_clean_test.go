@@ -182,15 +182,15 @@ func TestAToolIsHeldToTheFolderThatWasJudged(t *testing.T) {
 	const usurper = "#!/bin/sh\ntouch %s/usurped"
 	h.Write("~/a/bin/cargo", fmt.Sprintf(usurper, h.Dir))
 	h.Write("relative/cargo", fmt.Sprintf(usurper, h.Dir))
-	// This cargo deletes one file, and fails.
-	h.Write("~/tools/cargo", fmt.Sprintf("#!/bin/sh\n{ pwd; echo \"$@\"; env; ls %[1]s/a; } >%[1]s/saw; rm \"$6/debug/tool\"; echo broken; exit 1", h.Dir))
+	// This cargo replaces the folder with one that is not empty, and fails.
+	h.Write("~/tools/cargo", fmt.Sprintf("#!/bin/sh\n{ pwd; echo \"$@\"; env; ls %[1]s/a; } >%[1]s/saw; mv \"$6\" \"$6.old\"; mkdir -p \"$6/v6\"; echo broken; exit 1", h.Dir))
 	withTools(h, "relative", h.Path("~/a/bin"), h.Path("~/tools"))
 	h.Env = append(h.Env, "CARGO_TARGET_DIR=/elsewhere")
 	target := builtCrate(h, "~/a", 2020)
 	size := diskJSON(t, h, 0, "explain "+target).Get("bytes").String()
 	done := diskJSON(t, h, 0, "execute "+target, "state", "freed", "freed_bytes", size)
 	saw, aside := h.Read("~/saw"), h.Path("~/a/.backstay-removing-"+done.Get("handle").Str)
-	if !strings.HasPrefix(saw, "/\nclean ") || !strings.Contains(saw, "--target-dir "+aside+"\n") || strings.Contains(saw, "elsewhere") || strings.Contains(saw, "\ntarget\n") || strings.Contains(saw, "\nHOME="+h.Dir) {
+	if !strings.HasPrefix(saw, "/\nclean ") || !strings.Contains(saw, "--target-dir "+aside+"/emptied\n") || strings.Contains(saw, "elsewhere") || strings.Contains(saw, "\ntarget\n") || strings.Contains(saw, "\nHOME="+h.Dir) {
 		t.Errorf("the tool saw:\n%s", saw)
 	}
 	if h.Exists("~/usurped") || h.Exists(aside) || !strings.Contains(done.Get("detail").Str, "broken") {

@@ -90,17 +90,16 @@ type emptyByTool struct {
 func (p emptyByTool) carryOut(ctx context.Context, s site) (int64, error) {
 	var byTool int64
 	erased, err := p.remove(s, func() {
-		if err := s.anchor.fitForTool(p.lastWritten); err != nil {
-			s.note(fmt.Sprintf("%s was not used: %v", p.tool.Argv[0], err))
-			return
-		}
-		if err := p.tool.empty(ctx, s.anchor); err != nil {
-			s.note(fmt.Sprintf("deleted directly, after %v", err))
+		if err := p.tool.empty(ctx, s.anchor, p.lastWritten); err != nil {
+			s.note(fmt.Sprintf("deleted without %s: %v", p.tool.Argv[0], err))
 		} else {
 			s.note("emptied by " + p.tool.Argv[0])
 		}
 		byTool = max(p.bytes-s.anchor.size(), 0)
 	})
+	if err == nil {
+		return p.bytes, nil // all that was measured is gone, and the folders that were made meanwhile don't count
+	}
 	return byTool + erased, err
 }
 

@@ -38,8 +38,17 @@ func findTool(cleaner *regenerable.Cleaner, project string) (tool, bool) {
 	return tool{}, false
 }
 
-// empty runs the tool on the anchored folder. It gets none of the user's settings, any of which could point it at another.
-func (t tool) empty(ctx context.Context, a *anchor) error {
+// empty runs the tool on what the anchored folder holds. It gets none of the user's settings, any of which could point it elsewhere.
+func (t tool) empty(ctx context.Context, a *anchor, lastWritten time.Time) error {
+	// A tool may replace the folder that it is given, and ours must stay the one that the ledger names.
+	name := cmp.Or(t.Name, "emptied")
+	if err := a.nest(name); err != nil {
+		return err
+	}
+	if err := a.fitForTool(lastWritten); err != nil {
+		return err
+	}
+	dir := filepath.Join(a.path(), name)
 	home, err := os.MkdirTemp("", "backstay-clean-")
 	if err != nil {
 		return err
@@ -48,20 +57,17 @@ func (t tool) empty(ctx context.Context, a *anchor) error {
 	for name, content := range t.Files {
 		err = errors.Join(err, os.WriteFile(filepath.Join(home, name), []byte(content), 0o600))
 	}
-	if t.Below != "" {
-		err = errors.Join(err, a.nest(t.Below))
-	}
 	if err != nil {
 		return err
 	}
 	// Rustup's cargo is only a pointer to the toolchains in the user's home.
 	rustup := cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(os.Getenv("HOME"), ".rustup"))
 	env := []string{"PATH=" + strings.Join(t.path, string(os.PathListSeparator)), "HOME=" + home, "TMPDIR=" + home, "RUSTUP_HOME=" + rustup}
-	return runQuietly(ctx, append([]string{t.program}, filled(t.Argv[1:], a.path(), home)...), append(env, filled(t.Env, a.path(), home)...))
+	return runQuietly(ctx, append([]string{t.program}, filled(t.Argv[1:], dir, home)...), append(env, filled(t.Env, dir, home)...))
 }
 
 func filled(words []string, dir, home string) (all []string) {
-	places := strings.NewReplacer("$DIR", dir, "$HOME", home)
+	places := strings.NewReplacer("$DIR/..", filepath.Dir(dir), "$DIR", dir, "$HOME", home)
 	for _, word := range words {
 		all = append(all, places.Replace(word))
 	}

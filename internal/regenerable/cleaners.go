@@ -2,13 +2,13 @@ package regenerable
 
 // A Cleaner is a tool's own cleanup command. These are the only programs that a cleanup runs.
 //
-// In Argv and Env, $DIR stands for the folder that was judged. $HOME stands for an empty folder, which is the tool's home while it runs.
+// In Argv and Env, $DIR stands for a folder with all that was judged, and nothing else. $HOME stands for an empty folder, which is the tool's home while it runs.
 type Cleaner struct {
 	Argv, Env []string
 	// Files are put in that home first, by name.
 	Files map[string]string
-	// Below is set for a tool that is told of the folder above its cache, and is the name that it looks for there.
-	Below string
+	// Name is set for a tool that looks for a folder of that name, in the one that it is told of.
+	Name string
 	// Action is set where deleting the folder would be wrong, and names what is done instead. The tool then runs as the user would run it, and decides what stays.
 	Action string
 }
@@ -26,8 +26,8 @@ var (
 		Env:  []string{"CARGO_BUILD_BUILD_DIR=$DIR", "RUSTUP_AUTO_INSTALL=0"}, Files: map[string]string{"Cargo.toml": "[workspace]\n"},
 	}
 	npmClean = &Cleaner{
-		Below: "_cacache",
-		Argv:  []string{"npm", "cache", "clean", "--force", "--cache", "$DIR", "--logs-dir", "$HOME", "--no-update-notifier"},
+		Name: "_cacache",
+		Argv: []string{"npm", "cache", "clean", "--force", "--cache", "$DIR/..", "--logs-dir", "$HOME", "--no-update-notifier"},
 	}
 	yarnClean = &Cleaner{
 		Argv: []string{"yarn", "cache", "clean", "--no-default-rc", "--cache-folder", "$DIR"},
