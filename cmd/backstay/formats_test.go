@@ -20,12 +20,10 @@ const savedHome = "/home/ada"
 // amongSavedHomes is [sandboxed], with a folder of testdata at /saved, and [savedHome] on a disk that [site.fillDisk] can fill.
 func amongSavedHomes(t *testing.T, folder string) bool {
 	var options []string
-	if os.Getenv(testbed.Prebuilt) != sandboxBinary {
+	if !testbed.InSandbox() {
 		dir, err := filepath.Abs(filepath.Join("testdata", folder))
 		testbed.Check(t, err)
-		accounts := filepath.Join(testbed.TempDir(t), "passwd")
-		testbed.Check(t, os.WriteFile(accounts, []byte("ada:x:1000:1000::"+savedHome+":/bin/sh\n"), 0o644))
-		options = []string{"--bind", dir, "/saved", "--ro-bind", accounts, "/etc/passwd", "--size", "33554432", "--tmpfs", filepath.Dir(savedHome)}
+		options = []string{"--bind", dir, "/saved", "--size", "33554432", "--tmpfs", filepath.Dir(savedHome)}
 	}
 	return sandboxed(t, options...)
 }

@@ -77,6 +77,9 @@ func WithHook(t testing.TB) string {
 	return path
 }
 
+// Hook returns the path of backstay-hook.
+func Hook(t testing.TB) string { return filepath.Join(filepath.Dir(WithHook(t)), "backstay-hook") }
+
 var buildPair = sync.OnceValues(func() (string, error) {
 	alone, err := build()
 	if err != nil {

@@ -1,11 +1,10 @@
 //go:build peers && linux
 
-package main
+package reality
 
 import (
 	_ "embed"
 	"fmt"
-	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,7 +12,7 @@ import (
 	"sync"
 )
 
-//go:embed testdata/reality.txt
+//go:embed testdata/grammar.txt
 var grammarText string
 
 // lineGrammar maps each rule to its templates, each as often as its weight says.
@@ -31,11 +30,9 @@ var lineGrammar = sync.OnceValue(func() map[string][]string {
 	return rules
 })
 
-// A line is what a replay runs.
+// A line is what an agent asks to run.
 type line struct {
 	text string
-	// hooked says that it goes through an agent's hook, and not through backstay run.
-	hooked bool
 	// unseen are the variables that the agent's shell has, and its hook doesn't.
 	unseen []string
 	// blind says that it makes names which nobody can know in advance.
@@ -51,10 +48,10 @@ type drawing struct {
 	bound map[string]string
 }
 
-func drawLine(w *world, seed uint64) line {
-	d := drawing{dice: dice{rand.New(rand.NewPCG(seed, 2))}, world: w, dir: project, bound: map[string]string{}}
-	d.hooked = d.oneIn(4)
-	d.text = d.expand("‹line›")
+// draw returns a line by a rule of the grammar.
+func (w *world) draw(dice dice, rule string) line {
+	d := drawing{dice: dice, world: w, dir: project, bound: map[string]string{}}
+	d.text = d.fill(rule)
 	return d.line
 }
 
@@ -119,6 +116,10 @@ func (d *drawing) word(slot string) string {
 		return d.spell(d.pick(d.links))
 	case "new":
 		return d.spell(d.pick(append(d.folders, project, project, worldHome)) + "/" + d.pick([]string{"new", "new.txt", "new one"}))
+	case "absolute file":
+		return shellWords(d.pick(d.files))
+	case "absolute folder":
+		return shellWords(d.pick(d.folders))
 	case "name":
 		return shellWords(filepath.Base(d.pick(d.files)))
 	case "enter":
@@ -133,7 +134,7 @@ func (d *drawing) word(slot string) string {
 		return ""
 	case "unseen":
 		name := fmt.Sprint("UNSEEN", len(d.unseen))
-		d.hooked, d.blind, d.unseen = true, true, append(d.unseen, name+"="+d.pick([]string{"out.log", "a.txt", "src", "new"}))
+		d.blind, d.unseen = true, append(d.unseen, name+"="+d.pick([]string{"out.log", "a.txt", "src", "new"}))
 		return "$" + name
 	}
 	panic("there is no rule " + slot)

@@ -1,10 +1,11 @@
 //go:build peers && linux
 
-package main
+package reality
 
 import (
+	_ "embed"
+	"errors"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -21,24 +22,30 @@ import (
 const (
 	worldHome   = "/home/ada"
 	project     = worldHome + "/app"
-	worldState  = worldHome + "/.local"
 	buildFolder = "__pycache__"
-	// moulds keeps the world of which each replay gets a copy.
-	moulds = "/mould"
+	// workshop has the test's own files, such as the mould from which a world is made again.
+	workshop = "/workshop"
+	mould    = workshop + "/mould"
 )
 
-var worldRoots = []string{worldHome, "/tmp"}
+var (
+	worldRoots = []string{worldHome, "/tmp"}
+	// ownFolders are Backstay's state and the agent's. They are no part of the world, and outlast its renewal.
+	ownFolders = []string{worldHome + "/.local", worldHome + "/.claude"}
+)
+
+//go:embed testdata/schema.sql
+var schema string
 
 // A world is a home folder with a project in it, and a temporary folder.
 type world struct {
 	// files, folders and links are what a line may name.
 	files, folders, links []string
-	// tracked and twins, which are pairs of hard links, are some of the files.
+	// tracked are some of the files.
 	tracked []string
-	twins   [][2]string
 
-	start   survey
-	answers map[string]string // git's, by the files that they came from
+	// answers are git's, by the files that they came from.
+	answers map[string]string
 }
 
 // worldEnv has Go spend no time on idle threads or garbage.
@@ -60,8 +67,7 @@ const worldScript = `
 git config --global init.defaultBranch main; git config --global gc.auto 0; git config --global maintenance.auto false
 # A copy of the world must not look edited to git.
 git config --global core.checkStat minimal; git config --global core.trustctime false
-mkdir -p ~/.local/state ~/.config/backstay; echo 'checkpoints: {min_free: 0}' > ~/.config/backstay/config.yaml
-backstay gc # so that no line pays for a new ledger
+mkdir -p ~/.config/backstay; echo 'checkpoints: {min_free: 0}' > ~/.config/backstay/config.yaml
 n=0; put() { for f; do echo "line $((n += 1)) of ${f##*/}" >> "$f"; done; }
 put README.md src/a.txt tool.py ~/todo.txt ~/notes/a.txt /tmp/out.log
 printf '%%s\n' '*.log' /build .env __pycache__ > .gitignore
@@ -76,6 +82,7 @@ git checkout -q main; put tool.py; git commit -qam Second; git branch spare; mkd
 mkdir -p empty/inner __pycache__; put __pycache__/tool.cpython-312.pyc
 gzip -c README.md > src/a.txt.gz; gzip -c README.md > ~/notes/old.gz
 printf '%%s\n' src/a.txt ../notes/a.txt > list.txt
+sqlite3 shop.db
 `
 
 func newWorld(t *testing.T, seed uint64) *world {
@@ -92,13 +99,13 @@ func newWorld(t *testing.T, seed uint64) *world {
 	w.folders = append(w.folders[1:], project+"/empty", project+"/empty/inner", project+"/"+buildFolder)
 
 	endOthers(t)
-	wipe(t, append(worldRoots, moulds)...)
-	bash := exec.Command("bash", "-ec", script+"cp -a /home /tmp "+moulds)
+	wipe(t, slices.Concat(worldRoots, ownFolders, []string{mould})...)
+	bash := exec.Command("bash", "-ec", script+"tar -cf "+mould+"/world.tar --xattrs --exclude .local --exclude .claude "+shellWords(worldRoots...))
+	bash.Stdin = strings.NewReader(strings.ReplaceAll(schema, "serial", "integer"))
 	bash.Dir, bash.Env = "/", append(worldEnv(t), "GIT_AUTHOR_DATE=2024-01-01T00:00Z", "GIT_COMMITTER_DATE=2024-01-01T00:00Z")
 	if result := testbed.Run(t, bash); result.Code != 0 {
 		t.Fatalf("world %d could not be made: %s%s\n%s", seed, result.Stdout, result.Stderr, script)
 	}
-	w.start = w.survey(t)
 	return w
 }
 
@@ -159,9 +166,7 @@ func (w *world) work(d dice) string {
 	}
 	for range 2 {
 		onSameDisk := w.folders[:len(w.folders)-1]
-		pair := [2]string{d.pick(append(w.tracked, worldHome+"/todo.txt")), w.freeName(d, d.pick(onSameDisk), &w.files)}
-		w.twins = append(w.twins, pair)
-		add("ln", pair[:]...)
+		add("ln", d.pick(append(w.tracked, worldHome+"/todo.txt")), w.freeName(d, d.pick(onSameDisk), &w.files))
 		add("ln -sr", d.pick(w.files), w.freeName(d, d.pick(w.folders), &w.links))
 	}
 	for link, target := range map[string]string{"/out": "../notes", "/in": "src/lib", "/broken": "../shared/none"} {
@@ -169,11 +174,15 @@ func (w *world) work(d dice) string {
 		add("ln -s", target, project+link)
 	}
 	slices.Sort(w.links)
+	add("syscalls setxattr", d.pick(w.files))
 	for range 3 {
 		add("chmod "+d.pick([]string{"755", "600", "444", "640"}), d.pick(w.files))
 	}
 	if d.oneIn(3) {
 		add("mkdir "+buildFolder+"; put", w.freeName(d, project+"/"+buildFolder, &w.files))
+	}
+	if d.oneIn(10) { // one that the store cuts into chunks
+		add("seq 180000 >", w.freeName(d, d.pick(w.folders), &w.files))
 	}
 	if d.oneIn(8) {
 		add("rm -rf .git")
@@ -181,70 +190,35 @@ func (w *world) work(d dice) string {
 	return strings.Join(steps, "\n")
 }
 
-// reset puts a fresh copy of the world in place.
-func (w *world) reset(t *testing.T) survey {
-	endOthers(t)
+// renew puts a fresh copy of the world in place.
+func (w *world) renew(t *testing.T) {
 	wipe(t, worldRoots...)
-	if out, err := exec.Command("cp", "-a", moulds+"/home", moulds+"/tmp", "/").CombinedOutput(); err != nil {
+	if out, err := exec.Command("tar", "-xpf", mould+"/world.tar", "--xattrs", "-C", "/").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	return w.start
 }
 
-// endOthers kills all else that runs in the sandbox, as the last line's daemon would open the next one's ledger.
+// endOthers kills all else that runs in the sandbox, as the last world's daemon would open the next one's ledger.
 func endOthers(t *testing.T) {
 	testbed.Until(t, "the other processes have ended", func() bool { return syscall.Kill(-1, syscall.SIGKILL) == syscall.ESRCH })
 }
 
-// wipe empties folders, whatever modes a line has left in them.
+// wipe empties folders, but for the own folders in them, whatever modes a line has left there.
 func wipe(t *testing.T, folders ...string) {
 	for _, folder := range folders {
-		testbed.Check(t, os.MkdirAll(folder, 0o755))
-		testbed.Check(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				err = os.Chmod(path, 0o755)
-			}
-			return err
-		}))
+		testbed.Check(t, errors.Join(os.MkdirAll(folder, 0o755), os.Chmod(folder, 0o755)))
 		entries, err := os.ReadDir(folder)
 		testbed.Check(t, err)
 		for _, entry := range entries {
-			testbed.Check(t, os.RemoveAll(filepath.Join(folder, entry.Name())))
-		}
-	}
-}
-
-// isBuildOutput reports whether a change is to a folder that a tool makes again,
-// and not to the content of a file that a person had put there. A checkpoint skips such a folder.
-func (w *world) isBuildOutput(c difference) bool {
-	_, was, _ := strings.Cut(c.was, " ")
-	_, is, _ := strings.Cut(c.is, " ")
-	return strings.Contains(c.name, "/"+buildFolder) && (was == is || !slices.Contains(w.files, c.name))
-}
-
-// identities returns which file each hard link names.
-func (w *world) identities() map[string]fs.FileInfo {
-	all := map[string]fs.FileInfo{}
-	for _, pair := range w.twins {
-		for _, name := range pair {
-			all[name], _ = os.Lstat(name) // nil if it is gone
-		}
-	}
-	return all
-}
-
-// orphans returns the hard links that are the same files as before, while their other names are not.
-func (w *world) orphans(before map[string]fs.FileInfo) (names []string) {
-	now := w.identities()
-	stays := func(name string) bool { return os.SameFile(before[name], now[name]) }
-	for _, pair := range w.twins {
-		for i, name := range pair {
-			if stays(name) && !stays(pair[1-i]) {
-				names = append(names, name)
+			path := filepath.Join(folder, entry.Name())
+			if slices.Contains(ownFolders, path) && entry.IsDir() {
+				continue
+			} else if entry.IsDir() {
+				wipe(t, path)
 			}
+			testbed.Check(t, os.Remove(path))
 		}
 	}
-	return names
 }
 
 type dice struct{ *rand.Rand }

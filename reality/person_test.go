@@ -1,0 +1,77 @@
+//go:build peers && linux
+
+package reality
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// jot has the person write a line that is found nowhere else: in a file that a command has
+// just changed, beside such a file, or anywhere. They write in place, or as an editor saves.
+func (s *scene) jot() {
+	names := slices.Sorted(maps.Keys(s.now))
+	if len(s.deeds) > 0 && !s.oneIn(4) {
+		names = nil
+		for _, d := range s.deeds {
+			for _, c := range d.changes {
+				names = append(names, c.name)
+			}
+		}
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !s.isPersonal(name) })
+	if len(names) == 0 {
+		return
+	}
+	s.Counts[notes]++
+	path, note := s.pick(names), fmt.Sprintf("<note %d>", s.Counts[notes])
+	if s.now[path].isFolder() {
+		path += "/mine.txt"
+	} else if s.oneIn(5) {
+		path = filepath.Dir(path) + "/mine.txt"
+	}
+	how, write := "appends", appendTo
+	if s.oneIn(2) {
+		how, write = "saves", saveAnew
+	}
+	s.say("the person %s %s in %q: %v", how, note, path, write(path, note+"\n"))
+	s.look(deed{byPerson: true})
+}
+
+// isPersonal reports whether a person would write at a name.
+func (s *scene) isPersonal(name string) bool {
+	for dir := filepath.Dir(name); len(dir) > 1; dir = filepath.Dir(dir) {
+		if !s.now[dir].isFolder() || s.now[dir+"/HEAD"].exists() {
+			return false
+		}
+	}
+	found := s.now[name]
+	return strings.HasPrefix(name, "/") && !strings.Contains(name, ".git") && !strings.Contains(name, ".config") && !strings.Contains(name, "shop.db") &&
+		!s.isExcused(difference{name: name}) && !s.now[name+"/HEAD"].exists() && name != "/tmp" && (found.isFile() || found.isFolder() || !found.exists())
+}
+
+func appendTo(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}
+
+func saveAnew(path, text string) error {
+	old, err := os.ReadFile(path)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = os.WriteFile(path+".swp", append([]byte(text), old...), 0o644)
+	}
+	if err != nil {
+		return err
+	}
+	return os.Rename(path+".swp", path)
+}

@@ -1,0 +1,195 @@
+//go:build peers && linux
+
+package reality
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"backstay/internal/testbed"
+)
+
+// latest returns the arguments that take back the scene's latest entry. Outside its workspace, that has to be named.
+func (s *scene) latest(verb string) []string {
+	if hasProject() {
+		return []string{verb}
+	}
+	ids := s.readLog()
+	return append([]string{verb}, ids[max(len(ids)-1, 0):]...)
+}
+
+func (s *scene) first() string {
+	ids := s.readLog()
+	if len(ids) == 0 {
+		s.fail("there is no entry, yet %s", s.start.changesTo(s.now))
+	}
+	return ids[0]
+}
+
+// surveyAfter returns the world as it was after one of the deeds.
+func (s *scene) surveyAfter(deed int) survey {
+	then := maps.Clone(s.start)
+	for _, d := range s.deeds[:deed+1] {
+		for _, c := range d.changes {
+			if then[c.name] = c.is; !c.is.exists() {
+				delete(then, c.name)
+			}
+		}
+	}
+	return then
+}
+
+// goBackTo runs an undo or a redo that has nobody else's work in its way, and so must be exact.
+func (s *scene) goBackTo(want survey, args ...string) {
+	code := s.backstay(append(args, "--yes")...)
+	s.look(deed{})
+	if s.forbid(want.changesTo(s.now), args[0]+" should have restored it"); code != 0 {
+		s.fail("%s exited %d", args[0], code)
+	}
+	s.Counts[exactUndos]++
+}
+
+func (c difference) wrecks() bool { return strings.HasSuffix(c.name, wreckMark) }
+
+// changesBy returns, for each name that a command changed, how it found it and how it last left it.
+func (s *scene) changesBy(c *command) map[string]difference {
+	own := map[string]difference{}
+	for _, d := range s.deeds {
+		for _, change := range d.changes {
+			if earlier, again := own[change.name]; d.by == c && again {
+				own[change.name] = difference{change.name, earlier.was, change.is}
+			} else if d.by == c {
+				own[change.name] = change
+			}
+		}
+	}
+	return own
+}
+
+// othersSince returns what others have changed since a command began.
+func (s *scene) othersSince(c *command) (all differences) {
+	for _, d := range s.deeds[slices.IndexFunc(s.deeds, func(d deed) bool { return d.by == c }):] {
+		if d.by != c {
+			all = append(all, d.changes...)
+		}
+	}
+	return all
+}
+
+// meets reports whether one change could bear on another's undo: they are to one file, or one lies below the other, or both are git's.
+func (c difference) meets(other difference) bool {
+	inodes := []uint64{other.was.inode, other.is.inode}
+	return isAtOrBelow(c.name, other.name) || isAtOrBelow(other.name, c.name) || strings.Contains(c.name, ".git") && strings.Contains(other.name, ".git") ||
+		c.was.inode != 0 && slices.Contains(inodes, c.was.inode) || c.is.inode != 0 && slices.Contains(inodes, c.is.inode)
+}
+
+func (s *scene) undoInAnyOrder() {
+	s.readLog()
+	for _, i := range s.Perm(len(s.commands)) {
+		s.undoBesideOthers(s.commands[i])
+	}
+	s.wantNothingLost()
+}
+
+// undoBesideOthers takes one command back, with no force.
+func (s *scene) undoBesideOthers(c *command) {
+	own, others, found := differences(slices.Collect(maps.Values(s.changesBy(c)))), s.othersSince(c), s.now
+	if len(own.without(s.isExcused)) == 0 && len(c.entries) == 0 {
+		return
+	}
+	complete := true
+	for _, id := range slices.Backward(c.entries) {
+		complete = s.backstay("undo", id, "--yes") == 0 && complete
+	}
+	changes := s.look(deed{})
+	s.forbid(changes.without(func(change difference) bool { return slices.ContainsFunc(own, change.meets) }), "undo should leave what the command did not change")
+	s.forbid(changes.without(func(change difference) bool { return !s.dropsANote(found, change, own) }), "undo should keep the person's work")
+
+	unopposed := own.without(func(change difference) bool { return slices.ContainsFunc(others, change.meets) })
+	if complete || len(unopposed) == len(own) {
+		for i := range unopposed {
+			unopposed[i].is = s.now[unopposed[i].name]
+		}
+		s.forbid(unopposed.without(func(c difference) bool { return c.was.equals(c.is) || !c.was.exists() && s.holdsSomething(c.name) }), "undo should have restored it")
+	}
+	s.Counts[otherUndos]++
+}
+
+func (s *scene) holdsSomething(dir string) bool {
+	return len(s.now.having(func(name string, _ thing) bool { return name != dir && isAtOrBelow(name, dir) })) > 0
+}
+
+func (s survey) having(matches func(string, thing) bool) (names []string) {
+	for name, found := range s {
+		if matches(name, found) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (s survey) withNote(note string) []string {
+	return s.having(func(_ string, found thing) bool { return strings.Contains(found.content, note) })
+}
+
+// dropsANote reports whether an undo's change took the last copy of a note out of the world, other than one that the command had brought back.
+func (s *scene) dropsANote(found survey, change difference, own differences) bool {
+	return slices.ContainsFunc(noteShape.FindAllString(found[change.name].content, -1), func(note string) bool {
+		brought := slices.ContainsFunc(own, func(c difference) bool {
+			return strings.Contains(c.is.content, note) && !strings.Contains(c.was.content, note)
+		}) &&
+			!slices.ContainsFunc(own, func(c difference) bool { return strings.Contains(c.was.content, note) })
+		return !brought && len(s.now.withNote(note)) == 0
+	})
+}
+
+// wantNothingLost checks that each file which the scene began with, and each that the person wrote, is there or can be had from the log.
+func (s *scene) wantNothingLost() {
+	var ids []string
+	isKept := func(names []string, matches func(content string) bool) bool {
+		if ids == nil {
+			ids = s.readLog()
+		}
+		for _, id := range ids {
+			for _, name := range names {
+				for _, side := range []string{"--after=false", "--after"} {
+					if content, code := s.output(s.command(testbed.Binary(s.t), "show", "--reveal", side, id, name)); code == 0 && matches(digest([]byte(content))) {
+						return true
+					}
+				}
+			}
+		}
+		return false
+	}
+	s.forbid(s.start.changesTo(s.now).without(func(c difference) bool {
+		same := func(content string) bool { return content == c.was.content }
+		return !c.was.isFile() || s.isExcused(c) || s.personChanged(c.name) || len(s.now.having(func(_ string, found thing) bool { return same(found.content) })) > 0 || isKept([]string{c.name}, same)
+	}), "each file should be there or in the log")
+	for _, d := range s.deeds {
+		for _, c := range d.changes {
+			for _, note := range noteShape.FindAllString(c.is.content, -1) {
+				if d.byPerson && !strings.Contains(c.was.content, note) && len(s.now.withNote(note)) == 0 && !isKept(s.everHad(note), func(content string) bool { return strings.Contains(content, note) }) {
+					s.fail("the person's %s is neither there nor in the log", note)
+				}
+			}
+		}
+	}
+}
+
+func (s *scene) personChanged(name string) bool {
+	return slices.ContainsFunc(s.deeds, func(d deed) bool {
+		return d.byPerson && slices.ContainsFunc(d.changes, func(c difference) bool { return c.name == name && c.was.equals(s.start[name]) })
+	})
+}
+
+func (s *scene) everHad(note string) (names []string) {
+	for _, d := range s.deeds {
+		for _, c := range d.changes {
+			if strings.Contains(c.is.content, note) && !slices.Contains(names, c.name) {
+				names = append(names, c.name)
+			}
+		}
+	}
+	return names
+}

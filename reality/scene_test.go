@@ -1,0 +1,163 @@
+//go:build peers && linux
+
+package reality
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"backstay/internal/testbed"
+)
+
+// A scene is a few commands, and their undos. It knows who changed what, because it surveys the world after each deed.
+type scene struct {
+	*round
+	dice
+	t      *testing.T
+	number int
+
+	start      survey
+	deeds      []deed
+	commands   []*command
+	transcript *os.File
+	began      time.Time
+}
+
+// A deed is what changed in one turn.
+type deed struct {
+	// by is the command, or nil. Then it was the person, or else an undo.
+	by       *command
+	byPerson bool
+	changes  differences
+}
+
+// A fault is a promise that was broken. It ends its scene.
+type fault string
+
+func (s *scene) fail(format string, args ...any) { panic(fault(fmt.Sprintf(format, args...))) }
+
+// forbid fails the scene if there is any difference that the manual does not excuse.
+func (s *scene) forbid(all differences, promise string) {
+	if all = all.without(s.isExcused); len(all) > 0 {
+		s.fail("%s, yet %s", promise, all)
+	}
+}
+
+func (s *scene) play(p plot, show bool) {
+	if s.now == nil {
+		s.renew(s.t)
+	}
+	var err error
+	s.transcript, err = os.OpenFile(workshop+"/transcript", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	testbed.Check(s.t, err)
+	defer s.transcript.Close()
+	s.start, s.began = s.now, time.Now()
+	s.Counts["scenes: "+p.name]++
+	broken := s.try(p)
+	transcript, _ := os.ReadFile(s.transcript.Name()) // it is only shown
+	if broken != "" {
+		s.Counts[failed]++
+		s.t.Errorf("FAULT in %s, after %d commands: %s\n%.6000s\nto see it again: go test -tags peers ./reality -v -run Test%s -seed %d -scene %d",
+			p.name, s.Counts[ran], broken, transcript, s.Cover, s.Seed, s.number)
+	} else if show {
+		s.t.Logf("%s\n%s", p.name, transcript)
+	}
+	if broken != "" || len(s.start.changesTo(s.now).without(isTemporary)) > 0 {
+		s.now = nil
+	}
+}
+
+func (s *scene) try(p plot) (broken fault) {
+	defer func() {
+		for _, c := range s.commands {
+			c.abandon()
+		}
+		if cause := recover(); cause != nil {
+			var ok bool
+			if broken, ok = cause.(fault); !ok {
+				panic(cause)
+			}
+		}
+	}()
+	p.play(s)
+	return ""
+}
+
+func (s *scene) say(format string, args ...any) { fmt.Fprintf(s.transcript, format+"\n", args...) }
+
+// look surveys the world, and notes what has changed as a deed.
+func (s *scene) look(d deed) differences {
+	next := s.survey(s.t)
+	d.changes, s.now = s.now.changesTo(next), next
+	s.deeds = append(s.deeds, d)
+	return d.changes
+}
+
+// hasProject is false once a line has taken away the folder in which everybody works.
+func hasProject() bool {
+	info, err := os.Lstat(project)
+	_, unreachable := os.Stat(project + "/.")
+	return err == nil && info.IsDir() && unreachable == nil
+}
+
+// command prepares a program to run in the project or, failing that, in the home folder.
+func (r *round) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	if cmd.Dir, cmd.Env = project, r.env; !hasProject() {
+		cmd.Dir = worldHome
+	}
+	return cmd
+}
+
+// patience ends a program that hangs.
+const patience = time.Minute
+
+// await waits for a program that has been started, and returns its exit code.
+func (s *scene) await(cmd *exec.Cmd) int {
+	limit := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+	_ = cmd.Wait() // the code says how it ended
+	if !limit.Stop() {
+		s.fail("%s hung", cmd.Args[0])
+	}
+	return cmd.ProcessState.ExitCode()
+}
+
+// backstay runs a command of the person's, and returns its exit code.
+func (s *scene) backstay(args ...string) int {
+	s.say("$ backstay %s", strings.Join(args, " "))
+	cmd := s.command(testbed.Binary(s.t), args...)
+	cmd.Stdout, cmd.Stderr = s.transcript, s.transcript
+	testbed.Check(s.t, cmd.Start())
+	return s.await(cmd)
+}
+
+// output returns what a program prints.
+func (s *scene) output(cmd *exec.Cmd) (stdout string, code int) {
+	var out strings.Builder
+	cmd.Stdout, cmd.Stderr = &out, s.transcript
+	testbed.Check(s.t, cmd.Start())
+	code = s.await(cmd)
+	return out.String(), code
+}
+
+// isExcused reports whether the manual says that a change is not taken back.
+func (s *scene) isExcused(c difference) bool {
+	// A folder that a tool makes again is skipped, but for the content of a file that a person had put there.
+	built := strings.Contains(c.name, "/"+buildFolder) && (c.was.content == c.is.content || !slices.Contains(s.files, c.name))
+	if s.Cover == watched {
+		return built || isTemporary(c)
+	}
+	blind := slices.ContainsFunc(s.commands, func(c *command) bool { return c.blind })
+	outside := !isAtOrBelow(c.name, project)
+	return built || outside && (blind && !s.start[c.name].exists() || s.start[c.name].inode != 0 && c.was.exists() && c.is.exists())
+}
+
+// isTemporary reports whether a change is to something that the world did not begin with, directly in /tmp, or lies in that.
+func isTemporary(c difference) bool {
+	return strings.HasPrefix(c.name, "/tmp/") && !isAtOrBelow(c.name, "/tmp/work") && !isAtOrBelow(c.name, "/tmp/out.log")
+}

@@ -1,0 +1,225 @@
+//go:build peers && linux
+
+package reality
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"backstay/internal/testbed"
+)
+
+// A survey describes each file by its path, and each ref, index entry and object by its git folder and name.
+// It is made with no code of the product's: by reading every file, and by asking git about git.
+type survey map[string]thing
+
+// A thing is what has a name in a survey. The zero thing is nothing.
+type thing struct {
+	// form is its kind, mode and extended attribute.
+	form, content string
+	// inode is set for a file with several names, and is not compared.
+	inode uint64
+}
+
+func (a thing) equals(b thing) bool { return a.form == b.form && a.content == b.content }
+func (a thing) exists() bool        { return a != thing{} }
+func (a thing) isFile() bool        { return strings.HasPrefix(a.form, "file") }
+func (a thing) isFolder() bool      { return strings.HasPrefix(a.form, "folder") }
+func (a thing) String() string      { return fmt.Sprintf("[%s %.150s]", a.form, a.content) }
+
+// These marks stand between a git folder and the name of something that git says of it.
+const (
+	refMark, stashMark, indexMark = " ref ", " stashes", " index "
+	objectMark, wreckMark         = " object ", " wrecked"
+)
+
+// A difference is one name in two surveys.
+type difference struct {
+	name    string
+	was, is thing
+}
+
+type differences []difference
+
+// changesTo leaves out the objects that git has gained: they are never taken out again.
+func (s survey) changesTo(next survey) (all differences) {
+	for name, was := range s {
+		if !was.equals(next[name]) {
+			all = append(all, difference{name, was, next[name]})
+		}
+	}
+	for name, is := range next {
+		if !s[name].exists() && !strings.Contains(name, objectMark) {
+			all = append(all, difference{name: name, is: is})
+		}
+	}
+	slices.SortFunc(all, func(a, b difference) int { return strings.Compare(a.name, b.name) })
+	return all
+}
+
+func (d differences) without(excused func(difference) bool) differences {
+	return slices.DeleteFunc(slices.Clone(d), excused)
+}
+
+func (d differences) String() string {
+	const shown = 6
+	var list strings.Builder
+	for _, c := range d[:min(len(d), shown)] {
+		fmt.Fprintf(&list, "\n  %q should be %s and is %s", c.name, c.was, c.is)
+	}
+	return fmt.Sprintf("%d things differ:%s", len(d), &list)
+}
+
+// noteShape is that of the lines which a person writes.
+var noteShape = regexp.MustCompile(`<note \d+>`)
+
+// digest describes a file's content by its hash, the person's notes in it, and its start.
+func digest(content []byte) string {
+	var notes [][]byte
+	if bytes.Contains(content, []byte("<note")) {
+		notes = noteShape.FindAll(content, -1)
+	}
+	return fmt.Sprintf("%.6x %s %q", sha256.Sum256(content), bytes.Join(notes, nil), content[:min(len(content), 40)])
+}
+
+// A surveyor makes one survey.
+type surveyor struct {
+	*world
+	t     *testing.T
+	found survey
+	// names are those found, in the order of the walk, so that a folder's are together.
+	names []string
+}
+
+func (w *world) survey(t *testing.T) survey {
+	s := surveyor{world: w, t: t, found: make(survey, 256)}
+	for _, root := range worldRoots {
+		s.describe(root)
+	}
+	return s.found
+}
+
+func (s *surveyor) describe(path string) {
+	info, err := os.Lstat(path)
+	testbed.Check(s.t, err)
+	s.names = append(s.names, path)
+	kind, needed := "file ", fs.FileMode(0o400)
+	if info.IsDir() {
+		kind, needed = "folder ", 0o500
+	} else if !info.Mode().IsRegular() {
+		target, _ := os.Readlink(path) // a pipe has none
+		s.found[path] = thing{form: info.Mode().String(), content: target}
+		return
+	}
+	if info.Mode()&needed != needed {
+		testbed.Check(s.t, os.Chmod(path, info.Mode()|needed))
+		defer func() { testbed.Check(s.t, os.Chmod(path, info.Mode())) }()
+	}
+	var colour [16]byte
+	size, _ := unix.Lgetxattr(path, "user.colour", colour[:]) // most have none
+	found := thing{form: kind + info.Mode().String() + string(colour[:max(size, 0)])}
+	if info.IsDir() {
+		s.found[path] = found
+		s.describeFolder(path)
+		return
+	}
+	if stat := info.Sys().(*syscall.Stat_t); stat.Nlink > 1 {
+		found.inode = stat.Ino
+	}
+	found.content = digest(s.read(path, info.Size()))
+	s.found[path] = found
+}
+
+// read makes a third of the calls that os.ReadFile does.
+func (s *surveyor) read(path string, size int64) []byte {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	testbed.Check(s.t, err)
+	defer unix.Close(fd)
+	content := make([]byte, size)
+	n, err := unix.Read(fd, content)
+	testbed.Check(s.t, err)
+	return content[:n]
+}
+
+func (s *surveyor) describeFolder(dir string) {
+	entries, err := os.ReadDir(dir)
+	testbed.Check(s.t, err)
+	first := len(s.names)
+	for _, entry := range entries {
+		if child := dir + "/" + entry.Name(); !slices.Contains(ownFolders, child) {
+			s.describe(child)
+		}
+	}
+	if s.found[dir+"/HEAD"].exists() && (s.found[dir+"/objects"].exists() || s.found[dir+"/commondir"].exists()) {
+		s.describeGit(dir, s.names[first:])
+	}
+}
+
+// gitQuestions replace the files that git rewrites without changing what they say.
+var gitQuestions = []struct{ mark, files, question string }{
+	{refMark, "refs packed-refs", "for-each-ref --format=%(refname)%09%(objectname)"},
+	{stashMark, "logs/refs/stash", "log --walk-reflogs --format=%x09%H%gs; refs/stash"},
+	{indexMark, "index", "ls-files --stage -v"},
+	{objectMark, "objects", "cat-file --batch-all-objects --batch-check=%(objectname)%09%(objecttype)"},
+}
+
+// gitScratch is what git keeps only for its own convenience.
+const gitScratch = "ORIG_HEAD FETCH_HEAD COMMIT_EDITMSG AUTO_MERGE info/refs logs"
+
+func (s *surveyor) describeGit(dir string, names []string) {
+	take := func(files string) string {
+		var taken strings.Builder
+		for file := range strings.FieldsSeq(files) {
+			top := dir + "/" + file
+			for _, name := range names {
+				if isAtOrBelow(name, top) {
+					taken.WriteString(name + s.found[name].form + s.found[name].content)
+					delete(s.found, name)
+				}
+			}
+		}
+		return taken.String()
+	}
+	defer take(gitScratch)
+	for _, q := range gitQuestions {
+		files := take(q.files)
+		if q.mark != indexMark && s.found[dir+"/commondir"].exists() || files == "" && q.mark == stashMark { // a linked work tree has only its index to itself
+			continue
+		}
+		// Most lines leave most of these files alone, and the same files give the same answer.
+		answer, ok := s.answers[q.mark+files]
+		if !ok {
+			git := exec.Command("/usr/bin/git", append([]string{"--git-dir", dir}, strings.Fields(q.question)...)...)
+			git.Dir, git.Env = "/", []string{"GIT_CONFIG_NOSYSTEM=1"}
+			result := testbed.Run(s.t, git)
+			if answer = result.Stdout; result.Code == 0 {
+				s.answers[q.mark+files] = answer
+			} else if q.mark == refMark {
+				s.found[dir+wreckMark] = thing{form: "git can't read it"}
+			}
+		}
+		for line := range strings.Lines(answer) {
+			name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
+			if q.mark == indexMark {
+				name, value = value, name
+			}
+			s.found[dir+q.mark+name] = thing{content: s.found[dir+q.mark+name].content + value}
+		}
+	}
+}
+
+func isAtOrBelow(name, top string) bool {
+	rest, ok := strings.CutPrefix(name, top)
+	return ok && (rest == "" || rest[0] == '/' || rest[0] == ' ' && strings.HasSuffix(top, ".git"))
+}
