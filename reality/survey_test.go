@@ -6,13 +6,11 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -93,13 +91,21 @@ func digest(content []byte) string {
 	return fmt.Sprintf("%.6x %s %q", sha256.Sum256(content), bytes.Join(notes, nil), content[:min(len(content), 40)])
 }
 
+// A stamp changes whenever its file does.
+type stamp struct {
+	inode   uint64
+	size    int64
+	changed unix.Timespec
+}
+
 // A surveyor makes one survey.
 type surveyor struct {
 	*world
 	t     *testing.T
 	found survey
 	// names are those found, in the order of the walk, so that a folder's are together.
-	names []string
+	names  []string
+	buffer [4096]byte
 }
 
 func (w *world) survey(t *testing.T) survey {
@@ -111,53 +117,67 @@ func (w *world) survey(t *testing.T) survey {
 }
 
 func (s *surveyor) describe(path string) {
-	info, err := os.Lstat(path)
-	testbed.Check(s.t, err)
+	var stat unix.Stat_t
+	s.check(unix.Lstat(path, &stat))
 	s.names = append(s.names, path)
-	kind, needed := "file ", fs.FileMode(0o400)
-	if info.IsDir() {
-		kind, needed = "folder ", 0o500
-	} else if !info.Mode().IsRegular() {
+	// Git never rewrites an object, so these are read again only if they have been touched.
+	isObject, stamp := strings.Contains(path, "/objects/") && stat.Mode&unix.S_IFMT == unix.S_IFREG, stamp{stat.Ino, stat.Size, stat.Ctim}
+	if known, ok := s.objects[stamp]; ok && isObject {
+		s.found[path] = known
+		return
+	}
+	found, needed := thing{form: fmt.Sprintf("file %o", stat.Mode&0o7777)}, uint32(0o400)
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFDIR:
+		found.form, needed = fmt.Sprintf("folder %o", stat.Mode&0o7777), 0o500
+	case unix.S_IFREG:
+	default:
 		target, _ := os.Readlink(path) // a pipe has none
-		s.found[path] = thing{form: info.Mode().String(), content: target}
+		s.found[path] = thing{form: fmt.Sprintf("special %o", stat.Mode), content: target}
 		return
 	}
-	if info.Mode()&needed != needed {
-		testbed.Check(s.t, os.Chmod(path, info.Mode()|needed))
-		defer func() { testbed.Check(s.t, os.Chmod(path, info.Mode())) }()
+	if stat.Mode&needed != needed {
+		s.check(unix.Chmod(path, stat.Mode|needed))
+		defer func() { s.check(unix.Chmod(path, stat.Mode)) }()
 	}
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	s.check(err)
+	defer unix.Close(fd)
 	var colour [16]byte
-	size, _ := unix.Lgetxattr(path, "user.colour", colour[:]) // most have none
-	found := thing{form: kind + info.Mode().String() + string(colour[:max(size, 0)])}
-	if info.IsDir() {
-		s.found[path] = found
-		s.describeFolder(path)
+	size, _ := unix.Fgetxattr(fd, "user.colour", colour[:]) // most have none
+	found.form += " " + string(colour[:max(size, 0)])
+	if s.found[path] = found; found.isFolder() {
+		s.describeFolder(fd, path)
 		return
 	}
-	if stat := info.Sys().(*syscall.Stat_t); stat.Nlink > 1 {
+	content := make([]byte, stat.Size)
+	size, err = unix.Read(fd, content)
+	s.check(err)
+	if found.content = digest(content[:size]); stat.Nlink > 1 {
 		found.inode = stat.Ino
 	}
-	found.content = digest(s.read(path, info.Size()))
-	s.found[path] = found
+	if s.found[path] = found; isObject {
+		s.objects[stamp] = found
+	}
 }
 
-// read makes a third of the calls that os.ReadFile does.
-func (s *surveyor) read(path string, size int64) []byte {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	testbed.Check(s.t, err)
-	defer unix.Close(fd)
-	content := make([]byte, size)
-	n, err := unix.Read(fd, content)
-	testbed.Check(s.t, err)
-	return content[:n]
+func (s *surveyor) check(err error) {
+	if err != nil {
+		s.t.Fatalf("survey %s: %v", s.names[max(len(s.names)-1, 0):], err)
+	}
 }
 
-func (s *surveyor) describeFolder(dir string) {
-	entries, err := os.ReadDir(dir)
-	testbed.Check(s.t, err)
+func (s *surveyor) describeFolder(fd int, dir string) {
+	var entries []string
+	for size, err := -1, error(nil); size != 0; {
+		size, err = unix.ReadDirent(fd, s.buffer[:])
+		s.check(err)
+		_, _, entries = unix.ParseDirent(s.buffer[:size], -1, entries)
+	}
+	slices.Sort(entries)
 	first := len(s.names)
 	for _, entry := range entries {
-		if child := dir + "/" + entry.Name(); !slices.Contains(ownFolders, child) {
+		if child := dir + "/" + entry; !slices.Contains(ownFolders, child) {
 			s.describe(child)
 		}
 	}

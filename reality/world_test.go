@@ -46,6 +46,7 @@ type world struct {
 
 	// answers are git's, by the files that they came from.
 	answers map[string]string
+	objects map[stamp]thing
 }
 
 // worldEnv has Go spend no time on idle threads or garbage.
@@ -87,7 +88,7 @@ sqlite3 shop.db
 
 func newWorld(t *testing.T, seed uint64) *world {
 	d := dice{rand.New(rand.NewPCG(seed, 1))}
-	w := &world{answers: map[string]string{}}
+	w := &world{answers: map[string]string{}, objects: map[stamp]thing{}}
 	w.tracked = []string{project + "/README.md", project + "/src/a.txt", project + "/tool.py"}
 	w.files = append(slices.Clone(w.tracked), worldHome+"/todo.txt", worldHome+"/notes/a.txt", "/tmp/out.log")
 	for _, folder := range projectFolders {

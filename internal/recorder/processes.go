@@ -4,7 +4,6 @@ import (
 	"debug/buildinfo"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -59,9 +58,9 @@ func statusNumber(thread int, field string) (n int) {
 func descendants() []int { return below(os.Getpid()) }
 
 func below(parent int) (all []int) {
-	lists, _ := filepath.Glob(fmt.Sprint("/proc/", parent, "/task/*/children")) // the pattern is sound
-	for _, list := range lists {
-		children, _ := os.ReadFile(list) // the thread may have ended
+	threads, _ := os.ReadDir(procPath(parent, "task")) // it may have ended
+	for _, thread := range threads {
+		children, _ := os.ReadFile(procPath(parent, "task/"+thread.Name()+"/children")) // and so may the thread
 		for child := range strings.FieldsSeq(string(children)) {
 			pid, _ := strconv.Atoi(child)
 			if program, _ := os.Readlink("/proc/" + child + "/exe"); program != "" && !isDaemon(child) {

@@ -36,6 +36,7 @@ var openFlags = map[string]int{
 }
 
 func main() {
+	runtime.GOMAXPROCS(4)
 	start, _ := unix.Open(".", unix.O_PATH, 0)
 	var threads sync.WaitGroup
 	for list := range strings.SplitSeq(strings.Join(os.Args[1:], "\x00"), "\x00thread\x00") {
