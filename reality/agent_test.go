@@ -107,6 +107,8 @@ func (s *scene) conclude(c *command) {
 	}
 }
 
+func (c *command) isJob() bool { return strings.HasSuffix(c.text, "&") }
+
 func (c *command) abandon() {
 	if c.turns != nil {
 		c.turns.Close()
@@ -122,7 +124,7 @@ func (s *scene) advance(c *command) {
 		s.say("the turn of %s", c.session)
 		_, _ = c.turns.Write([]byte{'\n'}) // the read finds that it has gone
 	}
-	if s.awaitTurn(c); c.turns == nil || strings.HasSuffix(c.text, "&") {
+	if s.awaitTurn(c); c.turns == nil || c.isJob() {
 		s.conclude(c)
 	}
 	s.observe(c)

@@ -29,16 +29,20 @@ func (s *scene) jot() {
 	if len(names) == 0 {
 		return
 	}
-	s.Counts[notes]++
-	path, note := s.pick(names), fmt.Sprintf("<note %d>", s.Counts[notes])
+	path := s.pick(names)
 	if s.now[path].isFolder() {
 		path += "/mine.txt"
 	} else if s.oneIn(5) {
 		path = filepath.Dir(path) + "/mine.txt"
 	}
-	how, write := "appends", appendTo
-	if s.oneIn(2) {
-		how, write = "saves", saveAnew
+	s.write(s.pick([]string{"appends", "saves"}), path)
+}
+
+func (s *scene) write(how, path string) {
+	s.Counts[notes]++
+	note, write := fmt.Sprintf("<note %d>", s.Counts[notes]), appendTo
+	if how == "saves" {
+		write = saveAnew
 	}
 	s.say("the person %s %s in %q: %v", how, note, path, write(path, note+"\n"))
 	s.look(deed{byPerson: true})

@@ -107,11 +107,17 @@ func (s *scene) undoBesideOthers(c *command) {
 	s.forbid(changes.without(func(change difference) bool { return !s.dropsANote(found, change, own) }), "undo should keep the person's work")
 
 	unopposed := own.without(func(change difference) bool { return slices.ContainsFunc(others, change.meets) })
+	// What a job appends to a file is taken for its log, and stays.
+	logged := func(change difference) bool {
+		return c.isJob() && change.is.isFile() && strings.HasPrefix(change.is.text, change.was.text) && (change.was.form == change.is.form || !change.was.exists())
+	}
 	if complete || len(unopposed) == len(own) {
 		for i := range unopposed {
 			unopposed[i].is = s.now[unopposed[i].name]
 		}
-		s.forbid(unopposed.without(func(c difference) bool { return c.was.equals(c.is) || !c.was.exists() && s.holdsSomething(c.name) }), "undo should have restored it")
+		s.forbid(unopposed.without(func(c difference) bool {
+			return c.was.equals(c.is) || logged(c) || !c.was.exists() && s.holdsSomething(c.name)
+		}), "undo should have restored it")
 	}
 	s.Counts[otherUndos]++
 }

@@ -20,7 +20,7 @@ var (
 	commands    = flag.Int("n", 400, "how many commands are to run, at least")
 	firstSeed   = flag.Uint64("seed", 0, "the seed of the first round; each further round takes the next")
 	onlyScene   = flag.Int("scene", -1, "play only this scene of the first round, and show it")
-	onlyLine    = flag.String("line", "", "run only this line in the first round's world, and show it")
+	onlyLine    = flag.String("line", "", "run only this line in the first round's world, or the cases with this in their names, and show that")
 	journalPath = flag.String("journal", "", "a `FILE` that keeps each round's result, so that a run of the same build can go on from there")
 	workers     = flag.Int("workers", runtime.NumCPU(), "how many rounds are played at once")
 	firstFault  = flag.Bool("first-fault", false, "begin no round once one has failed")

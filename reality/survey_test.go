@@ -26,7 +26,8 @@ type survey map[string]thing
 type thing struct {
 	// form is its kind, mode and extended attribute.
 	form, content string
-	// inode is set for a file with several names, and is not compared.
+	// These are not compared. The inode is set for a file with several names.
+	text  string
 	inode uint64
 }
 
@@ -153,7 +154,7 @@ func (s *surveyor) describe(path string) {
 	content := make([]byte, stat.Size)
 	size, err = unix.Read(fd, content)
 	s.check(err)
-	if found.content = digest(content[:size]); stat.Nlink > 1 {
+	if found.content, found.text = digest(content[:size]), string(content[:size]); stat.Nlink > 1 {
 		found.inode = stat.Ino
 	}
 	if s.found[path] = found; isObject {

@@ -101,7 +101,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 
 	endOthers(t)
 	wipe(t, slices.Concat(worldRoots, ownFolders, []string{mould})...)
-	bash := exec.Command("bash", "-ec", script+"tar -cf "+mould+"/world.tar --xattrs --exclude .local --exclude .claude "+shellWords(worldRoots...))
+	bash := exec.Command("bash", "-ec", script+"cp -a /home /tmp "+mould)
 	bash.Stdin = strings.NewReader(strings.ReplaceAll(schema, "serial", "integer"))
 	bash.Dir, bash.Env = "/", append(worldEnv(t), "GIT_AUTHOR_DATE=2024-01-01T00:00Z", "GIT_COMMITTER_DATE=2024-01-01T00:00Z")
 	if result := testbed.Run(t, bash); result.Code != 0 {
@@ -194,7 +194,7 @@ func (w *world) work(d dice) string {
 // renew puts a fresh copy of the world in place.
 func (w *world) renew(t *testing.T) {
 	wipe(t, worldRoots...)
-	if out, err := exec.Command("tar", "-xpf", mould+"/world.tar", "--xattrs", "-C", "/").CombinedOutput(); err != nil {
+	if out, err := exec.Command("cp", "-a", mould+"/home", mould+"/tmp", "/").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 }

@@ -142,7 +142,9 @@ func (s *sqlSession) open(file string) {
 		file, _, _ = strings.Cut(uri, "?")
 	}
 	if file != "" && file != ":memory:" {
-		s.files = append(s.files, file)
+		if s.files = append(s.files, file); !s.c.Exists(file) || s.c.MayBeGone(file) {
+			s.c.Do(effect.Create, file)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,6 +30,18 @@ func DatabaseAt(path string) []string {
 	}
 	return nil
 }
+
+// IsOfDatabase reports whether the file at path is a database, or has the name of a journal.
+func IsOfDatabase(path string) bool {
+	header := make([]byte, len(databaseHeader))
+	if file, err := os.OpenFile(path, openFlags, 0); err == nil {
+		_, _ = file.Read(header) // a short file is none
+		file.Close()
+	}
+	return string(header) == databaseHeader || slices.ContainsFunc(journalSuffixes, func(suffix string) bool { return strings.HasSuffix(path, suffix) })
+}
+
+const databaseHeader = "SQLite format 3\x00"
 
 // databases holds, for each file of some databases, the path of the main one.
 type databases map[string]string
@@ -85,7 +98,7 @@ func (s *Store) mayBeDatabase(n *Node) bool {
 	}
 	var w prefixWriter
 	_ = s.copyContent(&w, n) // it is meant to fail
-	return n.Size == 0 || strings.HasPrefix(string(w.prefix), "SQLite format 3\x00")
+	return n.Size == 0 || strings.HasPrefix(string(w.prefix), databaseHeader)
 }
 
 // withWholeDatabases returns changes with one for every file of each database whose content they change.

@@ -26,6 +26,8 @@ type Change struct {
 	Merged bool
 	// InConflict is set if that could not be done, because a later edit is in the same lines.
 	InConflict bool
+	// Disputed is set if somebody else wrote to the file while the command ran, so that After has their work in it too.
+	Disputed bool
 
 	from, to *Snapshot
 }
@@ -107,7 +109,7 @@ func (d *differ) compare(path string, a, b *Node) error {
 	}
 	unseen := b.IsDir() && b.Gap > Regenerable && (a.listed() || !a.IsDir())
 	if unseen || !same(a, b) {
-		d.changes = append(d.changes, Change{Path: path, Before: a, After: b, Unseen: unseen, from: d.before, to: d.after})
+		d.changes = append(d.changes, Change{Path: path, Before: a, After: b, Unseen: unseen, Disputed: d.before.isDisputed(path), from: d.before, to: d.after})
 	}
 	// Nothing can be said of the inside of a folder that one side didn't list.
 	if a.IsDir() && b.IsDir() && (a.id == b.id || !a.listed() || !b.listed()) {

@@ -49,6 +49,9 @@ type editor struct {
 func (ed editor) edit(path string, old *Node) (*Node, error) {
 	n, changed := ed.edits[path]
 	switch {
+	case changed && n.isShallow() && !old.incomplete(): // a folder that was emptied before it went: each thing in it has an edit
+		n = new(*n)
+		n.flags &^= shallow
 	case changed && !n.listed():
 		return n, nil
 	case changed:

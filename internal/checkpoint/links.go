@@ -1,20 +1,24 @@
 package checkpoint
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 )
 
-// searchTime bounds a search for a file's other names. No system says where they are, and a
+// SearchTime bounds a search for a file's other names. No system says where they are, and a
 // link of our own in the store would show: gzip, for one, refuses a file that has another name.
-const searchTime = 3 * time.Second
+const SearchTime = 3 * time.Second
 
 // searchNear shows found the files on the filesystem of path, the nearest first, until it returns true.
 func (s *Store) searchNear(path string, until time.Time, found func(path string, n Node) (done bool)) {
 	top := filepath.Dir(path)
 	start, err := os.Lstat(top)
+	if err != nil && top != path {
+		s.searchNear(top, until, found)
+	}
 	if err != nil {
 		return
 	}
@@ -39,7 +43,7 @@ func (s *Store) searchNear(path string, until time.Time, found func(path string,
 
 // OtherNames returns the hard links to the files at paths, as far as a search finds them.
 func (s *Store) OtherNames(paths []string) (others []string) {
-	until := time.Now().Add(searchTime)
+	until := time.Now().Add(SearchTime)
 	for _, path := range paths {
 		info, err := os.Lstat(path)
 		if err != nil || !info.Mode().IsRegular() || names(info) < 2 {
@@ -90,7 +94,7 @@ func (s *Store) survivors(steps []*Step) map[fileKey]string {
 			wanted[key.inode] = step
 		}
 	}
-	found, until := map[fileKey]string{}, time.Now().Add(searchTime)
+	found, until := map[fileKey]string{}, time.Now().Add(SearchTime)
 	for inode, from := range wanted {
 		s.searchNear(from.Path, until, func(path string, n Node) bool {
 			if step := wanted[n.inode]; step != nil && !paths[path] {
@@ -129,30 +133,22 @@ func (r *Recording) twin(path string, n *Node) (Node, bool) {
 	return twin, twin.sameFile(n) || errHere == nil && errThere == nil && device(here) == device(there)
 }
 
-// SaveOtherNames is for a path that is about to go. If its file has been changed
-// through it, an undo could not reach the file's other names, so they are saved for themselves.
-func (r *Recording) SaveOtherNames(path string) error {
-	if len(r.shared) == 0 {
-		return nil
+// SaveOtherNames is for a file that is about to be changed in place, by any name or descriptor. If it had several names
+// when it was saved, they all change, so each is saved for itself. The search for them ends at a given time.
+func (r *Recording) SaveOtherNames(file fs.FileInfo, until time.Time) (others []string, err error) {
+	now := nodeOf("", file)
+	saved, ok := r.shared[now.inode]
+	if !ok {
+		return nil, nil
 	}
-	info, err := os.Lstat(path)
-	if err != nil {
-		return nil //nolint:nilerr // there is no file to go
-	}
-	now := nodeOf(path, info)
-	if saved, ok := r.shared[now.inode]; !ok || saved.Name != path || saved.sameFile(&now) && sameAttributes(&saved, new(now.withXattrs(path))) {
-		return nil
-	}
-	for _, other := range r.walk.store.OtherNames([]string{path}) {
-		if err := r.Save(other, Whole); err != nil {
-			return err
+	r.walk.store.searchNear(saved.Name, until, func(path string, n Node) bool {
+		if n.inode == now.inode {
+			others = append(others, path)
 		}
+		return len(others) == names(file)
+	})
+	for _, path := range others {
+		err = cmp.Or(err, r.Save(path, Whole))
 	}
-	return nil
-}
-
-func (r *Recording) noteShared(root Node) {
-	if _, ok := r.shared[root.inode]; !ok && root.names > 1 && root.Gap == Saved {
-		r.shared[root.inode] = root
-	}
+	return others, err
 }

@@ -77,7 +77,7 @@ func (m *merger) file(like Node, content []byte) *Node {
 // rebase rewrites a change to a file that has changed again since, so that taking it back keeps the later edit.
 func (m *merger) rebase(c Change, now *Snapshot) (Change, error) {
 	isConfig := c.GitDir != "" && c.inGitDir() == "config"
-	if c.Kind != File || !c.Before.IsFile() || !c.After.IsFile() || sameContent(c.Before, c.After) || c.GitDir != "" && !isConfig || c.Database != "" {
+	if c.Kind != File || c.Disputed || !c.Before.IsFile() || !c.After.IsFile() || sameContent(c.Before, c.After) || c.GitDir != "" && !isConfig || c.Database != "" {
 		return c, nil
 	}
 	file := now.at(c.Path)

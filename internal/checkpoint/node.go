@@ -58,6 +58,7 @@ const (
 	sparse      // a file with holes
 	hasXattrs
 	hasNames
+	disputed // a root that somebody else wrote to while its command ran
 )
 
 // A Node is a file, folder, symlink or named pipe as a checkpoint saw it. It carries what

@@ -39,7 +39,8 @@ func (t Touched) reachesInto(dir string) bool {
 // Disown takes what others did meanwhile for how things were before, so that undo leaves it. A folder that the
 // command made and a git folder are each saved as one root, which would otherwise make all that happens there the command's.
 // If again is set, the next recording may find more: a file can't be read by the one that saved it.
-func (r *Recording) Disown(touched Touched) (again bool, err error) {
+// A file that the entry has saved, and that others have written to, is marked as disputed. Some of those are known already.
+func (r *Recording) Disown(touched Touched, contested []string) (again bool, err error) {
 	var theirs []string
 	for path, root := range r.walk.roots {
 		switch {
@@ -48,6 +49,8 @@ func (r *Recording) Disown(touched Touched) (again bool, err error) {
 			theirs = append(theirs, r.addedByOthers(path, touched)...)
 		case root.listed() && strings.HasSuffix(path, ".git"):
 			theirs = append(theirs, r.gitStateOfOthers(path, touched)...)
+		default:
+			contested = append(contested, r.writtenByOthers(path, root, touched)...)
 		}
 	}
 	for _, path := range theirs {
@@ -56,17 +59,66 @@ func (r *Recording) Disown(touched Touched) (again bool, err error) {
 			r.journal.noteRoot(n)
 		}
 	}
+	for _, path := range slices.Concat(contested, r.walk.store.OtherNames(contested)) {
+		r.dispute(path)
+	}
 	r.walk.failIf(r.journal.flush())
 	return r.unread, r.walk.err
 }
 
-// SaveTheirs saves a file that somebody else has put in a folder which the command made, and so was not there before.
-func (r *Recording) SaveTheirs(path string) error {
+// writtenByOthers returns the files at and below a root that have been written, though not by the command.
+func (r *Recording) writtenByOthers(root string, n Node, touched Touched) (theirs []string) {
+	_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error { // most roots have gone
+		if err == nil && d.IsDir() && (!n.listed() || touched[path]) {
+			return fs.SkipDir
+		} else if err == nil && !touched.Has(path) && r.isOvertaken(path) {
+			theirs = append(theirs, path)
+		}
+		return nil
+	})
+	return theirs
+}
+
+// isOvertaken reports whether a file is no longer as the snapshot has it. Git's state and databases have their own ways to tell whose work that is.
+func (r *Recording) isOvertaken(path string) bool {
+	was, known := r.lookup(path)
+	if !known {
+		return false
+	}
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular() && (was == nil || !was.sameFile(new(nodeOf(path, info)))) && zoneOf(path) == ordinary && !IsOfDatabase(path)
+}
+
+func (r *Recording) dispute(path string) {
+	if !r.isOvertaken(path) {
+		return
+	}
+	root := Node{flags: absent}
+	if was, _ := r.lookup(path); was != nil {
+		root = *was
+	}
+	root.Name, root.flags = path, root.flags|watched|disputed
+	r.walk.roots[path], r.grown = root, true
+	r.journal.noteRoot(root)
+}
+
+// isDisputed reports whether the change at path, of which this is the snapshot from before, has somebody else's work in it.
+func (s *Snapshot) isDisputed(path string) bool {
+	root := named(s.roots, path)
+	return root != nil && root.flags&disputed != 0
+}
+
+// SaveTheirs is for a file that may be somebody else's work, and is about to be destroyed. If the snapshot says that there
+// was none, it is saved as if it had been there. If the snapshot has an earlier version, it can't be, and is overtaken.
+func (r *Recording) SaveTheirs(path string) (overtaken bool, err error) {
+	if !r.WasMissing(path) {
+		return r.isOvertaken(path), nil
+	}
 	n, err := r.add(path, nil, Whole)
 	if r.walk.failIf(r.journal.flush()); err == nil && n != nil && !Whole.allows(n.Gap) {
 		err = &GapError{path, n.Gap}
 	}
-	return cmp.Or(r.walk.err, err)
+	return false, cmp.Or(r.walk.err, err)
 }
 
 // addedByOthers returns what lies in a new folder without the command having put it there.

@@ -160,6 +160,7 @@ func (p *planner) step(c Change) (*Step, error) {
 		s.Problem = p.repos[key].plan(s)
 	default:
 		s.planFile(p.now.store)
+		s.Later = s.Later || c.Disputed && now != nil && s.Action != Reset
 	}
 	if c.Unseen && c.Before.listed() && now.IsDir() && now.Gap > Regenerable {
 		if s.Reveals = s.Action == Reset; !s.Reveals {

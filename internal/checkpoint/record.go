@@ -46,7 +46,7 @@ type Recording struct {
 	grown   bool
 	// unread is set if [Recording.Disown] needed a saved file that it could not read.
 	unread bool
-	// shared holds the roots that are hard links, by inode.
+	// shared holds the files that are hard links, each under its whole path, by inode.
 	shared map[uint64]Node
 	// uncopied holds the files that were too large to copy, each under its whole path, by inode.
 	uncopied map[uint64]Node
@@ -64,8 +64,7 @@ func (s *Store) Record(ctx context.Context, name string, base *Snapshot, budget 
 	r := &Recording{walk: v.newWalk(ctx, Effort{Needed: true}), journal: journal, shared: map[uint64]Node{}, uncopied: map[uint64]Node{}}
 	for _, root := range v.roots {
 		if root.flags&watched != 0 {
-			r.noteShared(root)
-			r.noteUncopied(root.Name, root)
+			r.note(root.Name, root)
 		}
 	}
 	return r, nil
@@ -189,7 +188,8 @@ func (n *Node) isOwnLink() bool {
 	return n != nil && n.flags&(watched|linked|immutable) == watched|linked
 }
 
-func (n *Node) incomplete() bool { return n != nil && (n.Gap != Saved || n.flags&shallow != 0) }
+func (n *Node) incomplete() bool { return n != nil && n.Gap != Saved || n.isShallow() }
+func (n *Node) isShallow() bool  { return n != nil && n.flags&shallow != 0 }
 
 // lookup is [Snapshot.Lookup] for roots that are not sorted yet.
 func (r *Recording) lookup(path string) (n *Node, known bool) {
@@ -231,11 +231,25 @@ func (r *Recording) add(path string, earlier *Node, depth Depth) (*Node, error) 
 	if depth.allows(n.Gap) {
 		n.flags |= watched
 		r.walk.roots[path], r.grown = n, true
-		r.noteShared(n)
-		r.noteUncopied(path, n)
+		r.note(path, n)
 		r.journal.noteRoot(n)
 	}
 	return present(&n), nil
+}
+
+// note remembers the files at and below a root that can be reached by another path later on.
+func (r *Recording) note(path string, n Node) {
+	n.Name = path
+	if _, ok := r.shared[n.inode]; !ok && n.names > 1 && n.Gap == Saved {
+		r.shared[n.inode] = n
+	}
+	if root, isRoot := r.walk.roots[path]; n.Gap == TooBig && n.IsFile() && (!isRoot || root.Gap == TooBig) {
+		r.uncopied[n.inode] = n
+	}
+	nodes, _ := r.walk.store.children(&n) // they have just been written, or else their loss shows when they are needed
+	for _, child := range nodes {
+		r.note(join(path, child.Name), child)
+	}
 }
 
 func (r *Recording) look(path string, depth Depth) (Node, error) {

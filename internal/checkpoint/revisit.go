@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,8 +12,29 @@ func (v *Saver) wasShallow(root string) bool {
 	if v.earlier == nil {
 		return false
 	}
-	n := named(v.earlier.roots, root)
-	return n != nil && n.flags&shallow != 0
+	return named(v.earlier.roots, root).isShallow()
+}
+
+// Union returns a snapshot whose [Snapshot.Revisit] looks at all that any of some have seen.
+func Union(snapshots []*Snapshot) *Snapshot {
+	v := snapshots[0].store.NewSaver(Budget{})
+	for _, s := range snapshots {
+		for _, root := range s.roots {
+			if known, ok := v.roots[root.Name]; !ok || known.isShallow() || !known.listed() && root.listed() {
+				v.roots[root.Name] = root
+			}
+		}
+	}
+	for path, root := range v.roots {
+		for i := 0; root.isShallow() && i < len(snapshots); i++ {
+			if n, seen, _ := snapshots[i].Lookup(path); seen && !n.isShallow() { // what can't be read was not seen
+				root = *cmp.Or(n, &Node{flags: absent})
+				root.Name = path
+				v.roots[path] = root
+			}
+		}
+	}
+	return v.Snapshot()
 }
 
 // lstat looks at a root. One whose folder has since gone, or become a symlink,

@@ -5,19 +5,6 @@ import (
 	"os"
 )
 
-func (r *Recording) noteUncopied(path string, n Node) {
-	if n.Gap == TooBig && n.IsFile() {
-		n.Name = path
-		if root, isRoot := r.walk.roots[path]; !isRoot || root.Gap == TooBig {
-			r.uncopied[n.inode] = n
-		}
-	}
-	nodes, _ := r.walk.store.children(&n) // they have just been written, or else their loss shows when they are needed
-	for _, child := range nodes {
-		r.noteUncopied(join(path, child.Name), child)
-	}
-}
-
 // Follows reports whether some file has been left uncopied, so that even a change below a new folder may destroy something.
 func (r *Recording) Follows() bool { return len(r.uncopied) > 0 }
 

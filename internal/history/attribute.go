@@ -193,7 +193,10 @@ func overlap(a, b []string) bool {
 
 // whyLater is the mark of a step that would overwrite later work.
 func (s *Step) whyLater() string {
-	if s.InConflict {
+	switch {
+	case s.Disputed:
+		return "somebody else wrote to it while the command ran"
+	case s.InConflict:
 		return "changed again since, in the same lines"
 	}
 	return "changed again since"

@@ -29,16 +29,14 @@ func (h *History) planSeries(ctx context.Context, named ledger.Entry, request Un
 		return nil, err
 	}
 	befores := make([]*checkpoint.Snapshot, len(entries))
-	var roots []string
 	for i, entry := range entries {
 		if befores[i], err = h.Store.Snapshot(entry.Before); err != nil {
 			return nil, fmt.Errorf("%s: %w", entry.ID, err)
 		}
-		roots = append(roots, befores[i].Roots()...)
 	}
-	slices.Sort(roots)
+	all := checkpoint.Union(befores)
 	u := &Undo{Entry: entries[0], Through: entries, history: h, request: request}
-	return u, u.draft(ctx, befores[0], slices.Compact(roots), func() error { return u.compareThrough(ctx, befores) })
+	return u, u.draft(ctx, all, all.Roots(), func() error { return u.compareThrough(ctx, befores) })
 }
 
 // since returns first and the later entries of its workspace, oldest first.

@@ -27,6 +27,7 @@ const (
 )
 
 func (j *job) note(t watch.Touch) {
+	t.Opens = false // it may have been closed by the time that this is read
 	j.recent = append(j.recent[max(0, len(j.recent)+1-recentCalls):], t)
 }
 
@@ -46,7 +47,7 @@ func (j *job) disarm() {
 }
 
 // underWay returns the changes that some processes may still make without another call that the watch would see:
-// their last calls, and writes to the files that they hold open. Their logs are left out.
+// their last calls, and writes to the files that they hold open or have mapped. Their logs are left out.
 func (j *job) underWay(processes []int) (touches []watch.Touch) {
 	if len(processes) > 0 {
 		touches = slices.DeleteFunc(j.recent, func(t watch.Touch) bool {
@@ -59,17 +60,43 @@ func (j *job) underWay(processes []int) (touches []watch.Touch) {
 		descriptors, _ := os.ReadDir(fmt.Sprint("/proc/", pid, "/fd")) // it may have ended
 		for _, d := range descriptors {
 			if path := writtenThrough(pid, d.Name()); path != "" && d.Name() != "1" && d.Name() != "2" {
-				touches = append(touches, watch.Touch{Path: path, Op: watch.Write, Pid: pid})
+				touches = append(touches, watch.Touch{Path: path, Op: watch.Write, Opens: true, Pid: pid})
 			}
+		}
+		for _, path := range mapped(pid) {
+			touches = append(touches, watch.Touch{Path: path, Op: watch.Write, Opens: true, Pid: pid})
 		}
 	}
 	return touches
 }
 
+// mapped returns the files that a process can write to through its memory.
+func mapped(pid int) (paths []string) {
+	table, _ := os.ReadFile(procPath(pid, "maps")) // it may have ended
+	for row := range strings.Lines(string(table)) {
+		if span, rest, _ := strings.Cut(row, " "); strings.HasPrefix(rest, "rw") && rest[3] == 's' {
+			from, to, _ := strings.Cut(span, "-")
+			if path := fileBehind(procPath(pid, "map_files/"+strings.TrimLeft(from, "0")+"-"+strings.TrimLeft(to, "0"))); path != "" {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+// fileBehind returns the path of the plain file that a link in /proc leads to, or "".
+func fileBehind(link string) string {
+	path, _ := os.Readlink(link) // then it is no path
+	if info, err := os.Lstat(path); err != nil || !filepath.IsAbs(path) || !info.Mode().IsRegular() {
+		return ""
+	}
+	return path
+}
+
 // writtenThrough returns the file that a descriptor can overwrite, or "".
 func writtenThrough(pid int, descriptor string) string {
-	path, _ := os.Readlink(fmt.Sprint("/proc/", pid, "/fd/", descriptor))
-	if info, err := os.Lstat(path); err != nil || !filepath.IsAbs(path) || !info.Mode().IsRegular() {
+	path := fileBehind(procPath(pid, "fd/"+descriptor))
+	if path == "" {
 		return ""
 	}
 	info, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/fdinfo/", descriptor)) // it may have been closed

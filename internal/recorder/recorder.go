@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -33,8 +34,8 @@ type request struct {
 	End   bool
 	// Login is a known client's connection to its database.
 	Login *history.Connection
-	// Theirs is a file of somebody else's, in a folder that the entry has made.
-	Theirs string
+	// Theirs, beside Save or End, are files that somebody else has or may have written to.
+	Theirs []string
 	// Sweep, beside Save, is the program that is removing many files.
 	Sweep *examine.Request
 	// Touched, beside End, is all that the entry has touched, if that is known.
@@ -47,7 +48,11 @@ type reply struct {
 	Entry  ledger.EntryID
 	Folder savedFolder
 	// Fresh says that the path, with all below it, or the server need not be saved again: the entry is making it, or has a copy.
-	Fresh            bool
+	Fresh bool
+	// Overtaken says that nothing was saved, because the entry has an earlier version of one of their files.
+	Overtaken bool
+	// Twins are the other names of a file that is about to be changed.
+	Twins            []string
 	Message, Failure string
 }
 
@@ -96,12 +101,14 @@ func (r *Recorder) ask(q request) (a reply) {
 		}
 		switch r.job = q.Job; {
 		case q.Save != nil:
-			if a.Fresh, err = r.save(*q.Save); err == nil && q.Sweep != nil {
-				a.Folder = r.saveFolder(*q.Sweep, q.Save.Path)
+			if a.Overtaken, err = r.saveTheirs(q.Theirs); a.Overtaken || err != nil {
+				return err
 			}
-		case q.Theirs != "":
-			if err = r.beginSpell(); err == nil {
-				err = r.advise(r.spell.recording.SaveTheirs(q.Theirs))
+			if a.Fresh, err = r.save(*q.Save); err == nil {
+				a.Twins, err = r.saveTwins(*q.Save)
+			}
+			if err == nil && q.Sweep != nil {
+				a.Folder = r.saveFolder(*q.Sweep, q.Save.Path)
 			}
 		case q.Cover != nil:
 			err = r.cover(*q.Cover)
@@ -110,7 +117,7 @@ func (r *Recorder) ask(q request) (a reply) {
 		case q.Login != nil:
 			err = r.logIn(*q.Login)
 		case q.End:
-			r.disown(q.Touched)
+			r.disown(q.Touched, q.Theirs)
 			a.Message, err = r.end(q.Connections)
 		default:
 			err = r.endSpell()
@@ -137,7 +144,7 @@ func (r *Recorder) turnTo(entry ledger.EntryID) error {
 func (r *Recorder) save(t watch.Touch) (fresh bool, err error) {
 	unlinks := t.Op&(watch.Unlink|watch.Replace) != 0
 	needs := r.sieve.needs(t)
-	if len(needs) == 0 && r.entry == 0 {
+	if len(needs) == 0 && r.entry == 0 || isNameless(t.Path) {
 		return false, nil
 	}
 	if err := r.beginSpell(); err != nil {
@@ -157,15 +164,36 @@ func (r *Recorder) save(t watch.Touch) (fresh bool, err error) {
 		if err == nil {
 			err = recording.Save(n.path, n.depth)
 		}
-		if err == nil && (unlinks || t.Op&watch.Move != 0) {
-			err = recording.SaveOtherNames(n.path)
-		}
 	}
 	if err != nil && !effect.InsideAny(t.Path, r.order.Unsaved) {
 		return false, r.advise(err)
 	}
 	made := t.Op&watch.Create != 0 && (r.sieve.isFresh(t.Path) || recording.WasMissing(t.Path))
 	return !recording.Follows() && (made || recording.HasCopy(t.Path)), nil
+}
+
+// saveTwins saves the other names of a file that is about to be changed in place, and returns them.
+func (r *Recorder) saveTwins(t watch.Touch) ([]string, error) {
+	info, err := os.Stat(t.Path)
+	if err != nil || !changesTwins(t, info) || r.entry == 0 || r.sieve.searched[idOf(info)] {
+		return nil, nil //nolint:nilerr // then the call fails too
+	}
+	if err := r.beginSpell(); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	twins, err := r.spell.recording.SaveOtherNames(info, began.Add(checkpoint.SearchTime-r.sieve.searchTime))
+	r.sieve.searched[idOf(info)], r.sieve.searchTime = err == nil, r.sieve.searchTime+time.Since(began)
+	return twins, r.advise(err)
+}
+
+func (r *Recorder) saveTheirs(paths []string) (overtaken bool, err error) {
+	for i := 0; r.entry != 0 && err == nil && !overtaken && i < len(paths); i++ {
+		if err = r.beginSpell(); err == nil {
+			overtaken, err = r.spell.recording.SaveTheirs(paths[i])
+		}
+	}
+	return overtaken, r.advise(err)
 }
 
 // cover saves the workspace, its databases and the paths that a program names, before one whose changes the watch can't see.
@@ -209,12 +237,12 @@ func (r *Recorder) advise(err error) error {
 }
 
 // disown keeps others' work out of the entry. If that fails, the entry must still end.
-func (r *Recorder) disown(touched checkpoint.Touched) {
+func (r *Recorder) disown(touched checkpoint.Touched, theirs []string) {
 	for range 2 {
 		if len(touched) == 0 || r.entry == 0 || r.beginSpell() != nil {
 			return
 		}
-		if again, err := r.spell.recording.Disown(touched); !again || err != nil || r.endSpell() != nil {
+		if again, err := r.spell.recording.Disown(touched, theirs); !again || err != nil || r.endSpell() != nil {
 			return
 		}
 	}

@@ -49,7 +49,7 @@ func newScratch(places evidence.Places) (s scratch) {
 
 // has reports whether t can pass unseen. To remove a diary is not to write in it.
 func (s scratch) has(t watch.Touch) bool {
-	return effect.InsideAny(t.Path, s.caches) || t.Op&(watch.Unlink|watch.Rmdir|watch.Move) == 0 && effect.InsideAny(t.Path, s.diaries) ||
+	return effect.InsideAny(t.Path, s.caches) && !isNameless(t.Path) || t.Op&(watch.Unlink|watch.Rmdir|watch.Move) == 0 && effect.InsideAny(t.Path, s.diaries) ||
 		isEnginesOwn(t, s.engines)
 }
 

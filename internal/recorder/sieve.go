@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
@@ -33,6 +34,9 @@ type sieve struct {
 	gitSaved map[string]bool
 	// built holds what the entry made in regenerable folders, which would pass for a person's edits.
 	built map[string]bool
+	// searched holds the files whose other names have been looked for, and searchTime is how long that took in all.
+	searched   map[fileID]bool
+	searchTime time.Duration
 }
 
 // A folder may lie in a git folder, or in one that is regenerable.
@@ -42,7 +46,7 @@ type folder struct {
 }
 
 func newSieve(places evidence.Places) *sieve {
-	return &sieve{places: places, folders: map[string]folder{}, gitSaved: map[string]bool{}, built: map[string]bool{}}
+	return &sieve{places: places, folders: map[string]folder{}, gitSaved: map[string]bool{}, built: map[string]bool{}, searched: map[fileID]bool{}}
 }
 
 // isFresh reports whether the entry has made path in a regenerable folder, so that nothing at or below it need be saved.
@@ -166,16 +170,25 @@ func (s *sieve) prove(dir string) *regenerable.Proof {
 	return proof
 }
 
-// isIdle reports whether a call is seen at a glance to change no file, as a write to a device or a mkdir of what is there.
-// What takes a name away is seldom idle, and is not worth the look.
-func isIdle(t watch.Touch) bool {
+// isIdle reports whether a call changes no file, as a write to a device or a mkdir of what is there. Lstat said this of its path.
+func isIdle(t watch.Touch, info fs.FileInfo, err error) bool {
 	if t.Op&(watch.Unlink|watch.Move|watch.Replace) != 0 {
 		return false
 	}
 	if t.Op&watch.Append != 0 {
 		t.Op |= watch.Write
 	}
-	info, err := os.Lstat(t.Path)
 	_, matters := depthFor(t.Op, info, err)
 	return !matters
+}
+
+// isNameless reports whether a path is a descriptor's, whose file has lost that name and has others.
+func isNameless(path string) bool {
+	return strings.HasPrefix(path, "/proc/") && strings.Contains(path, "/fd/")
+}
+
+// changesTwins reports whether a call changes a file in place that has other names.
+func changesTwins(t watch.Touch, info fs.FileInfo) bool {
+	inPlace := t.Op&(watch.Write|watch.Append|watch.Alter) != 0
+	return inPlace && info != nil && (isNameless(t.Path) || t.To == "" && info.Mode().IsRegular() && namesOf(info) > 1)
 }

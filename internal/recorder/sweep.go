@@ -2,8 +2,10 @@ package recorder
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
+	"time"
 
 	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
@@ -16,6 +18,7 @@ import (
 type sweep struct {
 	thread, removed int
 	saved           savedFolder
+	since           time.Time
 }
 
 // A savedFolder is whole in the entry, except for some paths below it.
@@ -49,6 +52,11 @@ func (s *sweep) follow(t watch.Touch) (saved bool, program *examine.Request) {
 		return false, nil
 	}
 	return false, &examine.Request{Argv: strings.Split(strings.TrimSuffix(string(argv), "\x00"), "\x00"), Dir: dir}
+}
+
+// hasSaved reports whether a file lies in the folder that has been saved, and has not been written since.
+func (s *sweep) hasSaved(path string, info fs.FileInfo) bool {
+	return s.saved.Path != "" && effect.Inside(path, s.saved.Path) && info.ModTime().Before(s.since)
 }
 
 // saveFolder saves the folder that a program is deleting as a whole, if path lies in one. Whatever fails is left to the calls for its files.

@@ -1,7 +1,7 @@
 package recorder
 
 import (
-	"os"
+	"io/fs"
 	"strings"
 
 	"backstay/internal/checkpoint"
@@ -18,29 +18,22 @@ type trail struct {
 // longestTrail bounds the memory that a trail takes.
 const longestTrail = 100_000
 
-func (l *trail) note(t watch.Touch) {
-	removes := t.Op&^(watch.Unlink|watch.Rmdir) == 0
-	if l.lost || removes && !strings.Contains(t.Path, ".git") {
-		return
-	}
-	if len(l.touched) >= longestTrail {
-		*l = trail{lost: true}
+// note adds a call, of whose path lstat said this. A removal leaves nothing that could be taken for others' work, and
+// nor does a new name for a file that had several: a write to that, by any name, is noted for all.
+func (l *trail) note(t watch.Touch, info fs.FileInfo) {
+	if l.lost = l.lost || len(l.touched) >= longestTrail; l.lost {
+		l.touched = nil
 		return
 	} else if l.touched == nil {
 		l.touched = checkpoint.Touched{}
 	}
-	if l.touched[t.Path] = l.touched[t.Path] || t.Op&(watch.Move|watch.Replace) != 0; t.To != "" {
+	removes := t.Op&^(watch.Unlink|watch.Rmdir) == 0
+	if links := t.Op == watch.Write && t.To != ""; links && info != nil && namesOf(info) > 1 || removes && !strings.Contains(t.Path, ".git") {
+		return
+	}
+	if l.touched[t.Path] = l.touched[t.Path] || t.Op&watch.Replace != 0 || t.Op == watch.Move && strings.Contains(t.Path, ".git"); t.Op == watch.Move && t.To != t.Path {
 		l.touched[t.To] = true
 	}
-}
-
-// destroysOthers reports whether t would destroy a file that the entry is known never to have touched.
-func (l *trail) destroysOthers(t watch.Touch) bool {
-	if l.lost || t.Op&(watch.Write|watch.Unlink|watch.Replace) == 0 || l.touched.Has(t.Path) {
-		return false
-	}
-	info, err := os.Lstat(t.Path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 // take returns the paths, if they are all known, and begins anew.

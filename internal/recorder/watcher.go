@@ -41,6 +41,9 @@ type Watcher struct {
 	job       job
 	trail     trail
 	servers   servers
+	writers   writers
+	// breaks counts the entries that were ended for others' work.
+	breaks int
 }
 
 // NewWatcher returns the watcher for an order.
@@ -63,7 +66,11 @@ func (w *Watcher) Before(t watch.Touch) (err error) {
 		}
 		return fmt.Errorf("refused a change to %s, which Backstay needs to keep work safe", t.Path)
 	}
-	if w.scratch.has(t) || isIdle(t) {
+	if w.scratch.has(t) {
+		return nil
+	}
+	info, err := os.Lstat(t.Path)
+	if isIdle(t, info, err) && !isNameless(t.Path) {
 		return nil
 	}
 	if err := w.spareLiveData(t); err != nil {
@@ -71,12 +78,11 @@ func (w *Watcher) Before(t watch.Touch) (err error) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.isNew(t.Path) && w.trail.destroysOthers(t) {
-		if _, err := w.ask(request{Theirs: t.Path}); err != nil {
-			return fmt.Errorf("refused a change: %w", err)
-		}
-	}
-	w.trail.note(t)
+	theirs := w.endangered(t, info)
+	defer func(t watch.Touch) { // only then is it known which entry the call belongs to
+		w.trail.note(t, info)
+		w.writers.expect(t, info)
+	}(t)
 	appends := t.Op&^watch.Create == watch.Append
 	if t.Op == watch.Move && !w.isFresh(t) {
 		clear(w.fresh) // a large file is not copied for a move, so what then becomes of it must be seen
@@ -84,13 +90,13 @@ func (w *Watcher) Before(t watch.Touch) (err error) {
 			t.To = "" // it is going out of sight
 		}
 	}
-	if w.isFresh(t) || appends && w.job.running {
+	if w.isFresh(t) && len(theirs) == 0 && !changesTwins(t, info) || appends && w.job.running {
 		return nil
 	}
-	w.job.note(t)
-	if err := w.save(t); err != nil && !appends {
+	if err := w.saveBeside(t, theirs); err != nil && !appends {
 		return fmt.Errorf("refused a change: %w", err)
 	}
+	w.job.note(t)
 	return nil
 }
 
@@ -98,12 +104,6 @@ func (w *Watcher) threatens(t watch.Touch) bool {
 	return slices.ContainsFunc(w.protected, func(path string) bool {
 		return path == t.Path || t.Op&(watch.Move|watch.Replace) != 0 && effect.Inside(path, t.Path)
 	})
-}
-
-// isNew reports whether path lies in a folder that the entry has made.
-func (w *Watcher) isNew(path string) bool {
-	dir := filepath.Dir(path)
-	return dir != path && (w.fresh[dir] || w.isNew(dir))
 }
 
 // isFresh reports whether t is at or below a path that the entry has made, or makes a temporary file that nobody named.
@@ -123,19 +123,24 @@ func (w *Watcher) isFresh(t watch.Touch) bool {
 	return w.temporary[t.Path]
 }
 
-func (w *Watcher) save(t watch.Touch) error {
+func (w *Watcher) save(t watch.Touch, theirs []string) (overtaken bool, err error) {
 	saved, program := w.sweep.follow(t)
-	if saved {
-		return nil
+	if saved && len(theirs) == 0 {
+		return false, nil
 	}
-	a, err := w.ask(request{Save: &t, Sweep: program})
+	began := time.Now()
+	a, err := w.ask(request{Save: &t, Sweep: program, Theirs: theirs})
 	if program != nil {
-		w.sweep.saved = a.Folder
+		w.sweep.saved, w.sweep.since = a.Folder, began
 	}
 	if a.Fresh {
 		w.fresh[t.Path] = true
 	}
-	return err
+	for _, twin := range a.Twins {
+		w.trail.note(watch.Touch{Path: twin, Op: watch.Write}, nil)
+		w.writers.follow(filepath.Dir(twin))
+	}
+	return a.Overtaken, err
 }
 
 func (w *Watcher) ask(q request) (reply, error) {
@@ -204,9 +209,9 @@ func (w *Watcher) takeCue(t watch.Touch) bool {
 func (w *Watcher) leave() {
 	entry, joined := w.entry, w.joined
 	w.turnTo(0, false)
-	touched, connections := w.touched(), w.servers.takeCounts()
+	last := request{Entry: entry, End: !joined, Touched: w.touched(), Theirs: w.disputed(), Connections: w.servers.takeCounts()}
 	if entry != 0 {
-		_, _ = w.link.ask(request{Entry: entry, End: !joined, Touched: touched, Connections: connections})
+		_, _ = w.link.ask(last)
 	}
 }
 
@@ -257,12 +262,15 @@ func (w *Watcher) handOver() (message string, err error) {
 	} else if len(left) == 0 && w.link.conn == nil {
 		w.link.doWithoutDaemon() // none need start only to hear that nothing has changed
 	}
+	w.writers.catchUp()
 	for _, t := range w.job.underWay(left) {
 		if w.scratch.has(t) || effect.Inside(t.Path, w.state) {
 			continue
 		}
-		w.trail.note(t)
-		if err := w.save(t); err != nil {
+		if w.trail.note(t, nil); t.Opens {
+			w.writers.isOpen(t.Path)
+		}
+		if _, err := w.save(t, nil); err != nil {
 			w.leave()
 			w.turnTo(ending, joined)
 			w.trail, w.servers.saved = trail{lost: true}, clients
@@ -270,9 +278,11 @@ func (w *Watcher) handOver() (message string, err error) {
 			return "", fmt.Errorf("its entry stays open, as a background job is still writing and %w", err)
 		}
 	}
-	connections, notCarried := w.servers.takeCounts(), w.carryOver(clients, left) // first, or a write between the two would be in neither entry
-	a, err := w.link.ask(request{Entry: ending, End: !joined, Touched: touched, Connections: connections})
-	if err = errors.Join(err, notCarried); w.entry == 0 {
+	last := request{Entry: ending, End: !joined, Touched: touched, Theirs: w.disputed(), Connections: w.servers.takeCounts()}
+	notCarried := w.carryOver(clients, left) // first, or a write between the two would be in neither entry
+	a, err := w.link.ask(last)
+	if err = errors.Join(err, notCarried); w.entry == 0 && w.job.running {
+		w.writers.stop()
 		w.link.close()
 	}
 	return a.Message, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -14,10 +15,23 @@ import (
 // answer decides on one call, for which r is scratch space.
 func (k *keeper) answer(w waiting, r *request) {
 	c := findCall(w.arch, w.number)
-	r.reset(int(w.thread), w.arch, w.args, k.rearranged.Load())
-	switch c.decode(r); {
-	case r.intent == touching && r.exec == nil && r.err == nil:
-		k.conclude(w, k.announce(r))
+	for told := []Touch(nil); ; told = slices.Clone(r.touches) {
+		redirections := k.sequence.begin(int(w.thread))
+		r.reset(int(w.thread), w.arch, w.args, k.rearranged.Load())
+		if c.decode(r); r.intent != touching || r.exec != nil || r.err != nil {
+			k.answerOther(w, r, c)
+		} else if objection := k.announce(r, told); objection != nil {
+			k.conclude(w, objection)
+		} else if !k.sequence.admit(w, redirections, r.redirects) {
+			continue
+		}
+		return
+	}
+}
+
+// answerOther decides on a call that does not just touch files.
+func (k *keeper) answerOther(w waiting, r *request, c *call) {
+	switch {
 	case r.intent == connecting && r.address == "":
 		w.proceed()
 	case r.intent == connecting:
@@ -71,8 +85,12 @@ func (k *keeper) announceHidden(thread int) error {
 	return err
 }
 
-func (k *keeper) announce(r *request) error {
+// announce tells the handler of each touch, but for those that it has been told of.
+func (k *keeper) announce(r *request, told []Touch) error {
 	for _, touch := range r.touches {
+		if slices.Contains(told, touch) {
+			continue
+		}
 		touch.Pid = r.thread
 		if err := k.handler.Before(touch); err != nil {
 			return err

@@ -1,7 +1,11 @@
 package watch
 
 import (
+	"cmp"
 	"encoding/binary"
+	"fmt"
+	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -42,6 +46,8 @@ var calls = []call{
 	{"ftruncate", [4]uint32{77, 93, 46, 93}, nil, (*request).ftruncate},
 	{"ftruncate64", [4]uint32{0, 194, 0, 194}, nil, (*request).ftruncate},
 	{"fallocate", [4]uint32{285, 324, 47, 352}, anyOf(1, destructiveModes), (*request).ftruncate},
+	{"fcntl", [4]uint32{72, 55, 25, 55}, endsAppending, (*request).setFlags},
+	{"fcntl64", [4]uint32{0, 221, 0, 221}, endsAppending, (*request).setFlags},
 
 	{"unlink", [4]uint32{87, 10, 0, 10}, nil, func(r *request) { r.touch(Unlink, r.name(cwd, 0)) }},
 	{"rmdir", [4]uint32{84, 40, 0, 40}, nil, func(r *request) { r.touch(Rmdir, r.name(cwd, 0)) }},
@@ -74,12 +80,15 @@ var calls = []call{
 
 	{"link", [4]uint32{86, 9, 0, 9}, nil, func(r *request) { r.link(r.name(cwd, 0), r.name(cwd, 1), 0) }},
 	{"linkat", [4]uint32{265, 303, 37, 330}, nil, func(r *request) { r.link(r.name(0, 1), r.name(2, 3), r.args[4]) }},
-	{"symlink", [4]uint32{88, 83, 0, 83}, nil, func(r *request) { r.touch(Create, r.name(cwd, 1)) }},
-	{"symlinkat", [4]uint32{266, 304, 36, 331}, nil, func(r *request) { r.touch(Create, r.name(1, 2)) }},
+	{"symlink", [4]uint32{88, 83, 0, 83}, nil, func(r *request) { r.symlink(r.name(cwd, 1)) }},
+	{"symlinkat", [4]uint32{266, 304, 36, 331}, nil, func(r *request) { r.symlink(r.name(1, 2)) }},
 	{"mkdir", [4]uint32{83, 39, 0, 39}, nil, (*request).create},
 	{"mknod", [4]uint32{133, 14, 0, 14}, nil, (*request).create},
 	{"mkdirat", [4]uint32{258, 296, 34, 323}, nil, (*request).createAt},
 	{"mknodat", [4]uint32{259, 297, 33, 324}, nil, (*request).createAt},
+
+	{"chdir", [4]uint32{80, 12, 49, 12}, nil, (*request).chdir},
+	{"fchdir", [4]uint32{81, 133, 50, 133}, nil, (*request).chdir},
 
 	{"execve", [4]uint32{59, 11, 221, 11}, nil, func(r *request) { r.execute(r.name(cwd, 0), 1, 0) }},
 	{"execveat", [4]uint32{322, 358, 281, 387}, nil, func(r *request) { r.execute(r.name(0, 1), 2, r.args[4]) }},
@@ -153,6 +162,9 @@ func (r *request) open(n name, flags uint64) {
 	default:
 		r.touch(op, n)
 	}
+	for i := range r.touches {
+		r.touches[i].Opens = flags&unix.O_ACCMODE != unix.O_RDONLY
+	}
 }
 
 // openat2 has its flags in memory, where the filter can't see them.
@@ -162,6 +174,19 @@ func (r *request) openat2() {
 		n := r.name(0, 1)
 		n.inRoot = binary.NativeEndian.Uint64(how[16:])&unix.RESOLVE_IN_ROOT != 0
 		r.open(n, binary.NativeEndian.Uint64(how[:]))
+	}
+}
+
+// endsAppending passes over the usual use of F_SETFL, which is for sockets and pipes.
+var endsAppending = oneOf(1, unix.F_SETFL).but(anyOf(2, unix.O_APPEND|unix.O_NONBLOCK))
+
+// setFlags counts as a write if it lets a file that was opened to be added to be overwritten.
+func (r *request) setFlags() {
+	info, _ := os.ReadFile(fmt.Sprint(r.proc(), "/fdinfo/", int32(r.args[0]))) // then the call fails
+	_, rest, _ := strings.Cut(string(info), "flags:")
+	var flags int
+	if _, err := fmt.Sscanf(rest, "%o", &flags); err == nil && flags&unix.O_APPEND != 0 {
+		r.ftruncate()
 	}
 }
 
@@ -190,21 +215,32 @@ func (r *request) unlinkat() {
 // link counts as a write to its source, which can then be changed under a name that looks new.
 func (r *request) link(from, to name, flags uint64) {
 	from.follow, from.mayBeEmpty = flags&unix.AT_SYMLINK_FOLLOW != 0, flags&unix.AT_EMPTY_PATH != 0
-	r.touch(Write, from)
-	r.touch(Create, to)
+	r.pair(Touch{Path: r.resolve(from), Op: Write}, Touch{Path: r.resolve(to), Op: Create})
+}
+
+func (r *request) symlink(n name) {
+	r.touch(Create, n)
+	r.redirects = true
+}
+
+// pair adds the two ends of a link or a rename. One that is missing now may be made by another thread in time, so the other still counts.
+func (r *request) pair(from, to Touch) {
+	from.To = cmp.Or(to.Path, from.Path)
+	for _, t := range []Touch{from, to} {
+		if t.Path != "" {
+			r.touches, r.redirects = append(r.touches, t), r.redirects || t.To != "" && leadsElsewhere(t.Path)
+		}
+	}
 }
 
 func (r *request) rename(from, to name, flags uint64) {
 	source, target := r.resolve(from), r.resolve(to)
-	if source == "" || target == "" {
-		return
-	}
 	arrival := Touch{Path: target, Op: Create | Replace}
 	switch {
 	case flags&unix.RENAME_EXCHANGE != 0:
-		arrival.Op, arrival.To = Move, source
+		arrival.Op, arrival.To = Move, cmp.Or(source, target)
 	case flags&unix.RENAME_NOREPLACE != 0:
 		arrival.Op = Create
 	}
-	r.touches = append(r.touches, Touch{Path: source, Op: Move, To: target}, arrival)
+	r.pair(Touch{Path: source, Op: Move}, arrival)
 }

@@ -57,24 +57,43 @@ type condition struct {
 	arg    uint32
 	test   uint16
 	values []uint32
+	// unless may be nil. If that holds, this does not.
+	unless *condition
 }
 
-func anyOf(arg, bits uint32) *condition { return &condition{arg, unix.BPF_JSET, []uint32{bits}} }
+func anyOf(arg, bits uint32) *condition {
+	return &condition{arg: arg, test: unix.BPF_JSET, values: []uint32{bits}}
+}
 
-func oneOf(arg uint32, values ...uint32) *condition { return &condition{arg, unix.BPF_JEQ, values} }
+func oneOf(arg uint32, values ...uint32) *condition {
+	return &condition{arg: arg, test: unix.BPF_JEQ, values: values}
+}
+
+func (c *condition) but(unless *condition) *condition {
+	c.unless = unless
+	return c
+}
 
 func (c *condition) holds(args [6]uint64) bool {
-	return slices.ContainsFunc(c.values, func(value uint32) bool {
+	return (c.unless == nil || !c.unless.holds(args)) && slices.ContainsFunc(c.values, func(value uint32) bool {
 		return uint32(args[c.arg]) == value || c.test == unix.BPF_JSET && uint32(args[c.arg])&value != 0
 	})
 }
 
 func (c *condition) verdict() program {
+	return slices.Concat(c.unless.then(allow), c.then(notify), program{answer(allow)})
+}
+
+// then returns the program that gives a verdict if one of the values passes the test.
+func (c *condition) then(verdict uint32) program {
+	if c == nil {
+		return nil
+	}
 	p := program{load(argsAt + 8*c.arg)}
 	for _, value := range c.values {
-		p = append(p, when(c.test, value, answer(notify))...)
+		p = append(p, when(c.test, value, answer(verdict))...)
 	}
-	return append(p, answer(allow))
+	return p
 }
 
 func load(offset uint32) unix.SockFilter {

@@ -9,15 +9,17 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 // A keeper stays above a command and answers for it. Under Yama, only an ancestor may read what a call names.
 type keeper struct {
-	tracer  *tracer
-	handler Handler
-	door    *door
+	tracer   *tracer
+	handler  Handler
+	door     *door
+	sequence sequence
 	// outsiders counts the privileged programs that run outside the filter.
 	outsiders sync.WaitGroup
 	// dir is where the command began.
@@ -42,7 +44,7 @@ func Keep(open func(brief []byte) (Handler, error)) error {
 	if err != nil {
 		return err
 	}
-	k := &keeper{tracer: newTracer()}
+	k := &keeper{tracer: newTracer(), sequence: sequence{admitted: map[int]time.Time{}}}
 	k.dir, _ = unix.Getwd() // it may have been removed
 	go func() {
 		defer k.tracer.quit()

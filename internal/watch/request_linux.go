@@ -19,7 +19,9 @@ type request struct {
 
 	intent  intent
 	touches []Touch
-	exec    *execution
+	// redirects is set if the call changes what other paths mean.
+	redirects bool
+	exec      *execution
 	// opened is set by an open of any kind.
 	opened *name
 	// socket and address are set by a connect.
@@ -34,6 +36,7 @@ type request struct {
 func (r *request) reset(thread int, arch uint32, args [6]uint64, rearranged bool) {
 	r.thread, r.args, r.wordSize, r.rearranged = thread, args, 8, rearranged
 	r.intent, r.touches, r.exec, r.opened, r.address, r.err = touching, r.touches[:0], nil, nil, "", nil
+	r.redirects = false
 	if arch != abis[0].arch { // a 32-bit call ignores the upper half of each register
 		r.wordSize = 4
 		for i := range r.args {

@@ -45,7 +45,9 @@ func (r *request) resolve(n name) string {
 		if n.dir != unix.AT_FDCWD {
 			link = "fd/" + strconv.Itoa(int(n.dir))
 		}
-		start = r.place(link)
+		if start = r.place(link); n.path == "" && isNameless(r.proc()+"/"+link, start) {
+			return r.proc() + "/" + link
+		}
 		var file unix.Stat_t
 		if v != nil && unix.Stat(r.proc()+"/"+link, &file) == nil && !isFile(v.reach(start), &file) && isFile(start, &file) {
 			v = nil // it was opened outside the caller's namespace
@@ -58,6 +60,12 @@ func (r *request) resolve(n name) string {
 		start, n.path = skipPlainFolders(start, n.path)
 	}
 	return v.translate(r.walk(v, root, start, n))
+}
+
+// isNameless reports whether a link in /proc leads to a file that has lost that name, and still has another.
+func isNameless(link, target string) bool {
+	var file unix.Stat_t
+	return strings.HasSuffix(target, " (deleted)") && unix.Stat(link, &file) == nil && file.Nlink > 0 && !isFile(target, &file)
 }
 
 // skipPlainFolders goes to the last folder of a long path in one step, if the kernel finds no symlink on the way.
@@ -106,6 +114,8 @@ func (r *request) walk(v *view, root, at string, n name) string {
 			return ""
 		case err != nil || links == maxLinks:
 			return ""
+		case last && strings.HasPrefix(at, "/proc/") && isNameless(next, target):
+			return next
 		case filepath.IsAbs(target) && strings.HasPrefix(at, "/proc/"): // the kernel spells these from the top
 			at = "/"
 		case filepath.IsAbs(target):

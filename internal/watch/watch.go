@@ -2,8 +2,8 @@
 // descendant, would change a file or reach a local server waits until a [Handler] has seen it.
 //
 // It uses seccomp's user notification, and lets the kernel carry the call out
-// afterwards. A program that changes a path in between is not caught: this is
-// a net for accidents, not a sandbox.
+// afterwards. A program that rewrites the call's arguments in between is not caught:
+// this is a net for accidents, not a sandbox.
 //
 // Three processes take part. The caller of [Start] starts a keeper, which stays
 // above the command and answers the calls for as long as any descendant lives.
@@ -36,11 +36,14 @@ const (
 )
 
 // A Touch is what a call is about to do to one path. The path is absolute, and passes through no symlink.
+// A file that has lost the name by which it was opened, but has others, goes by that descriptor's link in /proc.
 type Touch struct {
 	Path string
 	Op   Op
-	// To is where a Move takes it.
+	// To is where a Move takes it, or the new name that a Write gives it as a hard link.
 	To string
+	// Opens says that the call opens the file for writing.
+	Opens bool
 	// Pid is the thread that makes the call.
 	Pid int
 }

@@ -1,0 +1,65 @@
+package recorder
+
+import (
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"backstay/internal/effect"
+	"backstay/internal/watch"
+)
+
+// An entry has one earlier version of each file. If a command is about to destroy a second, which somebody else
+// has written meanwhile, the entry ends there and another begins. mostBreaks bounds that, as two programs may take turns for ever.
+const mostBreaks = 100
+
+// endangered returns the files that a call would destroy or carry off, and that may have somebody else's work in them.
+func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {
+	if w.writers.catchUp(); info == nil || t.Op&^watch.Create == watch.Append {
+		return nil
+	}
+	for path := range w.writers.theirs {
+		if path == t.Path || t.Op == watch.Move && effect.Inside(path, t.Path) {
+			paths = append(paths, path)
+		}
+	}
+	switch {
+	case w.trail.lost:
+	case info.IsDir() && t.Op == watch.Move && w.trail.touched.Has(t.Path):
+		_ = filepath.WalkDir(t.Path, func(path string, d fs.DirEntry, err error) error { // the move does not destroy what can't be read
+			if err == nil && d.Type().IsRegular() && !w.trail.touched.Has(path) {
+				paths = append(paths, path)
+			}
+			return nil
+		})
+	case info.Mode().IsRegular() && t.Op != watch.Create && !w.trail.touched.Has(t.Path) && !w.sweep.hasSaved(t.Path, info):
+		paths = append(paths, t.Path)
+	}
+	return paths
+}
+
+// saveBeside is [Watcher.save] for a call that endangers what may be others' work.
+func (w *Watcher) saveBeside(t watch.Touch, theirs []string) error {
+	overtaken, err := w.save(t, theirs)
+	if overtaken && (w.joined || w.breaks == mostBreaks) {
+		_, err = w.save(t, nil)
+		return err
+	} else if overtaken {
+		w.breaks++
+		if _, err = w.handOver(); err == nil {
+			_, err = w.save(t, nil)
+		}
+	}
+	for _, path := range theirs {
+		delete(w.writers.theirs, path)
+	}
+	return err
+}
+
+// disputed returns the files that others have written to, and begins anew.
+func (w *Watcher) disputed() []string {
+	w.writers.catchUp()
+	defer clear(w.writers.theirs)
+	return slices.Sorted(maps.Keys(w.writers.theirs))
+}

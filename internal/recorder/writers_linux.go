@@ -1,0 +1,174 @@
+package recorder
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"backstay/internal/checkpoint"
+	"backstay/internal/watch"
+)
+
+// A fileID is the same for each name of a file.
+type fileID struct{ device, inode uint64 }
+
+func idOf(info fs.FileInfo) fileID {
+	stat := info.Sys().(*syscall.Stat_t)
+	return fileID{stat.Dev, stat.Ino}
+}
+
+func namesOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Nlink) }
+
+// writers finds the files that somebody else writes to in the folders where a command works. The kernel tells of each
+// file that is closed after writing, or is moved in, but not by whom. So the command's own calls are counted off.
+// Where it can't follow a folder, or the kernel's queue overflows, it misses a writer. It does not make one up.
+type writers struct {
+	// events is nil until the first folder is followed.
+	events  *os.File
+	folders map[fileID]*followed
+	watches map[int32]*followed
+	// theirs holds the files that others have written to, since the command last touched them.
+	theirs map[string]bool
+}
+
+type followed struct {
+	id fileID
+	// paths are where it is, and where the command is moving it.
+	paths []string
+	// opens counts, by name, the files that the command has open, and arrivals holds the files that it is moving in.
+	opens    map[string]int
+	arrivals map[string][]fileID
+}
+
+// mostFollowed leaves the user's other programs their share of the kernel's watches.
+const mostFollowed = 2000
+
+// follow returns nil for a folder that can't be followed.
+func (w *writers) follow(dir string) *followed {
+	info, err := os.Lstat(dir)
+	if err != nil || strings.Contains(dir+"/", ".git/") { // git's state is told apart by its meaning
+		return nil
+	}
+	f := w.folders[idOf(info)]
+	if f == nil && len(w.folders) < mostFollowed && w.start() {
+		// A change between two closes keeps the kernel from telling them as one.
+		number, err := unix.InotifyAddWatch(int(w.events.Fd()), dir, unix.IN_CLOSE_WRITE|unix.IN_MOVED_TO|unix.IN_MODIFY|unix.IN_EXCL_UNLINK|unix.IN_ONLYDIR)
+		if err == nil {
+			f = &followed{id: idOf(info), opens: map[string]int{}, arrivals: map[string][]fileID{}}
+			w.folders[f.id], w.watches[int32(number)] = f, f
+		}
+	}
+	if f != nil && !slices.Contains(f.paths, dir) {
+		f.paths = append(f.paths[max(0, len(f.paths)-1):], dir)
+	}
+	return f
+}
+
+func (w *writers) start() bool {
+	if w.events == nil {
+		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC); err == nil {
+			*w = writers{os.NewFile(uintptr(fd), "inotify"), map[fileID]*followed{}, map[int32]*followed{}, map[string]bool{}}
+		}
+	}
+	return w.events != nil
+}
+
+func (w *writers) stop() {
+	if events := w.events; events != nil {
+		go events.Close() // the kernel takes milliseconds for that
+	}
+	*w = writers{}
+}
+
+// expect counts what a call of the command's will cause. Info is that of its path, or nil.
+func (w *writers) expect(t watch.Touch, info fs.FileInfo) {
+	if t.Op&^(watch.Unlink|watch.Rmdir) == 0 {
+		return
+	}
+	from, name := w.follow(filepath.Dir(t.Path)), filepath.Base(t.Path)
+	if from != nil && t.Opens && (info == nil || unix.Access(t.Path, unix.W_OK) == nil) {
+		from.opens[name]++
+	}
+	if t.Op != watch.Move || t.To == "" || info == nil {
+		return
+	}
+	if to, newName := w.follow(filepath.Dir(t.To)), filepath.Base(t.To); to != nil && !info.IsDir() {
+		if to.arrivals[newName] = append(to.arrivals[newName], idOf(info)); from != nil && t.To != t.Path {
+			to.opens[newName] += from.opens[name]
+		}
+	}
+	_ = filepath.WalkDir(t.Path, func(path string, d fs.DirEntry, err error) error { // what can't be read is not followed
+		if err != nil || !d.IsDir() {
+			return nil //nolint:nilerr // the rest can still be read
+		}
+		f := w.follow(path)
+		if f == nil {
+			return fs.SkipDir
+		}
+		f.paths = []string{path, t.To + path[len(t.Path):]}
+		return nil
+	})
+}
+
+// isOpen is for a file that the command still has open. If a close has been counted off, that was somebody else's.
+func (w *writers) isOpen(path string) {
+	if info, err := os.Lstat(filepath.Dir(path)); err == nil {
+		if f, name := w.folders[idOf(info)], filepath.Base(path); f != nil {
+			if left, counted := f.opens[name]; counted && left == 0 {
+				f.opens[name] = 1
+				w.blame(f, name, nil)
+			}
+		}
+	}
+}
+
+// catchUp reads the events that wait.
+func (w *writers) catchUp() {
+	if w.events == nil {
+		return
+	}
+	size, _ := unix.IoctlGetInt(int(w.events.Fd()), unix.TIOCINQ) // then none is read
+	data := make([]byte, size)
+	size, _ = w.events.Read(data)
+	for data = data[:size]; len(data) >= unix.SizeofInotifyEvent; {
+		number, mask := int32(binary.NativeEndian.Uint32(data)), binary.NativeEndian.Uint32(data[4:])
+		end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(data[12:])
+		w.take(number, mask, string(bytes.TrimRight(data[unix.SizeofInotifyEvent:end], "\x00")))
+		data = data[end:]
+	}
+}
+
+func (w *writers) take(number int32, mask uint32, name string) {
+	switch f := w.watches[number]; {
+	case f == nil:
+	case mask&unix.IN_IGNORED != 0:
+		delete(w.watches, number)
+		delete(w.folders, f.id)
+	case mask&unix.IN_CLOSE_WRITE != 0 && f.opens[name] > 0:
+		f.opens[name]--
+	case mask&unix.IN_CLOSE_WRITE != 0:
+		w.blame(f, name, nil)
+	case mask&unix.IN_MOVED_TO != 0:
+		w.blame(f, name, f.arrivals[name])
+		f.arrivals[name] = f.arrivals[name][min(1, len(f.arrivals[name])):]
+	}
+}
+
+// blame notes a file as somebody else's, unless it is one of the command's own. A database has its own way to tell whose a change is.
+func (w *writers) blame(f *followed, name string, own []fileID) {
+	for _, dir := range f.paths {
+		folder, errFolder := os.Lstat(dir)
+		path := filepath.Join(dir, name)
+		if file, err := os.Lstat(path); errFolder == nil && err == nil && idOf(folder) == f.id &&
+			file.Mode().IsRegular() && file.Size() > 0 && !slices.Contains(own, idOf(file)) && !checkpoint.IsOfDatabase(path) {
+			w.theirs[path] = true
+		}
+	}
+}

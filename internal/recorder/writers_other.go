@@ -1,0 +1,24 @@
+//go:build !linux
+
+package recorder
+
+import (
+	"io/fs"
+
+	"backstay/internal/watch"
+)
+
+// Only Linux has a watch, so nothing here is ever called.
+type (
+	fileID  struct{}
+	writers struct{ theirs map[string]bool }
+)
+
+func idOf(fs.FileInfo) fileID { return fileID{} }
+func namesOf(fs.FileInfo) int { return 1 }
+
+func (*writers) follow(string)                   {}
+func (*writers) expect(watch.Touch, fs.FileInfo) {}
+func (*writers) isOpen(string)                   {}
+func (*writers) catchUp()                        {}
+func (*writers) stop()                           {}

@@ -1,0 +1,100 @@
+package watch
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A sequence keeps one thread from changing what another's path means between our reading of it and the kernel's.
+// Such a call is a redirection: it makes a symlink, moves a folder or a symlink, or changes a working directory that threads share.
+type sequence struct {
+	mu sync.Mutex
+	// admitted holds the threads whose calls have been let through since the last redirection, and when.
+	admitted map[int]time.Time
+	// redirections counts those so far, and redirecting is the thread of the last, while that may be under way.
+	redirections uint64
+	redirecting  int
+}
+
+// longestDelay is how long a call that has been let through is taken to wait for a processor, at most.
+const longestDelay = 2 * time.Second
+
+// begin comes before a thread's paths are read. Its result is for [sequence.admit].
+func (s *sequence) begin(thread int) (redirections uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.redirecting != 0 && s.redirecting != thread {
+		awaitCall(s.redirecting, time.Now())
+	}
+	s.redirecting = 0
+	delete(s.admitted, thread)
+	return s.redirections
+}
+
+// admit lets a call through, unless its paths have to be read again.
+func (s *sequence) admit(w waiting, redirections uint64, redirects bool) bool {
+	const many = 1024
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.redirections != redirections {
+		return false
+	}
+	if redirects {
+		for thread, since := range s.admitted {
+			awaitCall(thread, since)
+		}
+		clear(s.admitted)
+		s.redirections, s.redirecting = redirections+1, int(w.thread)
+	} else if s.admitted[int(w.thread)] = time.Now(); len(s.admitted)%many == 0 {
+		maps.DeleteFunc(s.admitted, func(_ int, since time.Time) bool { return time.Since(since) > longestDelay })
+	}
+	w.proceed()
+	return true
+}
+
+// awaitCall waits until a thread is past the paths of the call that it was let through with. No event
+// tells us that, but it is so once the thread has stopped running, or has run for longer than those take.
+func awaitCall(thread int, since time.Time) {
+	const enough, pause = 200 * time.Microsecond, 20 * time.Microsecond
+	for start := time.Duration(-1); time.Since(since) < longestDelay && isRunnable(thread); {
+		ran, known := timeRun(thread)
+		if start < 0 {
+			start = ran
+		}
+		if ran-start > enough || !known && time.Since(since) > 50*enough {
+			return
+		}
+		_ = unix.Nanosleep(new(unix.NsecToTimespec(pause.Nanoseconds())), nil) // Go's own sleep takes a millisecond
+	}
+}
+
+func isRunnable(thread int) bool {
+	text, _ := os.ReadFile(fmt.Sprint(procOf(thread), "/task/", thread, "/stat")) // it may have gone
+	return bytes.HasPrefix(text[bytes.LastIndexByte(text, ')')+1:], []byte(" R"))
+}
+
+// timeRun returns a thread's processor time, which some kernels don't keep.
+func timeRun(thread int) (ran time.Duration, known bool) {
+	text, _ := os.ReadFile(procOf(thread) + "/schedstat")
+	_, err := fmt.Sscan(string(text), (*int64)(&ran))
+	return ran, err == nil && ran > 0
+}
+
+// leadsElsewhere reports whether other paths go through this one.
+func leadsElsewhere(path string) bool {
+	var file unix.Stat_t
+	return unix.Lstat(path, &file) == nil && (file.Mode&unix.S_IFMT == unix.S_IFDIR || file.Mode&unix.S_IFMT == unix.S_IFLNK)
+}
+
+// chdir matters only in a process with several threads.
+func (r *request) chdir() {
+	const ofOneThread = 3 // a folder has two links, and one for each folder in it
+	var threads unix.Stat_t
+	r.redirects = unix.Stat(r.proc()+"/task", &threads) == nil && threads.Nlink > ofOneThread
+}

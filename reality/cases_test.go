@@ -1,0 +1,76 @@
+//go:build peers && linux
+
+package reality
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+	"testing"
+
+	"backstay/internal/testbed"
+)
+
+//go:embed testdata/cases.txt
+var cases string
+
+// TestCases plays the smallest scene of each kind that the random ones have found to fail.
+func TestCases(t *testing.T) {
+	var mounts []string
+	if !testbed.InSandbox() {
+		mounts = furnish(t)
+	}
+	if !enter(t, mounts) {
+		return
+	}
+	r := &round{result: result{Cover: watched, Counts: map[string]int{}}}
+	r.begin(t)
+	for i, text := range strings.Split(cases, "\n\n")[1:] {
+		name, steps, _ := strings.Cut(strings.TrimSpace(text), "\n")
+		if strings.Contains(name, *onlyLine) {
+			r.now = nil
+			r.newScene(t, i).play(plot{name, func(s *scene) { s.follow(steps) }}, *onlyLine != "")
+		}
+	}
+}
+
+func (s *scene) follow(steps string) {
+	alone := true
+	for step := range strings.SplitSeq(steps, "\n") {
+		who, what, _ := strings.Cut(step, ": ")
+		what = strings.ReplaceAll(what, "TURN", lineGrammar()["turn"][0])
+		switch who {
+		case "given":
+			if _, code := s.output(s.command("/bin/bash", "-ec", what)); code != 0 {
+				s.fail("that could not be set up")
+			}
+			s.now = s.survey(s.t)
+			s.start = s.now
+		case "agent", "other":
+			c := s.ask(slices.Index([]string{"agent", "other"}, who), line{text: what})
+			if c == nil {
+				s.fail("it was stopped")
+			}
+			s.advance(c)
+		case "turn":
+			s.advance(s.commands[slices.IndexFunc(s.commands, func(c *command) bool { return c.turns != nil })])
+		case "appends", "saves":
+			s.write(who, project+"/"+what)
+			alone = false
+		case "undo":
+			s.readLog()
+			for _, number := range strings.Fields(what) {
+				s.undoBesideOthers(s.commands[number[0]-'1'])
+			}
+			s.wantNothingLost()
+			return
+		default:
+			s.t.Fatalf("there is no step %q", who)
+		}
+	}
+	if alone {
+		s.goBackTo(s.start, "undo", "--to", s.first())
+	} else {
+		s.undoInAnyOrder()
+	}
+}
