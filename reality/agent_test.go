@@ -4,8 +4,12 @@ package reality
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -150,10 +154,10 @@ func (s *scene) run(agent int, l line) *command {
 func (s *scene) readLog() (ids []string) {
 	var entries []gjson.Result
 	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
-		log, code := s.output(s.command(testbed.Binary(s.t), "log", "--all", "--json", "--limit", fmt.Sprint(2*len(s.deeds)+4)))
+		log := s.askDaemon(fmt.Sprint("/v1/entries?limit=", 2*len(s.deeds)+4))
 		entries = slices.DeleteFunc(gjson.Get(log, "entries").Array(), func(e gjson.Result) bool { return e.Get("started").Time().Before(s.began) })
-		if code != 0 || time.Now().After(deadline) {
-			s.fail("the log exited %d, or an entry did not end: %s", code, log)
+		if time.Now().After(deadline) {
+			s.fail("an entry did not end: %s", log)
 		} else if !slices.ContainsFunc(entries, func(e gjson.Result) bool { return !e.Get("ended").Exists() && !e.Get("unconfirmed").Bool() }) {
 			break
 		}
@@ -177,4 +181,22 @@ func (s *scene) readLog() (ids []string) {
 		}
 	}
 	return ids
+}
+
+// askDaemon reads from the daemon's API, which costs a tenth of what the command line does.
+func (s *scene) askDaemon(path string) string {
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", worldHome+"/.local/state/backstay/daemon.sock")
+	}
+	client := http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}, Timeout: patience}
+	answer, err := client.Get("http://backstay" + path)
+	if err != nil {
+		s.fail("the daemon did not answer: %v", err)
+	}
+	defer answer.Body.Close()
+	body, err := io.ReadAll(answer.Body)
+	if err != nil || answer.StatusCode != http.StatusOK {
+		s.fail("the daemon answered %s: %s %v", answer.Status, body, err)
+	}
+	return string(body)
 }

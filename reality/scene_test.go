@@ -115,7 +115,7 @@ func (r *round) command(program string, args ...string) *exec.Cmd {
 }
 
 // patience ends a program that hangs.
-const patience = time.Minute
+const patience = 30 * time.Second
 
 // await waits for a program that has been started, and returns its exit code.
 func (s *scene) await(cmd *exec.Cmd) int {

@@ -142,9 +142,7 @@ func (s *sqlSession) open(file string) {
 		file, _, _ = strings.Cut(uri, "?")
 	}
 	if file != "" && file != ":memory:" {
-		if s.files = append(s.files, file); !s.c.Exists(file) || s.c.MayBeGone(file) {
-			s.c.Do(effect.Create, file)
-		}
+		s.files = append(s.files, file)
 	}
 }
 
@@ -259,6 +257,11 @@ func fileDatabase(c *shell.Command) {
 		s.run(a.values("-cmd"), a.values("-init"))
 	}
 	s.run(slices.Concat(a.from(1), a.values("-c -s")), a.values("-f"))
+	for _, file := range s.files { // even a query makes one that is missing
+		if !c.Exists(file) || c.MayBeGone(file) {
+			c.Do(effect.Create, file)
+		}
+	}
 }
 
 // sqliteFlags gives each flag one dash and at most one value.

@@ -47,8 +47,10 @@ func (s *Series) Add(before, after *Snapshot, claim func(path string) Claim) (pa
 		}
 	}
 	for _, c := range files {
-		if add(s.files, c); filepath.Base(c.Path) == "HEAD" && (c.Before == nil || c.After == nil) {
-			s.rebuilt[filepath.Dir(c.Path)] = true
+		add(s.files, c)
+		dir, name := filepath.Dir(c.Path), filepath.Base(c.Path)
+		if (c.Before == nil || c.After == nil) && (name == "HEAD" || (name == "objects" || name == "refs") && before.isGitDir(dir) != after.isGitDir(dir)) {
+			s.rebuilt[dir] = true
 		}
 	}
 	for _, c := range withGitState(files, before, after) {

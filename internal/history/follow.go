@@ -87,12 +87,7 @@ func (h *History) relocate(ctx context.Context, f ledger.Folder, path string) er
 
 // rewrite changes from to to in the paths of some entries. One that saw path, the new place, stays as it is, and is found from there.
 func (h *History) rewrite(ctx context.Context, query ledger.Query, from, to, path string) error {
-	rename := func(path string) string {
-		if effect.Inside(path, from) {
-			return to + path[len(from):]
-		}
-		return path
-	}
+	rename := renaming(from, to)
 	entries, err := h.Entries.Entries(ctx, query)
 	if err != nil {
 		return err
@@ -104,7 +99,7 @@ func (h *History) rewrite(ctx context.Context, query ledger.Query, from, to, pat
 		switch before, after, err := h.ends(e); {
 		case err != nil && !checkpoint.IsLoss(err):
 			return err
-		case err != nil || slices.ContainsFunc(before.Roots(), func(root string) bool { return effect.Inside(root, path) }):
+		case err != nil || reachesInto(before, path):
 			movers = append(movers, e.ID) // it saw both places, as the command that moved the folder did
 		default:
 			moving, snapshots = append(moving, e), append(snapshots, before, after)
@@ -120,6 +115,59 @@ func (h *History) rewrite(ctx context.Context, query ledger.Query, from, to, pat
 		}
 	}
 	return h.Entries.Relocate(ctx, moving, rename, movers, path)
+}
+
+func renaming(from, to string) func(path string) string {
+	return func(path string) string {
+		if effect.Inside(path, from) {
+			return to + path[len(from):]
+		}
+		return path
+	}
+}
+
+func reachesInto(s *checkpoint.Snapshot, dir string) bool {
+	return slices.ContainsFunc(s.Roots(), func(root string) bool { return effect.Inside(root, dir) })
+}
+
+// unfollow is for a series of entries, oldest first. If one of them moved the workspace, it gives the earlier ones their old paths again.
+func (h *History) unfollow(entries []ledger.Entry) error {
+	for i, mover := range slices.Backward(entries) {
+		if mover.Summary.Moved == 0 || mover.Open() || i == 0 {
+			continue
+		}
+		changes, err := h.changesOf(mover)
+		for _, c := range changes {
+			for j := 0; err == nil && j < i && c.After.IsDir() && c.Before == nil && c.MovedFrom != ""; j++ {
+				if effect.Inside(entries[j].Workspace, c.Path) {
+					err = h.moveBack(&entries[j], c.Path, c.MovedFrom)
+				}
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *History) moveBack(e *ledger.Entry, from, to string) error {
+	before, after, err := h.ends(*e)
+	if err != nil || after.Lacks(from) { // it made room there, and was not followed
+		return err
+	}
+	rename := renaming(from, to)
+	names, err := h.Store.Renamed([]*checkpoint.Snapshot{before, after}, rename)
+	if err != nil {
+		return err
+	}
+	if e.Workspace, e.Before = rename(e.Workspace), names[0]; !e.Open() {
+		e.After = names[1]
+	}
+	for i := range e.Effects {
+		e.Effects[i].Target.Path = rename(e.Effects[i].Target.Path)
+	}
+	return nil
 }
 
 // locate returns an entry as it is once its workspace has been followed. It fails if that is gone and can't be found.
@@ -141,7 +189,7 @@ func (h *History) locate(ctx context.Context, e ledger.Entry, force bool) (ledge
 		}
 		return h.Entries.Entry(ctx, e.ID)
 	}
-	if isGone(e.Workspace) && !force && !e.Open() {
+	if isGone(e.Workspace) && !force && !e.Open() && reachesInto(before, e.Workspace) {
 		return e, fmt.Errorf("%s ran in %s, which is gone. If it was moved, undo from its new place; "+
 			"to put the files back at the old one: backstay undo %[1]s --force", e.ID, e.Workspace)
 	}
@@ -155,8 +203,7 @@ func (h *History) followRepository(ctx context.Context, e ledger.Entry) (ledger.
 		return e, nil //nolint:nilerr // planning reports it
 	}
 	from, to := before.SharedGitDir(e.Workspace), evidence.SharedGitDir(e.Workspace)
-	if from == "" || to == "" || !isGone(from) || isGone(to) ||
-		!slices.ContainsFunc(before.Roots(), func(root string) bool { return effect.Inside(root, from) }) {
+	if from == "" || to == "" || !isGone(from) || isGone(to) || !reachesInto(before, from) {
 		return e, nil
 	}
 	if err := h.rewrite(ctx, ledger.Query{Places: []string{e.Workspace}}, from, to, to); err != nil {

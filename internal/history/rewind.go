@@ -25,6 +25,9 @@ func (h *History) planSeries(ctx context.Context, named ledger.Entry, request Un
 		gather = h.runOf
 	}
 	entries, err := gather(ctx, named)
+	if err == nil {
+		err = h.unfollow(entries)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ var calls = []call{
 	{"openat", [4]uint32{257, 295, 56, 322}, anyOf(2, writeFlags), func(r *request) { r.open(r.name(0, 1), r.args[2]) }},
 	{"open", [4]uint32{2, 5, 0, 5}, anyOf(1, writeFlags), func(r *request) { r.open(r.name(cwd, 0), r.args[1]) }},
 	{"openat2", [4]uint32{437, 437, 437, 437}, nil, (*request).openat2},
-	{"creat", [4]uint32{85, 8, 0, 8}, nil, func(r *request) { r.open(r.name(cwd, 0), unix.O_CREAT|unix.O_TRUNC) }},
+	{"creat", [4]uint32{85, 8, 0, 8}, nil, func(r *request) { r.open(r.name(cwd, 0), unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC) }},
 
 	{"truncate", [4]uint32{76, 92, 45, 92}, nil, (*request).truncate},
 	{"truncate64", [4]uint32{0, 193, 0, 193}, nil, (*request).truncate},
