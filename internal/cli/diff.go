@@ -127,8 +127,11 @@ func printRunSummary(out *output, run history.RunSummary, changes []history.Chan
 			out.line("%s %s", yellow.of("outside "), c.Name)
 		}
 	}
+	for _, id := range run.Damaged {
+		out.say("%s is left out, as its checkpoint is damaged", id)
+	}
 	for _, id := range run.Unfinished {
-		out.say("%s is left out, as it may still be running or its checkpoint is damaged: backstay diff %[1]s", id)
+		out.say("%s is left out, as it may still be running", id)
 	}
 	out.line("")
 	out.line("It comes to %s.", effect.Count(len(changes), "change"))

@@ -19,8 +19,9 @@ type RunSummary struct {
 	// Held is oldest first. Lasting is what no undo takes back.
 	Held    []Held   `json:"held"`
 	Lasting []string `json:"lasting,omitempty"`
-	// Unfinished are the entries whose end was not seen, or whose checkpoint is damaged. Their changes are left out.
+	// Unfinished are the entries whose end was not seen, and Damaged those whose checkpoint is. Their changes are left out.
 	Unfinished []ledger.EntryID `json:"unfinished,omitempty"`
+	Damaged    []ledger.EntryID `json:"damaged,omitempty"`
 }
 
 // Held is a request of a run that was held or denied.
@@ -91,7 +92,7 @@ func (h *History) netOfRun(ctx context.Context, summary *RunSummary, entries []l
 		}
 		changes, err := h.changesOf(e)
 		if checkpoint.IsLoss(err) {
-			summary.Unfinished, err = append(summary.Unfinished, e.ID), nil
+			summary.Damaged, err = append(summary.Damaged, e.ID), nil
 		}
 		if err == nil && e.PartlyUndone {
 			var back map[string]bool

@@ -34,7 +34,7 @@ func (h *History) Log(ctx context.Context, s Search) ([]ledger.Entry, error) {
 	if len(q.Words) > mostWords {
 		return nil, fmt.Errorf("a search takes at most %d words", mostWords)
 	}
-	if err := h.listFiles(ctx); err != nil {
+	if err := h.listFiles(ctx); err != nil && len(q.Words) > 0 { // a full disk must not hide the plain log
 		return nil, err
 	}
 	if s.Workspace != "" {
@@ -98,8 +98,7 @@ func (h *History) listFiles(ctx context.Context) error {
 		}
 		paths[e.ID], entries[i].Summary.Files = pathsOf(changes), nameFiles(changes, e.Workspace, h.Paths.Home)
 	}
-	_ = h.Entries.List(ctx, entries, paths) // a full disk must not hide the log, and the next reader tries again
-	return nil
+	return h.Entries.List(ctx, entries, paths)
 }
 
 // pathsOf returns the paths by which an entry can be found.

@@ -55,7 +55,7 @@ func (l *Ledger) List(ctx context.Context, entries []Entry, paths map[EntryID][]
 	}))
 }
 
-// Files returns the paths that an entry changed, apart from git's own files.
+// Files returns the paths that an entry changed, apart from git's refs, index and other bookkeeping.
 func (l *Ledger) Files(ctx context.Context, id EntryID) ([]string, error) {
 	return l.files(ctx, "entry = ?", int64(id))
 }
