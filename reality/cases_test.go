@@ -23,7 +23,7 @@ func TestCases(t *testing.T) {
 	if !enter(t, mounts) {
 		return
 	}
-	r := &round{result: result{Cover: watched, Counts: map[string]int{}}}
+	r := newRound(watched, 0)
 	r.begin(t)
 	for i, text := range strings.Split(cases, "\n\n")[1:] {
 		name, steps, _ := strings.Cut(strings.TrimSpace(text), "\n")

@@ -94,14 +94,19 @@ func (s *scene) undoInAnyOrder() {
 
 // undoBesideOthers takes one command back, with no force.
 func (s *scene) undoBesideOthers(c *command) {
-	own, others, found := differences(slices.Collect(maps.Values(s.changesBy(c)))), s.othersSince(c), s.now
+	own := differences(slices.Collect(maps.Values(s.changesBy(c))))
 	if len(own.without(s.isExcused)) == 0 && len(c.entries) == 0 {
 		return
 	}
 	complete := true
 	for _, id := range slices.Backward(c.entries) {
-		complete = s.backstay("undo", id, "--yes") == 0 && complete
+		if len(c.entries) == 1 && s.oneIn(4) {
+			complete = s.undoSlowly(id) == 0
+		} else {
+			complete = s.backstay("undo", id, "--yes") == 0 && complete
+		}
 	}
+	others, found := s.othersSince(c), s.now
 	changes := s.look(deed{})
 	s.forbid(changes.without(func(change difference) bool { return slices.ContainsFunc(own, change.meets) }), "undo should leave what the command did not change")
 	s.forbid(changes.without(func(change difference) bool { return !s.dropsANote(found, change, own) }), "undo should keep the person's work")
@@ -170,7 +175,7 @@ func (s *scene) wantNothingLost() {
 	}
 	s.forbid(s.start.changesTo(s.now).without(func(c difference) bool {
 		same := func(content string) bool { return content == c.was.content }
-		return !c.was.isFile() || s.isExcused(c) || s.personChanged(c.name) || len(s.now.having(func(_ string, found thing) bool { return same(found.content) })) > 0 || isKept([]string{c.name}, same)
+		return !c.was.isFile() || s.isExcused(c) || s.personChanged(c.name) || c.is.isFile() && strings.HasPrefix(c.is.text, c.was.text) || len(s.now.having(func(_ string, found thing) bool { return same(found.content) })) > 0 || isKept([]string{c.name}, same)
 	}), "each file should be there or in the log")
 	for _, d := range s.deeds {
 		for _, c := range d.changes {

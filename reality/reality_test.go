@@ -23,7 +23,6 @@ var (
 	onlyLine    = flag.String("line", "", "run only this line in the first round's world, or the cases with this in their names, and show that")
 	journalPath = flag.String("journal", "", "a `FILE` that keeps each round's result, so that a run of the same build can go on from there")
 	workers     = flag.Int("workers", runtime.NumCPU(), "how many rounds are played at once")
-	firstFault  = flag.Bool("first-fault", false, "begin no round once one has failed")
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
@@ -49,10 +48,10 @@ func playRounds(t *testing.T, cover cover, commands int) {
 				return
 			}
 			for seed := *firstSeed + worker; ; seed += uint64(*workers) {
-				if total := journal.total(t, cover); total.Counts[ran] >= commands || *firstFault && total.Counts[failed] > 0 {
+				if total := journal.total(t, cover); total.Counts[ran] >= commands {
 					return
 				} else if !total.seeds[seed] {
-					journal.add(t, playRound(t, cover, seed))
+					journal.add(t, newRound(cover, seed).play(t))
 				}
 				if single {
 					return

@@ -29,6 +29,9 @@ type round struct {
 	postgres     *testbed.PostgreSQL
 	// now is the latest survey. It is nil when the world has to be made again.
 	now survey
+	// onFault is told of each scene that fails. It may set isOver.
+	onFault func(t *testing.T, report string)
+	isOver  bool
 }
 
 const (
@@ -37,16 +40,19 @@ const (
 	serverRounds, scenesWithServer = 60, 8
 )
 
-func playRound(t *testing.T, cover cover, seed uint64) result {
-	r := &round{result: result{Cover: cover, Seed: seed, Counts: map[string]int{}}}
-	passed := t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+func newRound(cover cover, seed uint64) *round {
+	return &round{result: result{Cover: cover, Seed: seed, Counts: map[string]int{}}, onFault: func(t *testing.T, report string) { t.Error(report) }}
+}
+
+func (r *round) play(t *testing.T) result {
+	passed := t.Run(fmt.Sprint("seed", r.Seed), func(t *testing.T) {
 		r.begin(t)
-		repertoire, count := repertoires[cover], scenesInRound
-		if cover == watched && seed%serverRounds == 1 && *onlyLine == "" {
+		repertoire, count := repertoires[r.Cover], scenesInRound
+		if r.Cover == watched && r.Seed%serverRounds == 2 && *onlyLine == "" {
 			repertoire, count = serverRepertoire, scenesWithServer
 			r.startServer(t)
 		}
-		for i := range count {
+		for i := 0; i < count && !r.isOver; i++ {
 			s := r.newScene(t, i)
 			if *onlyLine != "" {
 				s.play(plot{"by hand", func(s *scene) { s.undoAndRedo(line{text: *onlyLine}) }}, true)

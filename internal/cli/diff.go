@@ -128,10 +128,10 @@ func printRunSummary(out *output, run history.RunSummary, changes []history.Chan
 		}
 	}
 	for _, id := range run.Damaged {
-		out.say("%s is left out, as its checkpoint is damaged", id)
+		out.say("%s is left out, as its checkpoint is damaged: backstay diff %[1]s", id)
 	}
 	for _, id := range run.Unfinished {
-		out.say("%s is left out, as it may still be running", id)
+		out.say("%s is left out, as it may still be running: backstay diff %[1]s", id)
 	}
 	out.line("")
 	out.line("It comes to %s.", effect.Count(len(changes), "change"))

@@ -63,6 +63,19 @@ func (h *History) wasCopied(ctx context.Context, f ledger.Folder, dir string) bo
 	return after.Resembles(f.Path, dir)
 }
 
+// wasRemoved reports whether a workspace is gone because its latest entry took it away.
+func (h *History) wasRemoved(ctx context.Context, workspace string) bool {
+	if !isGone(workspace) {
+		return false
+	}
+	latest, err := h.Entries.Entries(ctx, ledger.Query{Places: []string{workspace}, Limit: 1, Telling: true})
+	if err != nil || len(latest) == 0 {
+		return false
+	}
+	_, after, err := h.ends(latest[0])
+	return err == nil && after.Lacks(workspace)
+}
+
 // ends returns an entry's two snapshots. For one that is open, both are the first.
 func (h *History) ends(e ledger.Entry) (before, after *checkpoint.Snapshot, err error) {
 	if before, err = h.Store.Snapshot(e.Before); err != nil || e.Open() {

@@ -118,7 +118,7 @@ func (u *Undo) Target() string {
 }
 
 func (h *History) plan(ctx context.Context, entry ledger.Entry, request UndoRequest) (u *Undo, err error) {
-	if entry, err = h.locate(ctx, entry, request.Force); err != nil {
+	if entry, err = h.locate(ctx, entry, request.Force || (request.Rewind || request.Run) && h.wasRemoved(ctx, entry.Workspace)); err != nil {
 		return nil, err
 	}
 	switch {

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -91,8 +92,8 @@ var buildPair = sync.OnceValues(func() (string, error) {
 })
 
 // Build compiles the main package in dir to output, without cgo.
-func Build(dir, output string) error {
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", output, ".")
+func Build(dir, output string, flags ...string) error {
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", output}, flags, []string{"."})...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build %s: %w\n%s", dir, err, out)
