@@ -26,6 +26,7 @@ const (
 	otherUndos  = "undos were beside other work, and kept it"
 	notes       = "notes were written by a person"
 	failed      = "scenes failed"
+	lost        = "scenes failed and lost work"
 )
 
 // A result is that of a round, or the sum of several.

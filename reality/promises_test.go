@@ -77,6 +77,23 @@ func (s *scene) othersSince(c *command) (all differences) {
 	return all
 }
 
+// ranBesideAnother reports whether two commands ran at once. One may then have rewritten the other's file just as it was, which no survey shows.
+func (s *scene) ranBesideAnother(c *command) bool {
+	span := func(c *command) (first, last int) {
+		for i, d := range slices.Backward(s.deeds) {
+			if d.by == c {
+				first, last = i, max(last, i)
+			}
+		}
+		return first, last
+	}
+	first, last := span(c)
+	return slices.ContainsFunc(s.commands, func(other *command) bool {
+		from, to := span(other)
+		return other != c && from < last && first < to
+	})
+}
+
 // meets reports whether one change could bear on another's undo: they are to one file, or one lies below the other, or both are git's.
 func (c difference) meets(other difference) bool {
 	inodes := []uint64{other.was.inode, other.is.inode}
@@ -108,15 +125,17 @@ func (s *scene) undoBesideOthers(c *command) {
 	}
 	others, found := s.othersSince(c), s.now
 	changes := s.look(deed{})
+	dropped := changes.without(func(change difference) bool { return !s.dropsANote(found, change, own) || s.isExcused(change) })
+	s.lostWork = len(dropped) > 0
+	s.forbid(dropped, "undo should keep the person's work")
 	s.forbid(changes.without(func(change difference) bool { return slices.ContainsFunc(own, change.meets) }), "undo should leave what the command did not change")
-	s.forbid(changes.without(func(change difference) bool { return !s.dropsANote(found, change, own) }), "undo should keep the person's work")
 
 	unopposed := own.without(func(change difference) bool { return slices.ContainsFunc(others, change.meets) })
 	// What a job appends to a file is taken for its log, and stays.
 	logged := func(change difference) bool {
 		return c.isJob() && change.is.isFile() && strings.HasPrefix(change.is.text, change.was.text) && (change.was.form == change.is.form || !change.was.exists())
 	}
-	if complete || len(unopposed) == len(own) {
+	if complete || len(unopposed) == len(own) && !s.ranBesideAnother(c) {
 		for i := range unopposed {
 			unopposed[i].is = s.now[unopposed[i].name]
 		}

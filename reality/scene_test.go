@@ -26,6 +26,8 @@ type scene struct {
 	commands   []*command
 	transcript *os.File
 	began      time.Time
+	// lostWork is set if an undo has taken away the person's work.
+	lostWork bool
 }
 
 // A deed is what changed in one turn.
@@ -58,7 +60,15 @@ func (s *scene) play(p plot, show bool) {
 	defer s.transcript.Close()
 	s.start, s.began = s.now, time.Now()
 	s.Counts["scenes: "+p.name]++
-	broken := s.try(p)
+	broken := s.try(p.play)
+	if broken != "" && (s.lostWork || s.try((*scene).wantNothingLost) != "") {
+		s.Counts[lost]++
+		broken = "WORK WAS LOST: " + broken
+	}
+	if show && *afterwards != "" {
+		seen, _ := s.output(s.command("/bin/bash", "-c", *afterwards))
+		s.say("$ %s\n%s", *afterwards, seen)
+	}
 	transcript, _ := os.ReadFile(s.transcript.Name()) // it is only shown
 	if broken != "" {
 		s.Counts[failed]++
@@ -72,7 +82,7 @@ func (s *scene) play(p plot, show bool) {
 	}
 }
 
-func (s *scene) try(p plot) (broken fault) {
+func (s *scene) try(play func(*scene)) (broken fault) {
 	defer func() {
 		for _, c := range s.commands {
 			c.abandon()
@@ -84,7 +94,7 @@ func (s *scene) try(p plot) (broken fault) {
 			}
 		}
 	}()
-	p.play(s)
+	play(s)
 	return ""
 }
 
@@ -147,8 +157,11 @@ func (s *scene) output(cmd *exec.Cmd) (stdout string, code int) {
 
 // isExcused reports whether the manual says that a change is not taken back.
 func (s *scene) isExcused(c difference) bool {
-	// A folder that a tool makes again is skipped, but for the content of a file that a person had put there.
+	// A folder that a tool makes again is skipped, but for the content of a file that a person had put there. New folders that hold one stay.
 	built := strings.Contains(c.name, "/"+buildFolder) && (c.was.content == c.is.content || !slices.Contains(s.files, c.name))
+	built = built || !c.was.exists() && c.is.isFolder() && len(s.now.having(func(name string, _ thing) bool {
+		return isAtOrBelow(name, c.name) && strings.Contains(name, "/"+buildFolder)
+	})) > 0
 	if s.Cover == watched {
 		return built || isTemporary(c)
 	}

@@ -16,6 +16,8 @@ import (
 type rewind struct {
 	// changed holds the paths that each entry changed.
 	changed map[ledger.EntryID][]string
+	// watched holds, for each of those, whether the latest change to it was seen to be made.
+	watched map[string]bool
 }
 
 // planSeries works out how to take back an entry with those that the request adds to it.
@@ -91,17 +93,20 @@ func (u *Undo) OtherRuns() (runs []Run) {
 
 // compareThrough sets the steps from the joined changes of all the entries.
 func (u *Undo) compareThrough(ctx context.Context, befores []*checkpoint.Snapshot) (err error) {
-	r, series := &rewind{changed: map[ledger.EntryID][]string{}}, checkpoint.NewSeries()
+	r, series := &rewind{changed: map[ledger.EntryID][]string{}, watched: map[string]bool{}}, checkpoint.NewSeries()
 	for i, entry := range u.Through {
 		if r.changed[entry.ID], err = u.join(ctx, series, entry, befores[i]); err != nil {
 			return fmt.Errorf("%s: %w", entry.ID, err)
+		}
+		for _, path := range r.changed[entry.ID] {
+			r.watched[path] = befores[i].Watched(path)
 		}
 	}
 	steps, beyond, err := series.Plan(u.now, u.request.Force)
 	u.Steps, u.rewind = nil, r
 	left := map[string]bool{}
 	for _, s := range steps {
-		step := Step{Step: s}
+		step := Step{Step: s, watched: r.watched[s.Path]}
 		switch {
 		case s.Between && s.Later:
 			step.Mark = "overwrites work done between these commands, and since"

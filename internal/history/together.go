@@ -11,6 +11,7 @@ import (
 	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
 	"backstay/internal/evidence"
+	"backstay/internal/ledger"
 )
 
 // holdTogether leaves out the steps that are safe only along with another that won't be taken.
@@ -171,13 +172,14 @@ func (u *Undo) keepOnlyCopies() {
 	})
 }
 
-// keepArrivals keeps the new files that may have been moved in from a place that no checkpoint saw.
+// keepArrivals keeps the new files that may have been moved in from a place that no checkpoint saw. A watch sees both ends.
 func (u *Undo) keepArrivals() {
-	if !slices.ContainsFunc(u.Entry.Effects, func(e effect.Effect) bool { return e.Kind == effect.Move && e.Target.Extent == effect.Unresolved }) {
+	movesUnknown := func(e effect.Effect) bool { return e.Kind == effect.Move && e.Target.Extent == effect.Unresolved }
+	if !slices.ContainsFunc(u.entries(), func(e ledger.Entry) bool { return slices.ContainsFunc(e.Effects, movesUnknown) }) {
 		return
 	}
 	u.leave("may have been moved here from a place that was not saved", func(s Step) bool {
-		return s.GitDir == "" && s.Action == checkpoint.Remove && s.Overwrites() &&
+		return !s.watched && s.GitDir == "" && s.Action == checkpoint.Remove && s.Overwrites() &&
 			!slices.ContainsFunc(u.Steps, func(other Step) bool { return s.Carries(other.Step) })
 	})
 }

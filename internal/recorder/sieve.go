@@ -72,6 +72,8 @@ func (s *sieve) needs(t watch.Touch) []need {
 		in = s.folder(t.Path)
 	}
 	switch {
+	case s.built[t.Path]:
+		return nil
 	// Git's state is undone by its meaning, which takes all of it. A lock means nothing yet.
 	case in.gitDir != "" && !s.gitSaved[in.gitDir] && !strings.HasSuffix(t.Path, ".lock"):
 		s.gitSaved[in.gitDir] = true

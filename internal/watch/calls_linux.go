@@ -227,8 +227,8 @@ func (r *request) symlink(n name) {
 func (r *request) pair(from, to Touch) {
 	from.To = cmp.Or(to.Path, from.Path)
 	for _, t := range []Touch{from, to} {
-		if t.Path != "" {
-			r.touches, r.redirects = append(r.touches, t), r.redirects || t.To != "" && leadsElsewhere(t.Path)
+		if r.redirects = r.redirects || t.Path == "" || t.Op != Create && leadsElsewhere(t.Path); t.Path != "" {
+			r.touches = append(r.touches, t)
 		}
 	}
 }

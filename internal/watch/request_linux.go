@@ -103,6 +103,9 @@ func (r *request) touch(op Op, n name) {
 	}
 	if path := r.resolve(n); path != "" {
 		r.touches = append(r.touches, Touch{Path: path, Op: op})
+		r.redirects = r.redirects || op == Unlink && leadsElsewhere(path)
+	} else {
+		r.redirects = true
 	}
 }
 

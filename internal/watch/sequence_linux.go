@@ -12,7 +12,8 @@ import (
 )
 
 // A sequence keeps one thread from changing what another's path means between our reading of it and the kernel's.
-// Such a call is a redirection: it makes a symlink, moves a folder or a symlink, or changes a working directory that threads share.
+// Such a call is a redirection: it makes, moves or removes a symlink, moves a folder, or changes a working directory that threads share.
+// A call whose folder is missing goes as one too, since that may be just about to be made.
 type sequence struct {
 	mu sync.Mutex
 	// admitted holds the threads whose calls have been let through since the last redirection, and when.
@@ -37,19 +38,22 @@ func (s *sequence) begin(thread int) (redirections uint64) {
 	return s.redirections
 }
 
-// admit lets a call through, unless its paths have to be read again.
-func (s *sequence) admit(w waiting, redirections uint64, redirects bool) bool {
+// admit lets a call through, unless its paths have to be read again. A redirection goes alone.
+func (s *sequence) admit(w waiting, redirections uint64, alone bool) bool {
 	const many = 1024
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.redirections != redirections {
 		return false
 	}
-	if redirects {
+	if alone && len(s.admitted) > 0 {
 		for thread, since := range s.admitted {
 			awaitCall(thread, since)
 		}
 		clear(s.admitted)
+		return false
+	}
+	if alone {
 		s.redirections, s.redirecting = redirections+1, int(w.thread)
 	} else if s.admitted[int(w.thread)] = time.Now(); len(s.admitted)%many == 0 {
 		maps.DeleteFunc(s.admitted, func(_ int, since time.Time) bool { return time.Since(since) > longestDelay })
