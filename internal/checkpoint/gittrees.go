@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"backstay/internal/effect"
+	"backstay/internal/evidence"
 )
 
 // commonDir returns the git folder that has a linked work tree's refs and objects.
@@ -135,8 +136,9 @@ func (p *planner) keepRepositoriesWhole(steps []*Step) error {
 	}
 	var whole, used []string
 	for dir, tree := range trees {
-		// A linked work tree needs its git folder for as long as it stands, and later work in a new folder needs its history.
-		stands := commonDir(dir) != dir && !removed[join(tree, ".git")] || removed[tree] && workedIn(tree)
+		// A linked work tree needs its git folder for as long as it stands, unless that is only a copy, and later work in a new folder needs its history.
+		needed := commonDir(dir) != dir && !removed[join(tree, ".git")] && slices.Contains([]string{"", commonDir(dir)}, evidence.SharedGitDir(tree))
+		stands := needed || removed[tree] && workedIn(tree)
 		if whole = append(whole, dir); stands || workedIn(dir) || removed[dir] && !p.after.isGitDir(dir) {
 			used = append(used, dir, tree)
 		}
