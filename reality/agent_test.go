@@ -80,7 +80,8 @@ func (s *scene) launch(c *command) {
 	c.turns = os.NewFile(uintptr(ends[0]), "turns")
 	theirs := os.NewFile(uintptr(ends[1]), "turns")
 	defer theirs.Close()
-	c.shell = s.shell(c, "eval "+shellWords(c.text)+" < /dev/null && pwd -P >| "+worldHome+"/.claude/shell-snapshots/cwd")
+	const limit = "ulimit -f 3000; " // a line can feed a file to itself
+	c.shell = s.shell(c, limit+"eval "+shellWords(c.text)+" < /dev/null && pwd -P >| "+worldHome+"/.claude/shell-snapshots/cwd")
 	c.shell.Env = append(c.shell.Env, c.unseen...)
 	c.shell.Stdout, c.shell.Stderr, c.shell.ExtraFiles = s.transcript, s.transcript, append(make([]*os.File, 6), theirs)
 	testbed.Check(s.t, c.shell.Start())
@@ -112,6 +113,14 @@ func (s *scene) conclude(c *command) {
 }
 
 func (c *command) isJob() bool { return strings.HasSuffix(c.text, "&") }
+
+// kill ends a command that a failed scene has left running.
+func (c *command) kill() {
+	if c.abandon(); c.shell != nil {
+		_, _ = c.shell.Process.Kill(), c.shell.Wait()
+		c.shell = nil
+	}
+}
 
 func (c *command) abandon() {
 	if c.turns != nil {

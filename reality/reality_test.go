@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"syscall"
 	"testing"
 
 	"backstay/internal/testbed"
@@ -21,7 +20,7 @@ var (
 	firstSeed   = flag.Uint64("seed", 0, "the seed of the first round; each further round takes the next")
 	onlyScene   = flag.Int("scene", -1, "play only this scene of the first round, and show it")
 	onlyLine    = flag.String("line", "", "run only this line in the first round's world, or the cases with this in their names, and show that")
-	afterwards = flag.String("then", "", "a shell `LINE` to run after each scene that is shown, as to look around")
+	afterwards  = flag.String("then", "", "a shell `LINE` to run after each scene that is shown, as to look around")
 	journalPath = flag.String("journal", "", "a `FILE` that keeps each round's result, so that a run of the same build can go on from there")
 	workers     = flag.Int("workers", runtime.NumCPU(), "how many rounds are played at once")
 )
@@ -79,7 +78,5 @@ func enter(t *testing.T, mounts []string) bool {
 		return false
 	}
 	testbed.Check(t, os.Setenv("TMPDIR", workshop))
-	const largestFile = 32 << 20 // a line can feed a file to itself
-	testbed.Check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: largestFile, Max: largestFile}))
 	return true
 }

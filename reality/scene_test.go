@@ -85,7 +85,7 @@ func (s *scene) play(p plot, show bool) {
 func (s *scene) try(play func(*scene)) (broken fault) {
 	defer func() {
 		for _, c := range s.commands {
-			c.abandon()
+			c.kill()
 		}
 		if cause := recover(); cause != nil {
 			var ok bool
