@@ -51,6 +51,7 @@ func (tr tracer) run() (output string, status unix.WaitStatus, err error) {
 
 func (tr tracer) follow(pid int) (status unix.WaitStatus, err error) {
 	const atCall = unix.SIGTRAP | 0x80
+	last := ""
 	for first := true; ; first = false {
 		thread, err := unix.Wait4(-pid, &status, unix.WALL, nil)
 		for errors.Is(err, unix.EINTR) {
@@ -65,7 +66,10 @@ func (tr tracer) follow(pid int) (status unix.WaitStatus, err error) {
 		signal := status.StopSignal()
 		if signal == atCall {
 			if step := stepOf(thread); step != "" {
-				tr.before(step)
+				if step != last || !sqliteWrite.MatchString(step) {
+					tr.before(step)
+				}
+				last = step
 			}
 		}
 		if signal == atCall || signal == unix.SIGTRAP || signal == unix.SIGSTOP { // those are the tracing's own
@@ -74,6 +78,9 @@ func (tr tracer) follow(pid int) (status unix.WaitStatus, err error) {
 		_ = unix.PtraceSyscall(thread, int(signal)) // it may have ended
 	}
 }
+
+// A run of these to one file is one step, since SQLite takes all of them or none.
+var sqliteWrite = regexp.MustCompile(`^write to .*\.(db|sqlite3)(-wal|-shm|-journal)?$`)
 
 var durableCalls = map[uint64]string{
 	unix.SYS_OPENAT: "create", unix.SYS_WRITE: "write", unix.SYS_PWRITE64: "write", unix.SYS_COPY_FILE_RANGE: "copy",
@@ -102,7 +109,10 @@ func stepOf(thread int) string {
 			return ""
 		}
 	case "write":
-		file, err := os.Stat(fmt.Sprintf("/proc/%d/fd/%d", thread, info.args[0]))
+		descriptor := fmt.Sprintf("/proc/%d/fd/%d", thread, info.args[0])
+		path, _ := os.Readlink(descriptor) // then the stat fails too
+		name += " to " + path
+		file, err := os.Stat(descriptor)
 		if err == nil && file.Mode().Type() == os.ModeSocket {
 			return statementAt(thread, info.args[1], info.args[2])
 		} else if err != nil || !file.Mode().IsRegular() {
