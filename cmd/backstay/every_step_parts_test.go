@@ -160,6 +160,8 @@ func (s *trial) restoreHub(address string) {
 	found := hub.soFar()
 	if strings.Contains(found.Stdout, `"listening"`) {
 		found = s.operator().try("audit", "verify", "--hub", "http://"+address)
+	} else {
+		found.says("move that folder aside")
 	}
 	if _, _ = hub.Process.Kill(), hub.Wait(); found.Code != 0 {
 		s.t.Log(fmt.Sprint("the damage was found: ", found.Stdout, found.Stderr))

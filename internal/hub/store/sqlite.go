@@ -23,6 +23,11 @@ func OpenSQLite(ctx context.Context, path string) (_ *Store, err error) {
 		return nil, err
 	}
 	_ = file.Close() // nothing was written
+	defer func() {
+		if errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB) {
+			err = fmt.Errorf("%w; restore %s from a backup, or move that folder aside and have the machines join again", err, filepath.Dir(path))
+		}
+	}()
 	s := &Store{changed: map[string]chan struct{}{}, engine: engine{
 		marker: "?", serial: "INTEGER PRIMARY KEY AUTOINCREMENT", among: "IN (SELECT value FROM json_each(?1))",
 		byMachine: "INDEXED BY requests_closed_by_machine",

@@ -35,7 +35,8 @@ func FuzzALocatorNamesTheSameDatabase(f *testing.F) {
 }
 
 func FuzzADefinitionLosesOnlyItsForeignKeys(f *testing.F) {
-	f.Add("orders", "total", "a note,\n)")
+	f.Add("orders", "total", "it's `a note,\n)")
+	f.Add("orders", "total,\n)'", "")
 	f.Fuzz(func(t *testing.T, table, name, comment string) {
 		const key = "  CONSTRAINT `k` FOREIGN KEY (`id`) REFERENCES `p` (`id`)"
 		columns := " (\n  `id` int,\n  " + identifier(name) + " int COMMENT " + literal(comment)

@@ -139,7 +139,7 @@ func (s *session) createAll(objects image) (unmade error) {
 // splitDefinition takes from a table's definition the constraints whose names must be unique in the whole database.
 func (s *session) splitDefinition(t *object) (rest string, constraints []string) {
 	const lead = "  CONSTRAINT `"
-	lines := strings.Split(strings.TrimPrefix(string(t.SQL), "CREATE TABLE "+t.sql()), "\n")
+	lines := definitionLines(strings.TrimPrefix(string(t.SQL), "CREATE TABLE "+t.sql()))
 	lines = slices.DeleteFunc(lines, func(line string) bool {
 		named := strings.HasPrefix(line, lead) && (strings.Contains(line, "` FOREIGN KEY (`") || !s.isMariaDB)
 		if named {
@@ -147,7 +147,28 @@ func (s *session) splitDefinition(t *object) (rest string, constraints []string)
 		}
 		return named
 	})
-	return strings.Replace(strings.Join(lines, "\n"), ",\n)", "\n)", 1), constraints
+	if end := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, ")") }); end > 0 {
+		lines[end-1] = strings.TrimSuffix(lines[end-1], ",")
+	}
+	return strings.Join(lines, "\n"), constraints
+}
+
+// definitionLines takes a line break in a name or a string for a part of that.
+func definitionLines(definition string) (lines []string) {
+	start, quote := 0, byte(0)
+	for i := 0; i < len(definition); i++ {
+		switch c := definition[i]; {
+		case quote == 0 && c == '\n':
+			lines, start = append(lines, definition[start:i]), i+1
+		case quote == 0 && (c == '`' || c == '\''):
+			quote = c
+		case quote == '\'' && c == '\\':
+			i++
+		case c == quote:
+			quote = 0
+		}
+	}
+	return append(lines, definition[start:])
 }
 
 // stage makes and fills the table that is to take the place of t.
