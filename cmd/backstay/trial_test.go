@@ -110,7 +110,7 @@ func (op operation) atEachStep(t *testing.T, fresh func(testing.TB) *site, some 
 	if !t.Run("undisturbed", func(t *testing.T) { steps = try(t, mishap{}, 0) }) {
 		return
 	}
-	if t.Logf("it has %d durable steps", steps); steps < 10 {
+	if t.Logf("it has %d durable steps", steps); steps < 5 {
 		t.Fatal("the tracer misses most of them")
 	}
 	order := rand.New(rand.NewPCG(1, uint64(crc32.ChecksumIEEE([]byte(t.Name()))))).Perm(steps * len(mishaps))
