@@ -91,13 +91,12 @@ func (s *session) logIn(l login) error {
 		}
 		return errors.New("its server does not answer")
 	}
-	if err = s.confirmServer(); err == nil {
-		err = s.signIn()
-	}
-	if err != nil {
+	if err = s.confirmServer(); err != nil {
 		s.close()
+		return err
 	}
-	return err
+	s.signIn()
+	return nil
 }
 
 // confirmServer checks that what answers is the server that was proved. That sees this very socket, or has the container's port.

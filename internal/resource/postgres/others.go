@@ -46,11 +46,10 @@ func (s *session) countsVisitors() bool {
 }
 
 // signIn lets the session be left out of the count of visitors, by any process. It scans a catalog that only pg_dump scans too, once for each dump.
-func (s *session) signIn() error {
-	if !s.countsVisitors() {
-		return nil
+func (s *session) signIn() {
+	if s.countsVisitors() {
+		_ = s.do("SELECT count(*), pg_stat_force_next_flush() FROM pg_transform") // where that is forbidden, it counts as a visitor
 	}
-	return s.do("SELECT count(*), pg_stat_force_next_flush() FROM pg_transform")
 }
 
 // clients picks the rows of pg_stat_activity for the database's clients, Backstay aside.
