@@ -3,7 +3,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -42,7 +41,7 @@ func (s *trial) wantBack(describe func() string, want string, args ...string) {
 		return
 	}
 	known := strings.Split(want+"\n"+describe(), "\n")
-	undo := s.try(append(args, "--yes", "--force")...)
+	undo := s.try(append(args, "--yes")...)
 	got := describe()
 	for line := range strings.SplitSeq(got, "\n") {
 		if checksumOrRow.MatchString(line) && !slices.Contains(known, line) {
@@ -164,7 +163,7 @@ func (s *trial) restoreHub(address string) {
 		found.says("move that folder aside")
 	}
 	if _, _ = hub.Process.Kill(), hub.Wait(); found.Code != 0 {
-		s.t.Log(fmt.Sprint("the damage was found: ", found.Stdout, found.Stderr))
+		s.t.Log("the damage was found:", found.Stdout, found.Stderr)
 	}
 	testbed.Check(s.t, os.Rename(s.state+"/hub", s.state+"/hub.damaged"))
 	s.operator().startHub("--listen", address)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"syscall"
@@ -115,7 +116,7 @@ func stepOf(thread int) string {
 		file, err := os.Stat(descriptor)
 		if err == nil && file.Mode().Type() == os.ModeSocket {
 			return statementAt(thread, info.args[1], info.args[2])
-		} else if err != nil || !file.Mode().IsRegular() {
+		} else if err != nil || !file.Mode().IsRegular() || !filepath.IsAbs(path) {
 			return ""
 		}
 	}

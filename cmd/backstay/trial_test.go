@@ -138,7 +138,7 @@ func (s *trial) trace(cmd *exec.Cmd) error {
 	if s.story += fmt.Sprintf("; it exited %d:\n%s", status.ExitStatus(), output); strings.Contains(output, "goroutine ") {
 		return fmt.Errorf("%s crashed", cmd)
 	}
-	if status.ExitStatus() == 125 && !strings.Contains(output, "free some space") && !strings.Contains(output, "doctor --verify") {
+	if status.ExitStatus() == 125 && !regexp.MustCompile("free some space|backstay gc|doctor --verify").MatchString(output) {
 		return fmt.Errorf("%s failed without saying what to do", cmd)
 	}
 	return err

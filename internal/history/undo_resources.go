@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
 	"backstay/internal/ledger"
 	"backstay/internal/resource"
@@ -53,6 +54,9 @@ func (u *Undo) planResources(ctx context.Context) error {
 			}
 			if err != nil {
 				p.plan = impossible(p.address, err)
+			}
+			if checkpoint.IsLoss(err) && !u.request.Force { // it stays in the plan, to say why only the files can go back
+				p.files = nil
 			}
 		}
 	}

@@ -6,10 +6,14 @@ package sqlite
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/ncruces/go-sqlite3"
 
 	"backstay/internal/effect"
 	"backstay/internal/evidence"
@@ -71,7 +75,9 @@ func (d *database) Check(context.Context) error { return d.vet() }
 // Save implements [resource.Resource].
 func (d *database) Save(ctx context.Context, latest resource.Record) (resource.Record, error) {
 	now, err := d.look(ctx, resource.Last[state](latest))
-	if err != nil {
+	if errors.Is(err, sqlite3.IOERR) || errors.Is(err, sqlite3.FULL) { // even a reader needs room for the journal's index
+		return resource.Record{}, fmt.Errorf("%w; if its disk is full, free some space", err)
+	} else if err != nil {
 		return resource.Record{}, err
 	}
 	return d.record(span{Before: now})
