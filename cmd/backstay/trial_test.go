@@ -50,15 +50,16 @@ var (
 func (s *trial) damageAByte() {
 	packs, _ := filepath.Glob(s.state + "/store/*/*") // the patterns are sound
 	hubs, _ := filepath.Glob(s.state + "/hub/hub.db*")
-	paths, random := append(packs, hubs...), rand.New(rand.NewPCG(uint64(s.chosen), 0))
+	paths, random := slices.Concat(packs, hubs), rand.New(rand.NewPCG(uint64(s.chosen), 0))
 	for _, i := range random.Perm(len(paths)) {
 		info, err := os.Lstat(paths[i])
 		content, _ := os.ReadFile(paths[i]) // it may be a folder
-		// Most of a database's pages are empty.
-		used := slices.Collect(func(yield func(int) bool) {
-			for at := 0; at < len(content) && (content[at] == 0 || yield(at)); at++ {
+		var used []int // most of a database's pages are empty
+		for at, b := range content {
+			if b != 0 {
+				used = append(used, at)
 			}
-		})
+		}
 		if err != nil || len(used) == 0 || strings.HasSuffix(paths[i], "-shm") {
 			continue
 		}
