@@ -69,7 +69,9 @@ func (s *scene) follow(steps string) {
 		}
 	}
 	if alone {
+		end := s.now
 		s.goBackTo(s.start, "undo", "--to", s.first())
+		s.goBackTo(end, s.latest("redo")...)
 	} else {
 		s.undoInAnyOrder()
 	}

@@ -3,6 +3,7 @@
 package reality
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -124,6 +125,9 @@ func (s *scene) undoBesideOthers(c *command) {
 		}
 	}
 	others, found := s.othersSince(c), s.now
+	for i := range own { // it may have been given another name since
+		own[i].is.inode = cmp.Or(found[own[i].name].inode, own[i].is.inode)
+	}
 	changes := s.look(deed{})
 	dropped := changes.without(func(change difference) bool { return !s.dropsANote(found, change, own) || s.isExcused(change) })
 	s.lostWork = len(dropped) > 0

@@ -25,7 +25,11 @@ var (
 	workers     = flag.Int("workers", runtime.NumCPU(), "how many rounds are played at once")
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+func TestMain(m *testing.M) {
+	flag.Parse()
+	_ = flag.Set("test.parallel", fmt.Sprint(*workers)) // it is a number
+	testbed.Main(m)
+}
 
 // TestWatched has the default install, under which each command is watched.
 func TestWatched(t *testing.T) { playRounds(t, watched, *commands) }

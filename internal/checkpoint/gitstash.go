@@ -39,11 +39,24 @@ func (r *repository) planStash(s *Step) (apply func() error, err error) {
 		if r.stashedSince(now.stashes) {
 			return errChangedAgain
 		}
-		if err := r.setStashes(now.stashes, want); err != nil || len(want) > 0 || len(before.stashes) > 0 || before.values[stashRef] == "" {
+		tip := before.values[stashRef]
+		if err := r.setStashes(now.stashes, want, now.values[stashRef]); err != nil || !slices.Equal(want, before.stashes) || tip == "" || tip == topOf(want) {
 			return err
 		}
-		return r.setRef(stashRef, "", before.values[stashRef]) // git reflog had cut the log and left the ref
+		// Git reflog had cut the log, and left the ref.
+		if err := r.setRef(stashRef, topOf(want), tip); err != nil || len(want) == 0 {
+			return err
+		}
+		_, err := git(r.dir).Run("reflog", "delete", stashRef+"@{0}")
+		return err
 	}, nil
+}
+
+func topOf(list []stash) string {
+	if len(list) == 0 {
+		return ""
+	}
+	return list[len(list)-1].commit
 }
 
 // stashedSince reports whether git's list has come to differ from the one that the plan saw. One that git can't read has not.
@@ -56,7 +69,7 @@ func (r *repository) stashedSince(planned []stash) bool {
 
 // setStashes has git turn one list into another. Git can add a stash only on top, so those
 // that are out of place are added again before they are dropped, and a kill loses none.
-func (r *repository) setStashes(list, want []stash) (err error) {
+func (r *repository) setStashes(list, want []stash, tip string) (err error) {
 	run := func(env []string, args ...string) {
 		if err == nil {
 			_, err = git(r.dir, env...).Run(args...)
@@ -73,6 +86,10 @@ func (r *repository) setStashes(list, want []stash) (err error) {
 		} else {
 			surplus = append(surplus, i)
 		}
+	}
+	if len(list) > 0 && tip != topOf(list) { // git logs no update to the value that the ref has already
+		run(nil, "update-ref", stashRef, topOf(list))
+		surplus, list = append(surplus, len(list)), append(slices.Clip(list), stash{})
 	}
 	for _, e := range want {
 		who := []string{"GIT_COMMITTER_NAME=" + e.name, "GIT_COMMITTER_EMAIL=" + e.email, fmt.Sprintf("GIT_COMMITTER_DATE=@%d %s", e.time, e.zone)}
