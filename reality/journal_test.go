@@ -19,14 +19,15 @@ import (
 
 // What is counted. Each scene is counted under its own name too.
 const (
-	ran         = "commands ran"
-	changedSome = "of them changed something"
-	stopped     = "more were held or denied"
-	exactUndos  = "undos and redos had to be exact, and were"
-	otherUndos  = "undos were beside other work, and kept it"
-	notes       = "notes were written by a person"
-	failed      = "scenes failed"
-	lost        = "scenes failed and lost work"
+	ran          = "commands ran"
+	changedSome  = "of them changed something"
+	stopped      = "more were held or denied"
+	exactUndos   = "undos and redos had to be exact, and were"
+	otherUndos   = "undos were beside other work, and kept it"
+	notes        = "notes were written by a person"
+	exposedNotes = "notes went into a file that a command had open"
+	failed       = "scenes failed"
+	lost         = "scenes failed and lost work"
 )
 
 // A result is that of a round, or the sum of several.

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // jot has the person write a line that is found nowhere else: in a file that a command has
@@ -44,6 +46,10 @@ func (s *scene) write(how, path string) {
 	if how == "saves" {
 		write = saveAnew
 	}
+	if how == "appends" && isHeldOpen(path) {
+		s.Counts[exposedNotes]++
+		s.exposed = append(s.exposed, note)
+	}
 	s.say("the person %s %s in %q: %v", how, note, path, write(path, note+"\n"))
 	s.look(deed{byPerson: true})
 }
@@ -58,6 +64,17 @@ func (s *scene) isPersonal(name string) bool {
 	found := s.now[name]
 	return strings.HasPrefix(name, "/") && !strings.Contains(name, ".git") && !strings.Contains(name, ".config") && !strings.Contains(name, "shop.db") &&
 		!s.isExcused(difference{name: name}) && !s.now[name+"/HEAD"].exists() && name != "/tmp" && (found.isFile() || found.isFolder() || !found.exists())
+}
+
+// isHeldOpen reports whether some program can write to a file with no further call that names it. The kernel then gives no lease on it.
+func isHeldOpen(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
+	return errors.Is(err, unix.EAGAIN)
 }
 
 func appendTo(path, text string) error {

@@ -203,7 +203,7 @@ func (s *scene) wantNothingLost() {
 	for _, d := range s.deeds {
 		for _, c := range d.changes {
 			for _, note := range noteShape.FindAllString(c.is.content, -1) {
-				if d.byPerson && !strings.Contains(c.was.content, note) && len(s.now.withNote(note)) == 0 && !isKept(s.everHad(note), func(content string) bool { return strings.Contains(content, note) }) {
+				if d.byPerson && !strings.Contains(c.was.content, note) && !slices.Contains(s.exposed, note) && len(s.now.withNote(note)) == 0 && !isKept(s.everHad(note), func(content string) bool { return strings.Contains(content, note) }) {
 					s.fail("the person's %s is neither there nor in the log", note)
 				}
 			}

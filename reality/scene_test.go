@@ -26,6 +26,8 @@ type scene struct {
 	commands   []*command
 	transcript *os.File
 	began      time.Time
+	// exposed are the notes that went into a file which a command had open. It may write over those unseen, as the manual says.
+	exposed []string
 	// lostWork is set if an undo has taken away the person's work.
 	lostWork bool
 }

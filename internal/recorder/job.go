@@ -27,7 +27,6 @@ const (
 )
 
 func (j *job) note(t watch.Touch) {
-	t.Opens = false // it may have been closed by the time that this is read
 	j.recent = append(j.recent[max(0, len(j.recent)+1-recentCalls):], t)
 }
 
@@ -46,26 +45,38 @@ func (j *job) disarm() {
 	}
 }
 
-// underWay returns the changes that some processes may still make without another call that the watch would see:
-// their last calls, and writes to the files that they hold open or have mapped. Their logs are left out.
-func (j *job) underWay(processes []int) (touches []watch.Touch) {
+// underWay returns the changes that some processes may still make without another call that the watch would see: their
+// last calls, and writes to the files that they hold open or have mapped. Their logs are left out.
+// Unclosed are the files that are known to be open somewhere, as in a process that was just then being started.
+func (j *job) underWay(processes []int, unclosed []string) (touches []watch.Touch) {
 	if len(processes) > 0 {
 		touches = slices.DeleteFunc(j.recent, func(t watch.Touch) bool {
-			_, err := os.Stat(fmt.Sprint("/proc/", t.Pid))
-			return err != nil || t.Op&(watch.Write|watch.Append) != 0 && t.Op&watch.Create != 0 // its descriptor tells
+			_, err := os.Stat(procPath(t.Pid, ""))
+			return err != nil || t.Opens // it is among the unclosed
 		})
 	}
 	j.recent = nil
+	held, logs := map[string]bool{}, map[string]bool{}
 	for _, pid := range processes {
-		descriptors, _ := os.ReadDir(fmt.Sprint("/proc/", pid, "/fd")) // it may have ended
+		descriptors, _ := os.ReadDir(procPath(pid, "fd")) // it may have ended
 		for _, d := range descriptors {
-			if path := writtenThrough(pid, d.Name()); path != "" && d.Name() != "1" && d.Name() != "2" {
-				touches = append(touches, watch.Touch{Path: path, Op: watch.Write, Opens: true, Pid: pid})
+			if path, appends := writtenThrough(pid, d.Name()); appends || d.Name() == "1" || d.Name() == "2" {
+				logs[path] = true
+			} else if path != "" {
+				held[path] = true
 			}
 		}
 		for _, path := range mapped(pid) {
-			touches = append(touches, watch.Touch{Path: path, Op: watch.Write, Opens: true, Pid: pid})
+			held[path] = true
 		}
+	}
+	for _, path := range unclosed {
+		if !held[path] && !logs[path] {
+			touches = append(touches, watch.Touch{Path: path, Op: watch.Write | watch.Create})
+		}
+	}
+	for path := range held {
+		touches = append(touches, watch.Touch{Path: path, Op: watch.Write, Opens: true})
 	}
 	return touches
 }
@@ -93,17 +104,16 @@ func fileBehind(link string) string {
 	return path
 }
 
-// writtenThrough returns the file that a descriptor can overwrite, or "".
-func writtenThrough(pid int, descriptor string) string {
-	path := fileBehind(procPath(pid, "fd/"+descriptor))
-	if path == "" {
-		return ""
+// writtenThrough returns the file that a descriptor can write to, or "", and whether it can only append.
+func writtenThrough(pid int, descriptor string) (path string, appends bool) {
+	if path = fileBehind(procPath(pid, "fd/"+descriptor)); path == "" {
+		return "", false
 	}
-	info, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/fdinfo/", descriptor)) // it may have been closed
+	info, _ := os.ReadFile(procPath(pid, "fdinfo/"+descriptor)) // it may have been closed
 	_, rest, _ := strings.Cut(string(info), "flags:")
 	var flags int
-	if _, err := fmt.Sscanf(rest, "%o", &flags); err != nil || flags&(os.O_WRONLY|os.O_RDWR) == 0 || flags&os.O_APPEND != 0 {
-		return ""
+	if _, err := fmt.Sscanf(rest, "%o", &flags); err != nil || flags&(os.O_WRONLY|os.O_RDWR) == 0 {
+		return "", false
 	}
-	return path
+	return path, flags&os.O_APPEND != 0
 }

@@ -262,8 +262,7 @@ func (w *Watcher) handOver() (message string, err error) {
 	} else if len(left) == 0 && w.link.conn == nil {
 		w.link.doWithoutDaemon() // none need start only to hear that nothing has changed
 	}
-	w.writers.catchUp()
-	for _, t := range w.job.underWay(left) {
+	for _, t := range w.job.underWay(left, w.writers.unclosed()) {
 		if w.scratch.has(t) || effect.Inside(t.Path, w.state) {
 			continue
 		}

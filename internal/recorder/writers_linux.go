@@ -45,6 +45,8 @@ type followed struct {
 	// opens counts, by name, the files that the command has open, and arrivals holds the files that it is moving in.
 	opens    map[string]int
 	arrivals map[string][]fileID
+	// overwritten holds the names that have been opened, other than to append, since [writers.unclosed] was last asked.
+	overwritten map[string]bool
 }
 
 // mostFollowed leaves the user's other programs their share of the kernel's watches.
@@ -61,7 +63,7 @@ func (w *writers) follow(dir string) *followed {
 		// A change between two closes keeps the kernel from telling them as one.
 		number, err := unix.InotifyAddWatch(int(w.events.Fd()), dir, unix.IN_CLOSE_WRITE|unix.IN_MOVED_TO|unix.IN_MODIFY|unix.IN_EXCL_UNLINK|unix.IN_ONLYDIR)
 		if err == nil {
-			f = &followed{id: idOf(info), opens: map[string]int{}, arrivals: map[string][]fileID{}}
+			f = &followed{id: idOf(info), opens: map[string]int{}, arrivals: map[string][]fileID{}, overwritten: map[string]bool{}}
 			w.folders[f.id], w.watches[int32(number)] = f, f
 		}
 	}
@@ -95,6 +97,7 @@ func (w *writers) expect(t watch.Touch, info fs.FileInfo) {
 	from, name := w.follow(filepath.Dir(t.Path)), filepath.Base(t.Path)
 	if from != nil && t.Opens && (info == nil || unix.Access(t.Path, unix.W_OK) == nil) {
 		from.opens[name]++
+		from.overwritten[name] = from.overwritten[name] || t.Op&watch.Append == 0
 	}
 	if t.Op != watch.Move || t.To == "" || info == nil {
 		return
@@ -102,6 +105,7 @@ func (w *writers) expect(t watch.Touch, info fs.FileInfo) {
 	if to, newName := w.follow(filepath.Dir(t.To)), filepath.Base(t.To); to != nil && !info.IsDir() {
 		if to.arrivals[newName] = append(to.arrivals[newName], idOf(info)); from != nil && t.To != t.Path {
 			to.opens[newName] += from.opens[name]
+			to.overwritten[newName] = from.overwritten[name]
 		}
 	}
 	_ = filepath.WalkDir(t.Path, func(path string, d fs.DirEntry, err error) error { // what can't be read is not followed
@@ -115,6 +119,30 @@ func (w *writers) expect(t watch.Touch, info fs.FileInfo) {
 		f.paths = []string{path, t.To + path[len(t.Path):]}
 		return nil
 	})
+}
+
+// unclosed returns the files that the command has lately opened to overwrite, and has not closed.
+func (w *writers) unclosed() (paths []string) {
+	w.catchUp()
+	for _, f := range w.folders {
+		for name, overwritten := range f.overwritten {
+			if overwritten && f.opens[name] > 0 {
+				paths = append(paths, f.locate(name)...)
+			}
+		}
+		clear(f.overwritten)
+	}
+	return paths
+}
+
+// locate returns the path of a name in the folder, unless that has gone.
+func (f *followed) locate(name string) []string {
+	for _, dir := range f.paths {
+		if info, err := os.Lstat(dir); err == nil && idOf(info) == f.id {
+			return []string{filepath.Join(dir, name)}
+		}
+	}
+	return nil
 }
 
 // isOpen is for a file that the command still has open. If a close has been counted off, that was somebody else's.
@@ -163,11 +191,8 @@ func (w *writers) take(number int32, mask uint32, name string) {
 
 // blame notes a file as somebody else's, unless it is one of the command's own. A database has its own way to tell whose a change is.
 func (w *writers) blame(f *followed, name string, own []fileID) {
-	for _, dir := range f.paths {
-		folder, errFolder := os.Lstat(dir)
-		path := filepath.Join(dir, name)
-		if file, err := os.Lstat(path); errFolder == nil && err == nil && idOf(folder) == f.id &&
-			file.Mode().IsRegular() && file.Size() > 0 && !slices.Contains(own, idOf(file)) && !checkpoint.IsOfDatabase(path) {
+	for _, path := range f.locate(name) {
+		if file, err := os.Lstat(path); err == nil && file.Mode().IsRegular() && file.Size() > 0 && !slices.Contains(own, idOf(file)) && !checkpoint.IsOfDatabase(path) {
 			w.theirs[path] = true
 		}
 	}

@@ -20,5 +20,6 @@ func namesOf(fs.FileInfo) int { return 1 }
 func (*writers) follow(string)                   {}
 func (*writers) expect(watch.Touch, fs.FileInfo) {}
 func (*writers) isOpen(string)                   {}
+func (*writers) unclosed() []string              { return nil }
 func (*writers) catchUp()                        {}
 func (*writers) stop()                           {}

@@ -18,9 +18,9 @@ import (
 
 // A caller is one thread. Its calls act on the descriptor that it opened last.
 type caller struct {
-	args    []string
-	dir, fd int
-	memory  []byte
+	args            []string
+	dir, fd, socket int
+	memory          []byte
 }
 
 const (
@@ -116,10 +116,12 @@ func (c *caller) call(name string) (err error) {
 		err = c.copyFrom(c.next(), name == "copy")
 	case "inherit", "pass":
 		err = c.share(name == "pass")
+	case "send":
+		c.socket, err = c.send()
 	case "receive":
 		err = c.receive()
 	case "third":
-		c.fd = 3
+		c.fd, c.socket = 3, 3
 
 	case "fchmod":
 		err = unix.Fchmod(c.fd, 0o604)
@@ -176,9 +178,9 @@ func (c *caller) share(bySocket bool) error {
 	fd, err := unix.Dup(c.fd)
 	args := []string{"third", "write"}
 	if err == nil && bySocket {
-		ends, _ := unix.Socketpair(unix.AF_UNIX, unix.SOCK_DGRAM, 0) // without them, the next call fails
-		err = unix.Sendmsg(ends[0], []byte{0}, unix.UnixRights(fd), nil, 0)
-		fd, args = ends[1], slices.Insert(args, 1, "receive")
+		_ = unix.Close(fd)
+		fd, err = c.send()
+		args = slices.Insert(args, 1, "receive")
 	}
 	if err != nil {
 		return err
@@ -188,9 +190,15 @@ func (c *caller) share(bySocket bool) error {
 	return other.Run()
 }
 
+// send returns a socket in which the descriptor waits to be received.
+func (c *caller) send() (int, error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_DGRAM, 0)
+	return ends[1], errors.Join(err, unix.Sendmsg(ends[0], []byte{0}, unix.UnixRights(c.fd), nil, 0))
+}
+
 func (c *caller) receive() error {
 	control := make([]byte, unix.CmsgSpace(4))
-	if _, _, _, _, err := unix.Recvmsg(c.fd, []byte{0}, control, 0); err != nil {
+	if _, _, _, _, err := unix.Recvmsg(c.socket, []byte{0}, control, unix.MSG_DONTWAIT); err != nil {
 		return err
 	}
 	messages, err := unix.ParseSocketControlMessage(control)
