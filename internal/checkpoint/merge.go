@@ -6,6 +6,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"os"
+	"slices"
+	"strings"
 
 	"backstay/internal/evidence"
 )
@@ -76,6 +78,9 @@ func (m *merger) file(like Node, content []byte) *Node {
 
 // rebase rewrites a change to a file that has changed again since, so that taking it back keeps the later edit.
 func (m *merger) rebase(c Change, now *Snapshot) (Change, error) {
+	if c.Kind == File && c.GitDir != "" && strings.HasPrefix(c.inGitDir(), "logs/") {
+		return m.rebaseLog(c, now.at(c.Path)), nil
+	}
 	isConfig := c.GitDir != "" && c.inGitDir() == "config"
 	if c.Kind != File || c.Disputed || !c.Before.IsFile() || !c.After.IsFile() || sameContent(c.Before, c.After) || c.GitDir != "" && !isConfig || c.Database != "" {
 		return c, nil
@@ -97,6 +102,20 @@ func (m *merger) rebase(c Change, now *Snapshot) (Change, error) {
 		c.Before = m.file(*c.Before, config)
 	}
 	return c, err
+}
+
+// rebaseLog is rebase for a reflog that was cut. What git has added to it since goes after what comes back.
+func (m *merger) rebaseLog(c Change, now *Node) Change {
+	before, hadText := m.text(c.Before)
+	after, keptText := m.text(c.After)
+	if text, ok := m.text(now); hadText && keptText && ok && len(before) > len(after) && len(text) > len(after) {
+		if bytes.HasPrefix(text, before) {
+			c.Before, c.After = now, now
+		} else if added, grown := bytes.CutPrefix(text, after); grown {
+			c.Before, c.After = m.file(*now, slices.Concat(before, added)), now
+		}
+	}
+	return c
 }
 
 // commit stores the versions that were made.
