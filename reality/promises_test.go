@@ -43,12 +43,25 @@ func (s *scene) surveyAfter(deed int) survey {
 
 // goBackTo runs an undo or a redo that has nobody else's work in its way, and so must be exact.
 func (s *scene) goBackTo(want survey, args ...string) {
+	if s.hasSkippedWorkTree() {
+		s.backstay(append(args, "--yes")...)
+		s.look(deed{})
+		s.wantNothingLost()
+		return
+	}
 	code := s.backstay(append(args, "--yes")...)
 	s.look(deed{})
 	if s.forbid(want.changesTo(s.now), args[0]+" should have restored it"); code != 0 {
 		s.fail("%s exited %d", args[0], code)
 	}
 	s.Counts[exactUndos]++
+}
+
+// hasSkippedWorkTree reports whether git has a work tree in a place that undo skips. All that the work tree needs then stays with it.
+func (s *scene) hasSkippedWorkTree() bool {
+	return len(s.now.having(func(name string, found thing) bool {
+		return strings.HasSuffix(name, "/gitdir") && strings.Contains(found.text, "/"+buildFolder+"/")
+	})) > 0
 }
 
 func (c difference) wrecks() bool { return strings.HasSuffix(c.name, wreckMark) }
@@ -132,14 +145,17 @@ func (s *scene) undoBesideOthers(c *command) {
 	dropped := changes.without(func(change difference) bool { return !s.dropsANote(found, change, own) || s.isExcused(change) })
 	s.lostWork = len(dropped) > 0
 	s.forbid(dropped, "undo should keep the person's work")
-	s.forbid(changes.without(func(change difference) bool { return slices.ContainsFunc(own, change.meets) }), "undo should leave what the command did not change")
+	s.forbid(changes.without(func(change difference) bool {
+		// To put back what went missing while the command ran overwrites nothing, so undo does not ask who removed it.
+		return slices.ContainsFunc(own, change.meets) || !change.was.exists() && s.ranBesideAnother(c)
+	}), "undo should leave what the command did not change")
 
 	unopposed := own.without(func(change difference) bool { return slices.ContainsFunc(others, change.meets) })
 	// What a job appends to a file is taken for its log, and stays.
 	logged := func(change difference) bool {
 		return c.isJob() && change.is.isFile() && strings.HasPrefix(change.is.text, change.was.text) && (change.was.form == change.is.form || !change.was.exists())
 	}
-	if complete || len(unopposed) == len(own) && !s.ranBesideAnother(c) {
+	if complete || len(unopposed) == len(own) && !s.ranBesideAnother(c) && !s.hasSkippedWorkTree() {
 		for i := range unopposed {
 			unopposed[i].is = s.now[unopposed[i].name]
 		}

@@ -182,7 +182,7 @@ func (r *repository) markIntended(paths []string, entries map[string]string) err
 		for path := range intended {
 			file := filepath.Join(scratch, path)
 			g.Dir, g.Stdin = scratch, g.Stdin+path+"\x00"
-			err = cmp.Or(err, os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, nil, 0o600))
+			err = cmp.Or(err, os.MkdirAll(filepath.Dir(file), 0o700), standIn(file, entries[path]))
 		}
 		for _, args := range [][]string{
 			{"update-index", "--force-remove", "-z", "--stdin"},
@@ -194,4 +194,15 @@ func (r *repository) markIntended(paths []string, entries map[string]string) err
 		}
 		return err
 	})
+}
+
+// standIn makes a file of the kind that an entry of the index has.
+func standIn(file, entry string) error {
+	switch strings.Fields(entry)[1] {
+	case "120000":
+		return os.Symlink("nowhere", file)
+	case "100755":
+		return os.WriteFile(file, nil, 0o700)
+	}
+	return os.WriteFile(file, nil, 0o600)
 }

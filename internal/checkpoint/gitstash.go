@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -39,8 +40,13 @@ func (r *repository) planStash(s *Step) (apply func() error, err error) {
 		if r.stashedSince(now.stashes) {
 			return errChangedAgain
 		}
-		tip := before.values[stashRef]
-		if err := r.setStashes(now.stashes, want, now.values[stashRef]); err != nil || !slices.Equal(want, before.stashes) || tip == "" || tip == topOf(want) {
+		tip, tipNow := before.values[stashRef], now.values[stashRef]
+		if tipNow != "" && !isRefValue(tipNow) { // git won't touch a ref whose file it can't make sense of
+			if err := remove(filepath.Join(r.dir, stashRef)); err != nil {
+				return err
+			}
+		}
+		if err := r.setStashes(now.stashes, want, tipNow); err != nil || !slices.Equal(want, before.stashes) || !isObjectName(tip) || tip == topOf(want) {
 			return err
 		}
 		// Git reflog had cut the log, and left the ref.

@@ -139,7 +139,7 @@ func refChanges(gitDir string, before, after *Snapshot) (changes []Change) {
 		c.Ref, c.Old, c.New = ref, olds.values[ref], news.values[ref]
 		switch {
 		case c.Old == c.New:
-		case ref == stashRef && len(olds.stashes)+len(news.stashes) > 0: // it goes with their list
+		case ref == stashRef && !slices.Equal(olds.stashes, news.stashes): // it goes with their list
 		case ref == "HEAD" && (before.garbled(gitDir, ref) || after.garbled(gitDir, ref)): // it is put back as a file
 		case strings.HasPrefix(ref, "refs/remotes/") && c.Old != "" && c.New != "": // it mirrors a change that we can't take back
 		default:

@@ -155,8 +155,8 @@ func (r *repository) planRef(s *Step) (apply func() error, err error) {
 	}
 	s.refUpdate = refUpdate(s.Ref, now, s.Old)
 	return func() error {
-		// Git won't touch a ref whose file it can't make sense of.
-		if file := r.before.at(s.Path); file.IsFile() && !isRefValue(s.Old) { // the ref was read from it
+		// Git won't touch a ref whose file it can't make sense of, and would log a change to the stash's as a new stash.
+		if file := r.before.at(s.Path); file.IsFile() && (!isRefValue(s.Old) || s.Ref == stashRef) { // the ref was read from it
 			return r.before.store.putFile(&Step{Change: Change{Path: s.Path, Before: file}, Action: s.Action, Now: s.Now})
 		}
 		if s.Now.IsFile() && !isRefValue(now) {

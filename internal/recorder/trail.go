@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"io/fs"
+	"os"
 	"strings"
 
 	"backstay/internal/checkpoint"
@@ -27,6 +28,9 @@ func (l *trail) note(t watch.Touch, info fs.FileInfo) {
 	} else if l.touched == nil {
 		l.touched = checkpoint.Touched{}
 	}
+	if t.Op == watch.Rmdir && l.touched[t.Path] && isEmpty(t.Path) { // what is made there next has not been moved there
+		l.touched[t.Path] = false
+	}
 	removes := t.Op&^(watch.Unlink|watch.Rmdir) == 0
 	if links := t.Op == watch.Write && t.To != ""; links && info != nil && namesOf(info) > 1 || removes && !strings.Contains(t.Path, ".git") {
 		return
@@ -34,6 +38,11 @@ func (l *trail) note(t watch.Touch, info fs.FileInfo) {
 	if l.touched[t.Path] = l.touched[t.Path] || t.Op&watch.Replace != 0 || t.Op == watch.Move && strings.Contains(t.Path, ".git"); t.Op == watch.Move && t.To != t.Path {
 		l.touched[t.To] = true
 	}
+}
+
+func isEmpty(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return err == nil && len(entries) == 0
 }
 
 // take returns the paths, if they are all known, and begins anew.

@@ -3,7 +3,6 @@ package watch
 import (
 	"bytes"
 	"errors"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -98,14 +97,19 @@ func (r *request) read(address uint64, into []byte) int {
 }
 
 func (r *request) touch(op Op, n name) {
-	if op == Alter && strings.HasSuffix(n.path, "/") { // the kernel then follows a symlink; any other call on one would fail
-		n.follow = true
-	}
-	if path := r.resolve(n); path != "" {
+	path := r.resolve(n)
+	if path != "" {
 		r.touches = append(r.touches, Touch{Path: path, Op: op})
-		r.redirects = r.redirects || op == Unlink && leadsElsewhere(path)
-	} else {
+	}
+	switch {
+	case path == "":
 		r.redirects = true
+	case op == Unlink:
+		r.redirects = leadsElsewhere(path)
+	case op == Create && r.opened != nil:
+		r.redirects = exists(path)
+	case op&(Create|Rmdir) == 0:
+		r.redirects = !exists(path)
 	}
 }
 

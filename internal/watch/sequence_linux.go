@@ -13,7 +13,7 @@ import (
 
 // A sequence keeps one thread from changing what another's path means between our reading of it and the kernel's.
 // Such a call is a redirection: it makes, moves or removes a symlink, moves a folder, or changes a working directory that threads share.
-// A call whose folder is missing goes as one too, since that may be just about to be made.
+// A call that is bound to fail goes as one too, since another thread may be just about to clear its way.
 type sequence struct {
 	mu sync.Mutex
 	// admitted holds the threads whose calls have been let through since the last redirection, and when.
@@ -95,6 +95,8 @@ func leadsElsewhere(path string) bool {
 	var file unix.Stat_t
 	return unix.Lstat(path, &file) == nil && (file.Mode&unix.S_IFMT == unix.S_IFDIR || file.Mode&unix.S_IFMT == unix.S_IFLNK)
 }
+
+func exists(path string) bool { return unix.Lstat(path, new(unix.Stat_t)) == nil }
 
 // chdir matters only in a process with several threads.
 func (r *request) chdir() {
