@@ -3,6 +3,7 @@ package recorder
 import (
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"backstay/internal/checkpoint"
@@ -28,8 +29,8 @@ func (l *trail) note(t watch.Touch, info fs.FileInfo) {
 	} else if l.touched == nil {
 		l.touched = checkpoint.Touched{}
 	}
-	if t.Op == watch.Rmdir && l.touched[t.Path] && isEmpty(t.Path) { // what is made there next has not been moved there
-		l.touched[t.Path] = false
+	if _, has := l.touched[t.Path]; has && !strings.Contains(t.Path, ".git") && willGo(t, info) { // what is there next is not this
+		delete(l.touched, t.Path)
 	}
 	removes := t.Op&^(watch.Unlink|watch.Rmdir) == 0
 	if links := t.Op == watch.Write && t.To != ""; links && info != nil && namesOf(info) > 1 || removes && !strings.Contains(t.Path, ".git") {
@@ -40,9 +41,18 @@ func (l *trail) note(t watch.Touch, info fs.FileInfo) {
 	}
 }
 
-func isEmpty(dir string) bool {
-	entries, err := os.ReadDir(dir)
-	return err == nil && len(entries) == 0
+// willGo reports whether a call is a removal that will succeed.
+func willGo(t watch.Touch, info fs.FileInfo) bool {
+	if info == nil || t.Op != watch.Unlink && t.Op != watch.Rmdir || info.IsDir() != (t.Op == watch.Rmdir) {
+		return false
+	}
+	if info.IsDir() {
+		if entries, err := os.ReadDir(t.Path); err != nil || len(entries) > 0 {
+			return false
+		}
+	}
+	dir, err := os.Lstat(filepath.Dir(t.Path))
+	return err == nil && dir.Mode()&0o200 != 0
 }
 
 // take returns the paths, if they are all known, and begins anew.
