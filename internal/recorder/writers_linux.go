@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -82,7 +83,13 @@ func (w *writers) start() bool {
 	return w.events != nil
 }
 
+// stop gives the kernel's watches back, unless a close is still to be counted off.
 func (w *writers) stop() {
+	for _, f := range w.folders {
+		if slices.ContainsFunc(slices.Collect(maps.Values(f.opens)), func(count int) bool { return count > 0 }) {
+			return
+		}
+	}
 	if events := w.events; events != nil {
 		go events.Close() // the kernel takes milliseconds for that
 	}

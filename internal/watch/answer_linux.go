@@ -15,14 +15,17 @@ import (
 // answer decides on one call, for which r is scratch space.
 func (k *keeper) answer(w waiting, r *request) {
 	c := findCall(w.arch, w.number)
-	for told := []Touch(nil); ; told = slices.Clone(r.touches) {
+	for told := []Touch(nil); ; {
 		redirections := k.sequence.begin(int(w.thread))
 		r.reset(int(w.thread), w.arch, w.args, k.rearranged.Load())
 		if c.decode(r); r.intent != touching || r.exec != nil || r.err != nil {
 			k.answerOther(w, r, c)
+		} else if !k.sequence.claim(r.thread, r.touches) {
+			continue
 		} else if objection := k.announce(r, told); objection != nil {
 			k.conclude(w, objection)
 		} else if !k.sequence.admit(w, redirections, r.redirects) {
+			told = slices.Clone(r.touches)
 			continue
 		}
 		return

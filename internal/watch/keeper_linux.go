@@ -9,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,7 +18,7 @@ type keeper struct {
 	tracer   *tracer
 	handler  Handler
 	door     *door
-	sequence sequence
+	sequence *sequence
 	// outsiders counts the privileged programs that run outside the filter.
 	outsiders sync.WaitGroup
 	// dir is where the command began.
@@ -44,7 +43,7 @@ func Keep(open func(brief []byte) (Handler, error)) error {
 	if err != nil {
 		return err
 	}
-	k := &keeper{tracer: newTracer(), sequence: sequence{admitted: map[int]time.Time{}}}
+	k := &keeper{tracer: newTracer(), sequence: newSequence()}
 	k.dir, _ = unix.Getwd() // it may have been removed
 	go func() {
 		defer k.tracer.quit()

@@ -101,16 +101,7 @@ func (r *request) touch(op Op, n name) {
 	if path != "" {
 		r.touches = append(r.touches, Touch{Path: path, Op: op})
 	}
-	switch {
-	case path == "":
-		r.redirects = true
-	case op == Unlink:
-		r.redirects = leadsElsewhere(path)
-	case op == Create && r.opened != nil:
-		r.redirects = exists(path)
-	case op&(Create|Rmdir) == 0:
-		r.redirects = !exists(path)
-	}
+	r.redirects = path == "" || op == Unlink && leadsElsewhere(path)
 }
 
 func (r *request) proc() string { return procOf(r.thread) }

@@ -13,15 +13,34 @@ import (
 
 // A sequence keeps one thread from changing what another's path means between our reading of it and the kernel's.
 // Such a call is a redirection: it makes, moves or removes a symlink, moves a folder, or changes a working directory that threads share.
-// A call that is bound to fail goes as one too, since another thread may be just about to clear its way.
+// A call whose folder is missing goes as one too, since that may be just about to be made. Other calls take turns only if they meet at one path.
 type sequence struct {
 	mu sync.Mutex
 	// admitted holds the threads whose calls have been let through since the last redirection, and when.
 	admitted map[int]time.Time
+	// claims holds the latest call on each path.
+	claims     map[string]claim
+	mostClaims int
+	// inHand holds the threads whose calls are with the handler.
+	inHand map[int]bool
 	// redirections counts those so far, and redirecting is the thread of the last, while that may be under way.
 	redirections uint64
 	redirecting  int
 }
+
+type claim struct {
+	thread int
+	since  time.Time
+	// renames is set if the call takes the name away, or gives it to another file.
+	renames bool
+}
+
+func newSequence() *sequence {
+	return &sequence{admitted: map[int]time.Time{}, claims: map[string]claim{}, inHand: map[int]bool{}}
+}
+
+// many is how often what is too old to matter is dropped.
+const many = 1024
 
 // longestDelay is how long a call that has been let through is taken to wait for a processor, at most.
 const longestDelay = 2 * time.Second
@@ -35,15 +54,46 @@ func (s *sequence) begin(thread int) (redirections uint64) {
 	}
 	s.redirecting = 0
 	delete(s.admitted, thread)
+	delete(s.inHand, thread) // its last call was refused
 	return s.redirections
+}
+
+// claim comes before the handler is told of a call. If that has to wait for another on one of its paths, they must be read again.
+func (s *sequence) claim(thread int, touches []Touch) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	renames := func(t Touch) bool { return t.To != "" || t.Op&(Unlink|Rmdir|Replace) != 0 || t.Op == Create }
+	for _, t := range touches {
+		other, ok := s.claims[t.Path]
+		if !ok || other.thread == thread || !other.renames && !renames(t) || time.Since(other.since) > longestDelay {
+			continue
+		}
+		if since, admitted := s.admitted[other.thread]; admitted {
+			awaitCall(other.thread, since)
+			delete(s.claims, t.Path)
+			return false
+		} else if s.inHand[other.thread] {
+			s.mu.Unlock()
+			time.Sleep(time.Millisecond)
+			s.mu.Lock()
+			return false
+		}
+	}
+	s.inHand[thread] = true
+	for _, t := range touches {
+		if s.claims[t.Path] = (claim{thread, time.Now(), renames(t)}); len(s.claims) > s.mostClaims {
+			maps.DeleteFunc(s.claims, func(_ string, c claim) bool { return time.Since(c.since) > longestDelay })
+			s.mostClaims = 2*len(s.claims) + many
+		}
+	}
+	return true
 }
 
 // admit lets a call through, unless its paths have to be read again. A redirection goes alone.
 func (s *sequence) admit(w waiting, redirections uint64, alone bool) bool {
-	const many = 1024
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.redirections != redirections {
+	if delete(s.inHand, int(w.thread)); s.redirections != redirections {
 		return false
 	}
 	if alone && len(s.admitted) > 0 {
@@ -95,8 +145,6 @@ func leadsElsewhere(path string) bool {
 	var file unix.Stat_t
 	return unix.Lstat(path, &file) == nil && (file.Mode&unix.S_IFMT == unix.S_IFDIR || file.Mode&unix.S_IFMT == unix.S_IFLNK)
 }
-
-func exists(path string) bool { return unix.Lstat(path, new(unix.Stat_t)) == nil }
 
 // chdir matters only in a process with several threads.
 func (r *request) chdir() {
