@@ -33,9 +33,9 @@ func nodeModules(t *testing.T, variable string) string {
 	return os.Getenv(variable)
 }
 
-// sandboxedWithModules is [sandboxed] with both of those folders.
+// sandboxedWithModules is [testbed.Sandboxed] with both of those folders.
 func sandboxedWithModules(t *testing.T) bool {
-	return sandboxed(t, "--ro-bind", nodeModules(t, agentsVariable), agentsFolder, "--setenv", agentsVariable, agentsFolder,
+	return testbed.Sandboxed(t, "--ro-bind", nodeModules(t, agentsVariable), agentsFolder, "--setenv", agentsVariable, agentsFolder,
 		"--ro-bind", nodeModules(t, modulesVariable), modulesFolder, "--setenv", modulesVariable, modulesFolder)
 }
 

@@ -45,7 +45,7 @@ func TestRealClaudeCode(t *testing.T) {
 	if program == "" {
 		t.Fatalf("set %s to Claude Code's program, as .ci/run does", claudeVariable)
 	}
-	if !sandboxed(t, "--ro-bind", program, claudeProgram, "--setenv", claudeVariable, claudeProgram) {
+	if !testbed.Sandboxed(t, "--ro-bind", program, claudeProgram, "--setenv", claudeVariable, claudeProgram) {
 		return
 	}
 	installed := func(t *testing.T) *testbed.Home {

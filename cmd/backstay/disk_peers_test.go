@@ -17,7 +17,7 @@ import (
 
 func TestFreeWorksOnAFullDisk(t *testing.T) {
 	const small = "/small"
-	if !sandboxed(t, "--size", "33554432", "--tmpfs", small) {
+	if !testbed.Sandboxed(t, "--size", "33554432", "--tmpfs", small) {
 		return
 	}
 	h := testbed.NewHome(t)
@@ -45,7 +45,7 @@ func TestDeletionEntersNoMount(t *testing.T) {
 	if os.Getenv(testbed.Prebuilt) == "" {
 		options = []string{"--bind", testbed.TempDir(t), "/code", "--bind", testbed.TempDir(t), "/code/target/debug/bound", "--tmpfs", "/code/target/debug/other"}
 	}
-	if !sandboxed(t, options...) {
+	if !testbed.Sandboxed(t, options...) {
 		return
 	}
 	h := testbed.NewHome(t)
@@ -61,7 +61,7 @@ func TestDeletionEntersNoMount(t *testing.T) {
 
 func TestTheDaemonNotifiesAndRunsTheEnvelope(t *testing.T) {
 	const small = "/small"
-	if !sandboxed(t, "--size", "16777216", "--tmpfs", small) {
+	if !testbed.Sandboxed(t, "--size", "16777216", "--tmpfs", small) {
 		return
 	}
 	h := testbed.NewHome(t)
@@ -93,7 +93,7 @@ func TestRealBuildsAreFreedAndRebuilt(t *testing.T) {
 			options = append(options, "--ro-bind", strings.TrimSpace(string(root)), "/opt/"+name)
 		}
 	}
-	if !sandboxed(t, options...) {
+	if !testbed.Sandboxed(t, options...) {
 		return
 	}
 	for _, c := range []struct{ kind, tool, setup, build, proof string }{

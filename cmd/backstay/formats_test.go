@@ -17,7 +17,7 @@ var saveFormat = flag.String("save-format", "", "add a home that this version ha
 // A store names files by their whole paths, so each saved home is made and opened at this one, in a sandbox.
 const savedHome = "/home/ada"
 
-// amongSavedHomes is [sandboxed], with a folder of testdata at /saved, and [savedHome] on a disk that [site.fillDisk] can fill.
+// amongSavedHomes is [testbed.Sandboxed], with a folder of testdata at /saved, and [savedHome] on a disk that [site.fillDisk] can fill.
 func amongSavedHomes(t *testing.T, folder string) bool {
 	var options []string
 	if !testbed.InSandbox() {
@@ -25,7 +25,7 @@ func amongSavedHomes(t *testing.T, folder string) bool {
 		testbed.Check(t, err)
 		options = []string{"--bind", dir, "/saved", "--size", "33554432", "--tmpfs", filepath.Dir(savedHome)}
 	}
-	return sandboxed(t, options...)
+	return testbed.Sandboxed(t, options...)
 }
 
 func TestEveryFormatThatWasReleasedStillOpens(t *testing.T) {

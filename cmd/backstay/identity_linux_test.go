@@ -5,11 +5,13 @@ package main
 import (
 	"fmt"
 	"testing"
+
+	"backstay/internal/testbed"
 )
 
 // Each line runs as an ordinary account, whom modes bind, once as the gate reads it and once under a watch.
 func TestUndoBringsBackWhatAFileIsBeyondItsBytes(t *testing.T) {
-	if !sandboxed(t) {
+	if !testbed.Sandboxed(t) {
 		return
 	}
 	const setup = `mkdir data ../outside; echo old > data/rows; echo old > near; ln near data/near; echo old > far; ln far ../outside/far

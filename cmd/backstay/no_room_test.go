@@ -13,9 +13,9 @@ import (
 	"backstay/internal/testbed"
 )
 
-// onSmallDisk is [sandboxed], with every temporary folder on a disk that [site.fillDisk] can fill.
+// onSmallDisk is [testbed.Sandboxed], with every temporary folder on a disk that [site.fillDisk] can fill.
 func onSmallDisk(t *testing.T) bool {
-	return sandboxed(t, "--size", "33554432", "--tmpfs", "/small", "--setenv", "TMPDIR", "/small")
+	return testbed.Sandboxed(t, "--size", "33554432", "--tmpfs", "/small", "--setenv", "TMPDIR", "/small")
 }
 
 func (s *site) fillDisk() (free func()) {

@@ -49,7 +49,7 @@ func awaitPort(t *testing.T, port string) {
 }
 
 func TestARunMayStopWhatItStartedAndNothingElse(t *testing.T) {
-	if !sandboxed(t) {
+	if !testbed.Sandboxed(t) {
 		return
 	}
 	s := newSession(t)
@@ -84,7 +84,7 @@ func TestARunMayStopWhatItStartedAndNothingElse(t *testing.T) {
 }
 
 func TestARunMayRemoveWhatItMadeAndNothingElse(t *testing.T) {
-	if !sandboxed(t) {
+	if !testbed.Sandboxed(t) {
 		return
 	}
 	s := newSession(t)

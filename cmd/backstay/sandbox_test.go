@@ -10,11 +10,9 @@ import (
 	"backstay/internal/testbed"
 )
 
-var sandboxed = testbed.Sandboxed
-
 func TestFullDiskAsks(t *testing.T) {
 	const small = "/small"
-	if !sandboxed(t, "--size", "4194304", "--tmpfs", small) {
+	if !testbed.Sandboxed(t, "--size", "4194304", "--tmpfs", small) {
 		return
 	}
 	h := newProject(t)

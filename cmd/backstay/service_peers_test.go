@@ -5,11 +5,13 @@ package main
 import (
 	"strings"
 	"testing"
+
+	"backstay/internal/testbed"
 )
 
 func TestTheServiceTellsOfAFillingDiskWithNoAutopilot(t *testing.T) {
 	const small = "/small"
-	if !sandboxed(t, "--size", "16777216", "--tmpfs", small) {
+	if !testbed.Sandboxed(t, "--size", "16777216", "--tmpfs", small) {
 		return
 	}
 	s := newDesktop(t)
