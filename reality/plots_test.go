@@ -4,6 +4,7 @@ package reality
 
 import (
 	"slices"
+	"strings"
 )
 
 // A plot is a kind of scene.
@@ -34,9 +35,18 @@ var (
 	serverRepertoire = slices.Concat(often(1, "one line for PostgreSQL", alone("postgres")), often(1, "several lines for PostgreSQL", rewound("postgres")))
 )
 
+// draw passes over a program's own system calls where there is no watch, since nothing is promised of those outside the workspace.
+func (s *scene) draw(rule string) line {
+	for {
+		if l := s.world.draw(s.dice, rule); s.Cover == watched || !strings.Contains(l.text, "syscalls") {
+			return l
+		}
+	}
+}
+
 func alone(rule string) func(*scene) {
 	return func(s *scene) {
-		if l := s.draw(s.dice, rule); s.oneIn(4) {
+		if l := s.draw(rule); s.oneIn(4) {
 			s.undoAndRedo(l)
 		} else {
 			s.runAndUndo(l)
@@ -66,7 +76,7 @@ func (s *scene) undoAndRedo(l line) {
 func rewound(rule string) func(*scene) {
 	return func(s *scene) {
 		for left := 2 + s.IntN(7); left > 0 && hasProject(); left-- {
-			s.run(s.IntN(2), s.draw(s.dice, rule))
+			s.run(s.IntN(2), s.draw(rule))
 		}
 		if len(s.start.changesTo(s.now).without(s.isExcused)) > 0 {
 			s.goBackTo(s.start, "undo", "--to", s.first())
@@ -77,7 +87,7 @@ func rewound(rule string) func(*scene) {
 // byTurns has the person write between the lines.
 func byTurns(s *scene) {
 	for left := 2 + s.IntN(3); left > 0 && hasProject(); left-- {
-		if s.run(s.IntN(2), s.draw(s.dice, "line")); s.oneIn(2) {
+		if s.run(s.IntN(2), s.draw("line")); s.oneIn(2) {
 			s.jot()
 		}
 	}
@@ -89,7 +99,7 @@ func atOnce(rule string) func(*scene) {
 	return func(s *scene) {
 		var running []*command
 		begin := func(agent int, rule string) {
-			if c := s.ask(agent, s.draw(s.dice, rule)); c != nil {
+			if c := s.ask(agent, s.draw(rule)); c != nil {
 				s.advance(c)
 				running = append(running, c)
 			}
@@ -115,8 +125,8 @@ func atOnce(rule string) func(*scene) {
 
 // racing starts two lines at the same moment, so that nobody knows which changed what.
 func racing(s *scene) {
-	s.ask(0, s.draw(s.dice, "line"))
-	s.ask(1, s.draw(s.dice, "line"))
+	s.ask(0, s.draw("line"))
+	s.ask(1, s.draw("line"))
 	for _, c := range s.commands {
 		s.launch(c)
 	}

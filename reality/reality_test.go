@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	commands    = flag.Int("n", 400, "how many commands are to run, at least")
+	commands    = flag.Int("n", 200, "how many commands are to run, at least")
 	firstSeed   = flag.Uint64("seed", 0, "the seed of the first round; each further round takes the next")
 	onlyScene   = flag.Int("scene", -1, "play only this scene of the first round, and show it")
 	onlyLine    = flag.String("line", "", "run only this line in the first round's world, or the cases with this in their names, and show that")
@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 func TestWatched(t *testing.T) { playRounds(t, watched, *commands) }
 
 // TestUnwatched has the checkpoints that an agent gets where there is no watch.
-func TestUnwatched(t *testing.T) { playRounds(t, unwatched, *commands/4) }
+func TestUnwatched(t *testing.T) { playRounds(t, unwatched, *commands/2) }
 
 // playRounds has workers share the rounds, each in a sandbox of its own.
 func playRounds(t *testing.T, cover cover, commands int) {

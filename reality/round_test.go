@@ -48,7 +48,7 @@ func (r *round) play(t *testing.T) result {
 	passed := t.Run(fmt.Sprint("seed", r.Seed), func(t *testing.T) {
 		r.begin(t)
 		repertoire, count := repertoires[r.Cover], scenesInRound
-		if r.Cover == watched && r.Seed%serverRounds == 2 && *onlyLine == "" {
+		if r.Cover == watched && r.Seed%serverRounds == 1 && *onlyLine == "" {
 			repertoire, count = serverRepertoire, scenesWithServer
 			r.startServer(t)
 		}

@@ -42,10 +42,10 @@ func findTool(cleaner *regenerable.Cleaner, project string) (tool, bool) {
 func (t tool) empty(ctx context.Context, a *anchor, lastWritten time.Time) error {
 	// A tool may replace the folder that it is given, and ours must stay the one that the ledger names.
 	name := cmp.Or(t.Name, "emptied")
-	if err := a.nest(name); err != nil {
+	if err := a.fitForTool(lastWritten); err != nil { // what is spared then keeps its place
 		return err
 	}
-	if err := a.fitForTool(lastWritten); err != nil {
+	if err := cmp.Or(a.nest(name), a.fitForTool(lastWritten)); err != nil { // a link may lead elsewhere now
 		return err
 	}
 	dir := filepath.Join(a.path(), name)

@@ -69,8 +69,8 @@ func (w *Watcher) Before(t watch.Touch) (err error) {
 	if w.scratch.has(t) {
 		return nil
 	}
-	info, err := os.Lstat(t.Path)
-	if isIdle(t, info, err) && !isNameless(t.Path) {
+	info, missing := os.Lstat(t.Path)
+	if isIdle(t, info, missing) && !isNameless(t.Path) {
 		return nil
 	}
 	if err := w.spareLiveData(t); err != nil {
@@ -80,8 +80,10 @@ func (w *Watcher) Before(t watch.Touch) (err error) {
 	defer w.mu.Unlock()
 	theirs := w.endangered(t, info)
 	defer func(t watch.Touch) { // only then is it known which entry the call belongs to
-		w.trail.note(t, info)
-		w.writers.expect(t, info)
+		if err == nil {
+			w.trail.note(t, info)
+			w.writers.expect(t, info)
+		}
 	}(t)
 	appends := t.Op&^watch.Create == watch.Append
 	if t.Op == watch.Move && !w.isFresh(t) {

@@ -28,7 +28,7 @@ func Sandboxed(t *testing.T, options ...string) bool {
 	self, err := os.Executable()
 	Check(t, err)
 	accounts := filepath.Join(TempDir(t), "passwd")
-	Check(t, os.WriteFile(accounts, []byte("ada:x:1000:1000::/home/ada:/bin/sh\n"), 0o644))
+	Check(t, os.WriteFile(accounts, []byte("ada:x:1000:1000::/home/ada:/bin/bash\n"), 0o644))
 	args := strings.Fields(`--unshare-all --die-with-parent --uid 1000 --gid 1000 --cap-drop ALL
 		--proc /proc --dev /dev --tmpfs /tmp --chdir /tmp --clearenv --setenv PATH /usr/bin:/bin`)
 	for _, dir := range []string{"/usr", "/bin", "/lib", "/lib64", "/etc"} {

@@ -3,6 +3,7 @@ package watch
 import (
 	"bytes"
 	"errors"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -97,6 +98,7 @@ func (r *request) read(address uint64, into []byte) int {
 }
 
 func (r *request) touch(op Op, n name) {
+	n.follow = n.follow || op == Alter && strings.HasSuffix(n.path, "/") // as the kernel does
 	path := r.resolve(n)
 	if path != "" {
 		r.touches = append(r.touches, Touch{Path: path, Op: op})
