@@ -105,10 +105,10 @@ func (p *planner) linkedTreeAbove(s *Snapshot, dir string) string {
 // keepRepositoriesWhole deals with the repositories and work trees that the change made. To
 // remove one file by file would wreck it, so if it may have been used since, it all stays.
 func (p *planner) keepRepositoriesWhole(steps []*Step) error {
-	removed, arrived := map[string]bool{}, map[string]bool{}
+	removed := map[string]bool{}
 	var made, pointers []string
 	for _, s := range steps {
-		if removed[s.Path], arrived[s.Path] = s.Action == Remove, s.MovedFrom != ""; s.Action != Remove || s.Kind != File {
+		if removed[s.Path] = s.Action == Remove; s.Action != Remove || s.Kind != File {
 			continue
 		}
 		if dir := filepath.Dir(s.Path); filepath.Base(s.Path) == "HEAD" && strings.Contains(dir, ".git") && p.now.isGitDir(dir) {
@@ -135,11 +135,14 @@ func (p *planner) keepRepositoriesWhole(steps []*Step) error {
 	}
 	var whole, used []string
 	for dir, tree := range trees {
-		// A linked work tree needs its git folder for as long as it stands, unless that goes back to where it was, and later work in a new folder needs its history.
-		needed := commonDir(dir) != dir && !removed[join(tree, ".git")] && !arrived[join(dir, "gitdir")]
+		// A linked work tree needs its git folder for as long as it stands, unless the whole repository goes, and later work in a new folder needs its history.
+		needed := commonDir(dir) != dir && !removed[join(tree, ".git")] && !removed[join(commonDir(dir), "HEAD")]
 		stands := needed || removed[tree] && workedIn(tree)
 		if whole = append(whole, dir); stands || workedIn(dir) || removed[dir] && !p.after.isGitDir(dir) {
 			used = append(used, dir, tree)
+			if removed[join(commonDir(dir), "HEAD")] {
+				used = append(used, commonDir(dir))
+			}
 		}
 	}
 	for _, s := range steps {

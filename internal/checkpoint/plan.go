@@ -232,11 +232,14 @@ func pairMoves(steps []*Step) []*Step {
 	return slices.DeleteFunc(steps, func(s *Step) bool { return s.Action == "" || s.Action == Remove && below(s.Path, moved) })
 }
 
-// withoutOccupied drops the removal of each folder that holds something which no step takes away.
+// withoutOccupied drops the removal of each folder that holds something which no step takes away, or into which one puts something.
 func (p *planner) withoutOccupied(steps []*Step) ([]*Step, error) {
-	going := map[string]bool{}
+	going, filling := map[string]bool{}, map[string]bool{}
 	for _, s := range steps {
 		going[s.movedTo] = true
+		for dir := effect.Parent(s.Path); s.Action != Remove && s.Before != nil && !filling[dir]; dir = effect.Parent(dir) {
+			filling[dir] = true
+		}
 	}
 	for _, s := range slices.Backward(steps) {
 		if s.Action != Remove {
@@ -246,7 +249,7 @@ func (p *planner) withoutOccupied(steps []*Step) ([]*Step, error) {
 		if err != nil {
 			return nil, err
 		}
-		going[s.Path] = !slices.ContainsFunc(inside, func(n Node) bool { return !going[join(s.Path, n.Name)] })
+		going[s.Path] = (!s.Now.IsDir() || !filling[s.Path]) && !slices.ContainsFunc(inside, func(n Node) bool { return !going[join(s.Path, n.Name)] })
 	}
 	return slices.DeleteFunc(steps, func(s *Step) bool { return s.Action == Remove && !going[s.Path] }), nil
 }
