@@ -20,11 +20,11 @@ func often(times int, name string, play func(*scene)) []plot {
 var (
 	repertoires = map[cover][]plot{
 		watched: slices.Concat(
-			often(18, "one line", alone("last line")),
-			often(16, "several lines, taken back at once", rewound("line")),
-			often(3, "two agents and a person by turns, undone in any order", byTurns),
-			often(3, "two agents and a person at once", atOnce("slow line")),
-			often(2, "a background job", atOnce("job")),
+			often(14, "one line", alone("last line")),
+			often(13, "several lines, taken back at once", rewound("line")),
+			often(5, "two agents and a person by turns, undone in any order", byTurns),
+			often(4, "two agents and a person at once", atOnce("slow line")),
+			often(3, "a background job", atOnce("job")),
 			often(1, "two agents racing", racing),
 		),
 		unwatched: slices.Concat(
@@ -87,7 +87,7 @@ func rewound(rule string) func(*scene) {
 // byTurns has the person write between the lines.
 func byTurns(s *scene) {
 	for left := 2 + s.IntN(3); left > 0 && hasProject(); left-- {
-		if s.run(s.IntN(2), s.draw("line")); s.oneIn(2) {
+		if s.run(s.IntN(2), s.draw("shared line")); s.oneIn(2) {
 			s.jot()
 		}
 	}

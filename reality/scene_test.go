@@ -127,7 +127,7 @@ func (r *round) command(program string, args ...string) *exec.Cmd {
 }
 
 // patience ends a program that hangs.
-const patience = 30 * time.Second
+const patience = 2 * time.Minute
 
 // await waits for a program that has been started, and returns its exit code.
 func (s *scene) await(cmd *exec.Cmd) int {

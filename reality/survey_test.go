@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -112,14 +111,15 @@ type surveyor struct {
 func (w *world) survey(t *testing.T) survey {
 	s := surveyor{world: w, t: t, found: make(survey, 256)}
 	for _, root := range worldRoots {
-		s.describe(root)
+		s.describe(unix.AT_FDCWD, root, root)
 	}
 	return s.found
 }
 
-func (s *surveyor) describe(path string) {
+// describe goes by a name in an open folder, since a path may be too long to be used.
+func (s *surveyor) describe(dir int, name, path string) {
 	var stat unix.Stat_t
-	s.check(unix.Lstat(path, &stat))
+	s.check(unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW))
 	s.names = append(s.names, path)
 	// Git never rewrites an object, so these are read again only if they have been touched.
 	isObject, stamp := strings.Contains(path, "/objects/") && stat.Mode&unix.S_IFMT == unix.S_IFREG, stamp{stat.Ino, stat.Size, stat.Ctim}
@@ -133,15 +133,15 @@ func (s *surveyor) describe(path string) {
 		found.form, needed = fmt.Sprintf("folder %o", stat.Mode&0o7777), 0o500
 	case unix.S_IFREG:
 	default:
-		target, _ := os.Readlink(path) // a pipe has none
-		s.found[path] = thing{form: fmt.Sprintf("special %o", stat.Mode), content: target}
+		size, _ := unix.Readlinkat(dir, name, s.buffer[:]) // a pipe has no target
+		s.found[path] = thing{form: fmt.Sprintf("special %o", stat.Mode), content: string(s.buffer[:max(size, 0)])}
 		return
 	}
 	if stat.Mode&needed != needed {
-		s.check(unix.Chmod(path, stat.Mode|needed))
-		defer func() { s.check(unix.Chmod(path, stat.Mode)) }()
+		s.check(unix.Fchmodat(dir, name, stat.Mode|needed, 0))
+		defer func() { s.check(unix.Fchmodat(dir, name, stat.Mode, 0)) }()
 	}
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	fd, err := unix.Openat(dir, name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	s.check(err)
 	defer unix.Close(fd)
 	var colour [16]byte
@@ -179,7 +179,7 @@ func (s *surveyor) describeFolder(fd int, dir string) {
 	first := len(s.names)
 	for _, entry := range entries {
 		if child := dir + "/" + entry; !slices.Contains(ownFolders, child) {
-			s.describe(child)
+			s.describe(fd, entry, child)
 		}
 	}
 	if s.found[dir+"/HEAD"].exists() && (s.found[dir+"/objects"].exists() || s.found[dir+"/commondir"].exists()) {

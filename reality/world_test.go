@@ -212,12 +212,9 @@ func wipe(t *testing.T, folders ...string) {
 		testbed.Check(t, err)
 		for _, entry := range entries {
 			path := filepath.Join(folder, entry.Name())
-			if slices.Contains(ownFolders, path) && entry.IsDir() {
-				continue
-			} else if entry.IsDir() {
-				wipe(t, path)
+			if (!slices.Contains(ownFolders, path) || !entry.IsDir()) && os.RemoveAll(path) != nil {
+				testbed.Check(t, errors.Join(exec.Command("chmod", "-R", "u+rwx", path).Run(), os.RemoveAll(path)))
 			}
-			testbed.Check(t, os.Remove(path))
 		}
 	}
 }

@@ -19,7 +19,7 @@ func (t Touched) Has(path string) bool {
 	if _, ok := t[path]; ok {
 		return true
 	}
-	for dir := filepath.Dir(path); dir != path; path, dir = dir, filepath.Dir(dir) {
+	for dir := effect.Parent(path); dir != path; path, dir = dir, effect.Parent(dir) {
 		if t[dir] {
 			return true
 		}

@@ -196,7 +196,7 @@ func (r *Recording) lookup(path string) (n *Node, known bool) {
 	if root, ok := r.walk.roots[path]; ok {
 		return present(&root), true
 	}
-	dir := filepath.Dir(path)
+	dir := effect.Parent(path)
 	if dir == path {
 		return nil, false
 	}

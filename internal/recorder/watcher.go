@@ -110,7 +110,7 @@ func (w *Watcher) threatens(t watch.Touch) bool {
 
 // isFresh reports whether t is at or below a path that the entry has made, or makes a temporary file that nobody named.
 func (w *Watcher) isFresh(t watch.Touch) bool {
-	for path := t.Path; path != filepath.Dir(path); path = filepath.Dir(path) {
+	for path := t.Path; path != effect.Parent(path); path = effect.Parent(path) {
 		if w.fresh[path] || w.temporary[path] {
 			return true
 		}
