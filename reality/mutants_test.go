@@ -45,7 +45,7 @@ const turnFile = workshop + "/mutant"
 
 // TestMutantsAreCaught shows that the rounds can fail, and logs how soon they do.
 func TestMutantsAreCaught(t *testing.T) {
-	const mostCommands = 5000
+	const mostCommands = 10_000
 	var mounts []string
 	if !testbed.InSandbox() {
 		mounts = append(furnish(t), "--ro-bind", buildMutants(t), testbed.SandboxPrograms+"/backstay")
@@ -55,20 +55,27 @@ func TestMutantsAreCaught(t *testing.T) {
 			if !enter(t, mounts) {
 				return
 			}
-			testbed.Check(t, os.WriteFile(turnFile, fmt.Append(nil, number), 0o600))
 			for seed, count := *firstSeed, 0; count < mostCommands; seed++ {
-				r := newRound(watched, seed)
-				r.onFault = func(_ *testing.T, report string) {
-					t.Logf("%s: caught after %d commands: %.200s", m.name, count+r.Counts[ran], report)
-					r.isOver = true
-				}
-				if count += r.play(t).Counts[ran]; r.isOver {
+				r, scene := failingScene(t, seed, -1, fmt.Sprint(number))
+				if count += r.Counts[ran]; scene < 0 {
+					continue
+				} else if _, without := failingScene(t, seed, scene, "none"); without < 0 { // or else it is not the mutant that was caught
+					t.Logf("%s: caught after %d commands", m.name, count)
 					return
 				}
 			}
 			t.Errorf("%s, and %d commands did not show it", m.name, mostCommands)
 		})
 	}
+}
+
+// failingScene plays a round, or only one of its scenes, with a mutant. It returns the first scene that fails, or -1.
+func failingScene(t *testing.T, seed uint64, only int, mutant string) (r *round, failing int) {
+	testbed.Check(t, os.WriteFile(turnFile, []byte(mutant), 0o600))
+	r, failing = newRound(watched, seed), -1
+	r.only, r.onFault = only, func(s *scene, _ string) { failing, r.isOver = s.number, true }
+	r.play(t)
+	return r, failing
 }
 
 // buildMutants checks that every mutant still fits the code, and builds those that are wanted.

@@ -30,8 +30,10 @@ type round struct {
 	// now is the latest survey. It is nil when the world has to be made again.
 	now survey
 	// onFault is told of each scene that fails. It may set isOver.
-	onFault func(t *testing.T, report string)
+	onFault func(s *scene, report string)
 	isOver  bool
+	// only is the one scene to play, or -1.
+	only int
 }
 
 const (
@@ -41,7 +43,7 @@ const (
 )
 
 func newRound(cover cover, seed uint64) *round {
-	return &round{result: result{Cover: cover, Seed: seed, Counts: map[string]int{}}, onFault: func(t *testing.T, report string) { t.Error(report) }}
+	return &round{result: result{Cover: cover, Seed: seed, Counts: map[string]int{}}, only: *onlyScene, onFault: func(s *scene, report string) { s.t.Error(report) }}
 }
 
 func (r *round) play(t *testing.T) result {
@@ -57,7 +59,7 @@ func (r *round) play(t *testing.T) result {
 			if *onlyLine != "" {
 				s.play(plot{"by hand", func(s *scene) { s.undoAndRedo(line{text: *onlyLine}) }}, true)
 				return
-			} else if *onlyScene < 0 || *onlyScene == i {
+			} else if r.only < 0 || r.only == i {
 				s.play(repertoire[s.IntN(len(repertoire))], *onlyScene == i)
 			}
 		}

@@ -46,8 +46,9 @@ var calls = []call{
 	{"ftruncate", [4]uint32{77, 93, 46, 93}, nil, (*request).ftruncate},
 	{"ftruncate64", [4]uint32{0, 194, 0, 194}, nil, (*request).ftruncate},
 	{"fallocate", [4]uint32{285, 324, 47, 352}, anyOf(1, destructiveModes), (*request).ftruncate},
-	{"fcntl", [4]uint32{72, 55, 25, 55}, endsAppending, (*request).setFlags},
-	{"fcntl64", [4]uint32{0, 221, 0, 221}, endsAppending, (*request).setFlags},
+	{"fcntl", [4]uint32{72, 55, 25, 55}, endsAppending, overwriteThrough(0)},
+	{"fcntl64", [4]uint32{0, 221, 0, 221}, endsAppending, overwriteThrough(0)},
+	{"mmap", [4]uint32{9, 192, 222, 192}, mapsToWrite, overwriteThrough(4)},
 
 	{"unlink", [4]uint32{87, 10, 0, 10}, nil, func(r *request) { r.touch(Unlink, r.name(cwd, 0)) }},
 	{"rmdir", [4]uint32{84, 40, 0, 40}, nil, func(r *request) { r.touch(Rmdir, r.name(cwd, 0)) }},
@@ -177,16 +178,21 @@ func (r *request) openat2() {
 	}
 }
 
-// endsAppending passes over the usual use of F_SETFL, which is for sockets and pipes.
-var endsAppending = oneOf(1, unix.F_SETFL).but(anyOf(2, unix.O_APPEND|unix.O_NONBLOCK))
+var (
+	// endsAppending passes over the usual use of F_SETFL, which is for sockets and pipes.
+	endsAppending = oneOf(1, unix.F_SETFL).but(anyOf(2, unix.O_APPEND|unix.O_NONBLOCK))
+	mapsToWrite   = anyOf(2, unix.PROT_WRITE).but(anyOf(3, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS))
+)
 
-// setFlags counts as a write if it lets a file that was opened to be added to be overwritten.
-func (r *request) setFlags() {
-	info, _ := os.ReadFile(fmt.Sprint(r.proc(), "/fdinfo/", int32(r.args[0]))) // then the call fails
-	_, rest, _ := strings.Cut(string(info), "flags:")
-	var flags int
-	if _, err := fmt.Sscanf(rest, "%o", &flags); err == nil && flags&unix.O_APPEND != 0 {
-		r.ftruncate()
+// overwriteThrough decodes a call that lets a descriptor overwrite its file. That is news only if it was opened to append.
+func overwriteThrough(arg int) func(*request) {
+	return func(r *request) {
+		info, _ := os.ReadFile(fmt.Sprint(r.proc(), "/fdinfo/", int32(r.args[arg]))) // then the call fails
+		_, rest, _ := strings.Cut(string(info), "flags:")
+		var flags int
+		if _, err := fmt.Sscanf(rest, "%o", &flags); err == nil && flags&unix.O_APPEND != 0 {
+			r.touch(Write, r.name(arg, noPath))
+		}
 	}
 }
 
