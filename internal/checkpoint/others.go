@@ -59,11 +59,17 @@ func (r *Recording) Disown(touched Touched, contested []string) (again bool, err
 			r.journal.noteRoot(n)
 		}
 	}
-	for _, path := range slices.Concat(contested, r.walk.store.OtherNames(contested)) {
+	err = r.Dispute(contested)
+	return r.unread, err
+}
+
+// Dispute marks the files that somebody else has written to, under all their names, as far as the snapshot has them.
+func (r *Recording) Dispute(paths []string) error {
+	for _, path := range slices.Concat(paths, r.walk.store.OtherNames(paths)) {
 		r.dispute(path)
 	}
 	r.walk.failIf(r.journal.flush())
-	return r.unread, r.walk.err
+	return r.walk.err
 }
 
 // writtenByOthers returns the files at and below a root that have been written, though not by the command.

@@ -189,6 +189,12 @@ func (l *Ledger) Extend(ctx context.Context, id EntryID, before string) error {
 	return err
 }
 
+// Amend gives an entry that has ended a checkpoint that says more of the same files.
+func (l *Ledger) Amend(ctx context.Context, id EntryID, before string) error {
+	_, err := l.change(ctx, "UPDATE entries SET before = ? WHERE id = ?", before, int64(id))
+	return err
+}
+
 // Drop removes entries.
 func (l *Ledger) Drop(ctx context.Context, ids ...EntryID) error {
 	numbers := make([]int64, len(ids))

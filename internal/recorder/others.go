@@ -1,12 +1,15 @@
 package recorder
 
 import (
+	"errors"
 	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
 
+	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
+	"backstay/internal/ledger"
 	"backstay/internal/watch"
 )
 
@@ -62,4 +65,37 @@ func (w *Watcher) disputed() []string {
 	w.writers.catchUp()
 	defer clear(w.writers.theirs)
 	return slices.Sorted(maps.Keys(w.writers.theirs))
+}
+
+// conclude sends an entry's last request. What others write while that is answered may be in the entry too.
+func (w *Watcher) conclude(last request) (reply, error) {
+	a, err := w.link.ask(last)
+	if w.writers.catchUp(); err == nil && last.End && len(w.writers.theirs) > 0 {
+		_, err = w.link.ask(request{Entry: w.entry, Amend: last.Entry, Theirs: slices.Sorted(maps.Keys(w.writers.theirs))})
+	}
+	return a, err
+}
+
+// amend marks files as disputed in an entry that has just ended, unless that changed nothing and is gone.
+func (r *Recorder) amend(id ledger.EntryID, theirs []string) error {
+	files, err := r.examiner.Open(r.ctx, checkpoint.Open)
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	entries, err := files.Ledger()
+	if err != nil {
+		return err
+	}
+	entry, err := entries.Entry(r.ctx, id)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	recording, err := r.record(files, entry, files.Budget([]string{"/"}))
+	if err != nil {
+		return err
+	}
+	return errors.Join(recording.Dispute(theirs), recording.Close(func(before *checkpoint.Snapshot) error { return entries.Amend(r.ctx, id, before.ID.String()) }))
 }

@@ -32,9 +32,11 @@ type request struct {
 	Cover *examine.Request
 	Reach *history.Connection
 	End   bool
+	// Amend is an entry that has ended, and that others wrote to meanwhile.
+	Amend ledger.EntryID
 	// Login is a known client's connection to its database.
 	Login *history.Connection
-	// Theirs, beside Save or End, are files that somebody else has or may have written to.
+	// Theirs, beside Save, End or Amend, are files that somebody else has or may have written to.
 	Theirs []string
 	// Sweep, beside Save, is the program that is removing many files.
 	Sweep *examine.Request
@@ -116,6 +118,8 @@ func (r *Recorder) ask(q request) (a reply) {
 			a.Fresh, err = r.reach(*q.Reach)
 		case q.Login != nil:
 			err = r.logIn(*q.Login)
+		case q.Amend != 0:
+			err = r.amend(q.Amend, q.Theirs)
 		case q.End:
 			r.disown(q.Touched, q.Theirs)
 			a.Message, err = r.end(q.Connections)
@@ -305,14 +309,19 @@ func (r *Recorder) resume(s *spell) (err error) {
 	if err != nil {
 		return err
 	}
-	before, err := s.Store.Snapshot(entry.Before)
-	if err != nil {
-		return err
-	}
 	budget := s.Budget([]string{"/"})
 	s.excludes = budget.Exclude
-	s.recording, err = s.Store.Record(r.ctx, entry.ID.String(), before, budget)
+	s.recording, err = r.record(s.Files, entry, budget)
 	return err
+}
+
+// record begins to extend an entry's checkpoint.
+func (r *Recorder) record(files *history.Files, entry ledger.Entry, budget checkpoint.Budget) (*checkpoint.Recording, error) {
+	before, err := files.Store.Snapshot(entry.Before)
+	if err != nil {
+		return nil, err
+	}
+	return files.Store.Record(r.ctx, entry.ID.String(), before, budget)
 }
 
 // nextEntry returns a further entry of the same command.

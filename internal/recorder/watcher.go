@@ -213,7 +213,7 @@ func (w *Watcher) leave() {
 	w.turnTo(0, false)
 	last := request{Entry: entry, End: !joined, Touched: w.touched(), Theirs: w.disputed(), Connections: w.servers.takeCounts()}
 	if entry != 0 {
-		_, _ = w.link.ask(last)
+		_, _ = w.conclude(last)
 	}
 }
 
@@ -281,7 +281,7 @@ func (w *Watcher) handOver() (message string, err error) {
 	}
 	last := request{Entry: ending, End: !joined, Touched: touched, Theirs: w.disputed(), Connections: w.servers.takeCounts()}
 	notCarried := w.carryOver(clients, left) // first, or a write between the two would be in neither entry
-	a, err := w.link.ask(last)
+	a, err := w.conclude(last)
 	if err = errors.Join(err, notCarried); w.entry == 0 && w.job.running {
 		w.writers.stop()
 		w.link.close()
