@@ -150,13 +150,12 @@ func (s *scene) observe(c *command) {
 	}
 }
 
-// run runs a line to its end. It returns nil if that is stopped.
-func (s *scene) run(agent int, l line) *command {
+// run runs a line to its end, unless it is stopped.
+func (s *scene) run(agent int, l line) {
 	c := s.ask(agent, l)
 	for running := c != nil; running; running = c.turns != nil {
 		s.advance(c)
 	}
-	return c
 }
 
 // readLog finds each command's entries, once they have all ended. It returns the scene's entries, oldest first, undos included.

@@ -73,7 +73,10 @@ func TestMutantsAreCaught(t *testing.T) {
 func failingScene(t *testing.T, seed uint64, only int, mutant string) (r *round, failing int) {
 	testbed.Check(t, os.WriteFile(turnFile, []byte(mutant), 0o600))
 	r, failing = newRound(watched, seed), -1
-	r.only, r.onFault = only, func(s *scene, _ string) { failing, r.isOver = s.number, true }
+	r.only, r.onFault = only, func(s *scene, report string) {
+		s.t.Logf("with mutant %s, scene %d: %.400s", mutant, s.number, report)
+		failing, r.isOver = s.number, true
+	}
 	r.play(t)
 	return r, failing
 }

@@ -79,7 +79,8 @@ func (s *scene) play(p plot, show bool) {
 	} else if show {
 		s.t.Logf("%s\n%s", p.name, transcript)
 	}
-	if broken != "" || len(s.start.changesTo(s.now).without(isTemporary)) > 0 {
+	const litter = 50 // more new temporary files would slow each later survey
+	if broken != "" || len(s.now) > len(s.start)+litter || len(s.start.changesTo(s.now).without(isTemporary)) > 0 {
 		s.now = nil
 	}
 }

@@ -170,9 +170,11 @@ func (s *surveyor) check(err error) {
 
 func (s *surveyor) describeFolder(fd int, dir string) {
 	var entries []string
-	for size, err := -1, error(nil); size != 0; {
-		size, err = unix.ReadDirent(fd, s.buffer[:])
-		s.check(err)
+	for {
+		size, err := unix.ReadDirent(fd, s.buffer[:])
+		if s.check(err); size == 0 {
+			break
+		}
 		_, _, entries = unix.ParseDirent(s.buffer[:size], -1, entries)
 	}
 	slices.Sort(entries)

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+
+	"backstay/internal/effect"
 )
 
 // edits says what should be at each of some paths, with nil for nothing. The edit of a folder leaves what is in it alone.
@@ -16,8 +18,8 @@ func (s *Snapshot) edited(e edits) (*Snapshot, error) {
 	ed := editor{store: s.store, edits: e, toward: map[string][]string{}}
 	listed := map[string]bool{}
 	for path := range e {
-		for ; !listed[path] && path != filepath.Dir(path); path = filepath.Dir(path) {
-			dir := filepath.Dir(path)
+		for ; !listed[path] && path != effect.Parent(path); path = effect.Parent(path) {
+			dir := effect.Parent(path)
 			listed[path], ed.toward[dir] = true, append(ed.toward[dir], filepath.Base(path))
 		}
 	}

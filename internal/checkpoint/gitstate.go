@@ -94,7 +94,7 @@ func (c Change) losesObject() bool {
 
 // enclosingGitDir returns the innermost git folder at or above dir that outlived a change.
 func enclosingGitDir(dir string, before, after *Snapshot) string {
-	for ; strings.Contains(dir, ".git"); dir = filepath.Dir(dir) {
+	for ; strings.Contains(dir, ".git"); dir = effect.Parent(dir) {
 		if before.isGitDir(dir) && after.isGitDir(dir) && before.usesSHA256(dir) == after.usesSHA256(dir) {
 			return dir
 		}

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"io/fs"
 	"os"
-	"path/filepath"
+
+	"backstay/internal/effect"
 )
 
 // wasShallow reports whether the snapshot to be compared with has only the attributes of the folder at root.
@@ -40,7 +41,7 @@ func Union(snapshots []*Snapshot) *Snapshot {
 // lstat looks at a root. One whose folder has since gone, or become a symlink,
 // is missing, whatever has its name at the other end.
 func (v *Saver) lstat(root string) (fs.FileInfo, error) {
-	if v.earlier != nil && v.cutOff(filepath.Dir(root)) {
+	if v.earlier != nil && v.cutOff(effect.Parent(root)) {
 		return nil, fs.ErrNotExist
 	}
 	return lstat(root)
@@ -48,9 +49,9 @@ func (v *Saver) lstat(root string) (fs.FileInfo, error) {
 
 func (v *Saver) cutOff(dir string) bool {
 	cut, ok := v.cut[dir]
-	if !ok && dir != filepath.Dir(dir) {
+	if !ok && dir != effect.Parent(dir) {
 		info, err := lstat(dir)
-		cut = os.IsNotExist(err) || err == nil && info.Mode()&fs.ModeSymlink != 0 || v.cutOff(filepath.Dir(dir))
+		cut = os.IsNotExist(err) || err == nil && info.Mode()&fs.ModeSymlink != 0 || v.cutOff(effect.Parent(dir))
 		v.cut[dir] = cut
 	}
 	return cut

@@ -48,7 +48,7 @@ func (s *Series) Add(before, after *Snapshot, claim func(path string) Claim) (pa
 	}
 	for _, c := range files {
 		add(s.files, c)
-		dir, name := filepath.Dir(c.Path), filepath.Base(c.Path)
+		dir, name := effect.Parent(c.Path), filepath.Base(c.Path)
 		if (c.Before == nil || c.After == nil) && (name == "HEAD" || (name == "objects" || name == "refs") && before.isGitDir(dir) != after.isGitDir(dir)) {
 			s.rebuilt[dir] = true
 		}
@@ -144,7 +144,7 @@ func (s *Series) routes(now *Snapshot, force bool) (files, git map[string]route,
 // inLastingGitDir returns a file's path within a git folder that lasted throughout, if it is in one.
 func (s *Series) inLastingGitDir(t trail) (rel string, ok bool) {
 	c := t[0].Change
-	for dir := filepath.Dir(c.Path); strings.Contains(dir, ".git"); dir = filepath.Dir(dir) {
+	for dir := effect.Parent(c.Path); strings.Contains(dir, ".git"); dir = effect.Parent(dir) {
 		if s.rebuilt[dir] {
 			break
 		} else if c.from.isGitDir(dir) {
@@ -184,8 +184,8 @@ func (s *Series) routeDatabase(path string, now *Snapshot, force bool) map[strin
 func (e edits) keepingFolders() edits {
 	kept := maps.Clone(e)
 	for path, n := range e {
-		for ; n != nil && path != filepath.Dir(path); path = filepath.Dir(path) {
-			if dir := filepath.Dir(path); !kept[dir].IsDir() {
+		for ; n != nil && path != effect.Parent(path); path = effect.Parent(path) {
+			if dir := effect.Parent(path); !kept[dir].IsDir() {
 				delete(kept, dir)
 			}
 		}

@@ -38,7 +38,7 @@ func reachOf(entry ledger.Entry) reach {
 
 // markFolders adds the folders that lead to path.
 func markFolders(set map[string]bool, path string) {
-	for dir := filepath.Dir(path); !set[dir]; dir = filepath.Dir(dir) {
+	for dir := effect.Parent(path); !set[dir]; dir = effect.Parent(dir) {
 		set[dir] = true
 	}
 }
@@ -55,7 +55,7 @@ func (r reach) worksIn(tree string) bool {
 
 // passesWorkTree reports whether another work tree lies on the way from tree down to path.
 func passesWorkTree(path, tree string) bool {
-	return path != tree && (!isGone(filepath.Join(path, ".git")) || passesWorkTree(filepath.Dir(path), tree))
+	return path != tree && (!isGone(filepath.Join(path, ".git")) || passesWorkTree(effect.Parent(path), tree))
 }
 
 // explaining returns the effects that would account for a step's change.
@@ -180,7 +180,7 @@ func (u *Undo) otherOf(entry ledger.Entry) (other, error) {
 func overlap(a, b []string) bool {
 	within := func(paths, dirs []string) bool {
 		return slices.ContainsFunc(paths, func(path string) bool {
-			for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+			for ; path != effect.Parent(path); path = effect.Parent(path) {
 				if _, found := slices.BinarySearch(dirs, path); found {
 					return true
 				}

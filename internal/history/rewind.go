@@ -3,7 +3,6 @@ package history
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"backstay/internal/checkpoint"
@@ -173,8 +172,8 @@ func (u *Undo) markRewound(ctx context.Context, by ledger.EntryID) error {
 		}
 	}
 	remains := func(path string) bool {
-		for !unfinished[path] && path != filepath.Dir(path) {
-			path = filepath.Dir(path)
+		for !unfinished[path] && path != effect.Parent(path) {
+			path = effect.Parent(path)
 		}
 		return unfinished[path]
 	}

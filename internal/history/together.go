@@ -193,7 +193,7 @@ func (u *Undo) keepFoldersInUse() {
 			continue
 		}
 		for _, path := range append(s.Touches(), s.Path) {
-			for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			for dir := effect.Parent(path); dir != effect.Parent(dir); dir = effect.Parent(dir) {
 				foreign, seen := inUse[dir]
 				inUse[dir] = s.foreign && (foreign || !seen)
 			}

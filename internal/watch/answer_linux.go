@@ -23,6 +23,7 @@ func (k *keeper) answer(w waiting, r *request) {
 		} else if !k.sequence.claim(r.thread, r.touches) {
 			continue
 		} else if objection := k.announce(r, told); objection != nil {
+			k.sequence.refuse(r.thread)
 			k.conclude(w, objection)
 		} else if !k.sequence.admit(w, redirections, r.redirects) {
 			told = slices.Clone(r.touches)
@@ -39,7 +40,7 @@ func (k *keeper) answerOther(w waiting, r *request, c *call) {
 		w.proceed()
 	case r.intent == connecting:
 		k.conclude(w, k.handler.Connecting(Connection{r.address, r.thread, r.socket}))
-	case !w.valid(): // above, the worst that could follow is a needless copy
+	case !w.valid(): // for a touch or a connection, the worst that could follow is a needless copy
 	case errors.Is(r.err, fs.ErrPermission):
 		k.conclude(w, k.announceHidden(r.thread))
 	case r.err != nil:

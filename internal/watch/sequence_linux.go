@@ -54,7 +54,6 @@ func (s *sequence) begin(thread int) (redirections uint64) {
 	}
 	s.redirecting = 0
 	delete(s.admitted, thread)
-	delete(s.inHand, thread) // its last call was refused
 	return s.redirections
 }
 
@@ -87,6 +86,13 @@ func (s *sequence) claim(thread int, touches []Touch) bool {
 		}
 	}
 	return true
+}
+
+// refuse is in place of [sequence.admit].
+func (s *sequence) refuse(thread int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.inHand, thread)
 }
 
 // admit lets a call through, unless its paths have to be read again. A redirection goes alone.
