@@ -4,7 +4,6 @@
 package tracker
 
 import (
-	"path/filepath"
 	"sync"
 
 	"backstay/internal/effect"
@@ -97,7 +96,7 @@ func (t *Tracker) forget() {
 
 func (t *Tracker) disturb(path string) {
 	t.clock++
-	for below := ""; path != below; below, path = path, filepath.Dir(path) {
+	for below := ""; path != below; below, path = path, effect.Parent(path) {
 		if f := t.byPath[path]; f != nil {
 			f.changed, f.settled = t.clock, Version{}
 			delete(t.checks, path)
