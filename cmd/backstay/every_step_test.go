@@ -190,7 +190,7 @@ func TestAKillAtAnyStepLosesNothing(t *testing.T) {
 	for name, op := range operations {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			op.atEachStep(t, newWork, 2, aKill)
+			op.atEachStep(t, newWork, 1, aKill)
 		})
 	}
 }

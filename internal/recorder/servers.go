@@ -22,6 +22,8 @@ import (
 type servers struct {
 	// ordinary holds the addresses that need no saving, and the folders that hold no running server's data.
 	ordinary sync.Map
+	// live holds, by folder, the server that was found to be running from it.
+	live sync.Map
 	// arguments holds, by process, those of the clients that erase their passwords.
 	arguments sync.Map
 	// saved holds, by address, the database servers that the entry has, each with a process that has connected to it.
@@ -148,7 +150,7 @@ func (w *Watcher) spareLiveData(t watch.Touch) error {
 		if _, ordinary := w.servers.ordinary.Load(dir); ordinary {
 			return nil
 		}
-		if server, live := evidence.ServerIn(w.link.ctx, dir); live && !slices.Contains(descendants(), server.PID) {
+		if server, live := w.serverIn(dir); live && !slices.Contains(descendants(), server.PID) {
 			return fmt.Errorf("refused a change to %s, from which %s is running. Stop that server first", dir, server)
 		}
 	}
@@ -156,6 +158,20 @@ func (w *Watcher) spareLiveData(t watch.Touch) error {
 		w.servers.ordinary.Store(dir, true)
 	}
 	return nil
+}
+
+// serverIn looks at every process, so it does that again only once the server that it found has ended.
+func (w *Watcher) serverIn(dir string) (evidence.Process, bool) {
+	if known, ok := w.servers.live.Load(dir); ok {
+		if _, err := os.Stat(procPath(known.(evidence.Process).PID, "cwd")); err == nil || os.IsPermission(err) {
+			return known.(evidence.Process), true
+		}
+	}
+	server, live := evidence.ServerIn(w.link.ctx, dir)
+	if live {
+		w.servers.live.Store(dir, server)
+	}
+	return server, live
 }
 
 // reach saves the databases that a connection may lead to. It reports false if their server does not answer yet.
