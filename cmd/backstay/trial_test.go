@@ -54,7 +54,7 @@ func (s *trial) damageAByte() {
 	for _, i := range random.Perm(len(paths)) {
 		info, err := os.Lstat(paths[i])
 		content, _ := os.ReadFile(paths[i]) // it may be a folder
-		var used []int // most of a database's pages are empty
+		var used []int                      // most of a database's pages are empty
 		for at, b := range content {
 			if b != 0 {
 				used = append(used, at)
