@@ -51,3 +51,16 @@ func TestAWatchedMoveOfALargeFileIsNotCalledALoss(t *testing.T) {
 		t.Error("it was not moved back")
 	}
 }
+
+func TestALockThatGitRemovesInTheBackgroundLeavesNoEntry(t *testing.T) {
+	t.Parallel()
+	s := newSession(t)
+	s.Must("sh", "-c", "git init -q; mkfifo ~/ask")
+	s.job("touch made .git/objects/maintenance.lock; { cat ~/ask; rm .git/objects/maintenance.lock; rm made; } > /dev/null 2>&1 &")
+	s.Must("sh", "-c", "echo > ~/ask")
+	testbed.Until(t, "the job has ended", func() bool { return strings.Contains(s.exits(0, "log").Stdout, "in the background: ") })
+	testbed.Until(t, "its entry has ended", func() bool { return !s.Exists("made") && !strings.Contains(s.exits(0, "log").Stdout, "still running") })
+	if log := s.exits(0, "log").Stdout; !strings.Contains(log, "in the background: 1 deleted (made)") {
+		t.Errorf("the log is:\n%s", log)
+	}
+}

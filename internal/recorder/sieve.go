@@ -74,6 +74,8 @@ func (s *sieve) needs(t watch.Touch) []need {
 	switch {
 	case s.built[t.Path]:
 		return nil
+	case in.gitDir != "" && strings.HasSuffix(t.Path, ".lock") && err == nil && info.Size() == 0: // to put it back would jam git
+		return nil
 	// Git's state is undone by its meaning, which takes all of it. A lock means nothing yet.
 	case in.gitDir != "" && !s.gitSaved[in.gitDir] && !strings.HasSuffix(t.Path, ".lock"):
 		s.gitSaved[in.gitDir] = true
