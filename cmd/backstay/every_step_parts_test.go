@@ -20,11 +20,11 @@ func TestAMishapAtAnyStepOfAPartLosesNothing(t *testing.T) {
 		return
 	}
 	all := []mishap{aKill, aFullDisk, aDamagedByte}
-	t.Run("daemon", func(t *testing.T) { operations["daemon"].atEachStep(t, newWork, 1, aDamagedByte) })
-	t.Run("migration", func(t *testing.T) { operation(migrates).atEachStep(t, newSavedSite, 1, all...) })
-	t.Run("hub", func(t *testing.T) { operation(decidesAtAHub).atEachStep(t, newSavedSite, 1, all...) })
+	t.Run("daemon", func(t *testing.T) { operations["daemon"].atEachStep(t, newWork, aDamagedByte) })
+	t.Run("migration", func(t *testing.T) { operation(migrates).atEachStep(t, newSavedSite, all...) })
+	t.Run("hub", func(t *testing.T) { operation(decidesAtAHub).atEachStep(t, newSavedSite, all...) })
 	for kind, start := range shelfKinds {
-		t.Run(kind, func(t *testing.T) { undoesRows(start(t)).atEachStep(t, newSavedSite, 1, all...) })
+		t.Run(kind, func(t *testing.T) { undoesRows(start(t)).atEachStep(t, newSavedSite, all...) })
 	}
 }
 

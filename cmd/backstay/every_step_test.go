@@ -190,7 +190,7 @@ func TestAKillAtAnyStepLosesNothing(t *testing.T) {
 	for name, op := range operations {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			op.atEachStep(t, newWork, 1, aKill)
+			op.atEachStep(t, newWork, aKill)
 		})
 	}
 }
@@ -201,7 +201,7 @@ func TestADiskThatFillsAtAnyStepLosesNothing(t *testing.T) {
 	}
 	for name, op := range operations {
 		t.Run(name, func(t *testing.T) {
-			op.atEachStep(t, newWork, 1, aFullDisk)
+			op.atEachStep(t, newWork, aFullDisk)
 		})
 	}
 }

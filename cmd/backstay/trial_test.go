@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	everyStep = flag.Bool("every-step", false, "interrupt each operation at every durable step, and not at a seeded few")
+	everyStep = flag.Bool("every-step", false, "interrupt each operation at every durable step, and not at a seeded one")
 	onlySteps = flag.String("only-steps", "", "a pattern for the names of the trials to run, which also reaches those in a sandbox")
 )
 
@@ -89,8 +89,8 @@ type trial struct {
 	damaged string
 }
 
-// atEachStep tries an operation undisturbed, which counts its steps, and then with mishaps at some or all of them. Each try has a fresh site.
-func (op operation) atEachStep(t *testing.T, fresh func(testing.TB) *site, some int, mishaps ...mishap) {
+// atEachStep tries an operation undisturbed, which counts its steps, and then with a mishap at one or all of them. Each try has a fresh site.
+func (op operation) atEachStep(t *testing.T, fresh func(testing.TB) *site, mishaps ...mishap) {
 	try := func(t *testing.T, m mishap, chosen int) int {
 		s := &trial{site: fresh(t), mishap: m, chosen: int64(chosen)}
 		defer func() {
@@ -116,7 +116,7 @@ func (op operation) atEachStep(t *testing.T, fresh func(testing.TB) *site, some 
 	}
 	order := rand.New(rand.NewPCG(1, uint64(crc32.ChecksumIEEE([]byte(t.Name()))))).Perm(steps * len(mishaps))
 	if !*everyStep {
-		order = order[:some]
+		order = order[:1]
 	}
 	for _, i := range slices.Sorted(slices.Values(order)) {
 		m, step := mishaps[i/steps], i%steps+1
