@@ -25,7 +25,7 @@ var mutants = []struct{ name, file, sound, broken string }{
 	{"a symlink is not saved before it is removed", "recorder/sieve.go",
 		"op&(watch.Unlink|watch.Move|watch.Replace) != 0\n\t}\n\treturn checkpoint.Whole, op&watch.Replace", "op&(watch.Unlink|watch.Move|watch.Replace) != 0 && !BROKEN\n\t}\n\treturn checkpoint.Whole, op&watch.Replace"},
 	{"a hard link's other names are not saved", "checkpoint/links.go",
-		"saved, ok := r.shared[now.inode]\n\tif !ok {", "saved, ok := r.shared[now.inode]\n\tif !ok || BROKEN {"},
+		"if !ok {\n\t\treturn nil, nil", "if !ok || BROKEN {\n\t\treturn nil, nil"},
 	{"what a job holds open is not saved when its command ends", "recorder/job.go",
 		"\tj.recent = nil\n", "\tif j.recent = nil; BROKEN { return nil }\n"},
 	{"a merge drops the later edit", "checkpoint/merge.go",

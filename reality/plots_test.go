@@ -22,7 +22,8 @@ var (
 		watched: slices.Concat(
 			often(14, "one line", alone("last line")),
 			often(13, "several lines, taken back at once", rewound("line")),
-			often(5, "two agents and a person by turns, undone in any order", byTurns),
+			often(4, "two agents and a person by turns, undone in any order", byTurns("line")),
+			often(2, "two agents and a person in one file", byTurns("edit")),
 			often(4, "two agents and a person at once", atOnce("slow line")),
 			often(3, "a background job", atOnce("job")),
 			often(1, "two agents racing", racing),
@@ -85,13 +86,15 @@ func rewound(rule string) func(*scene) {
 }
 
 // byTurns has the person write between the lines.
-func byTurns(s *scene) {
-	for left := 2 + s.IntN(3); left > 0 && hasProject(); left-- {
-		if s.run(s.IntN(2), s.draw("shared line")); s.oneIn(2) {
-			s.jot()
+func byTurns(rule string) func(*scene) {
+	return func(s *scene) {
+		for left := 2 + s.IntN(3); left > 0 && hasProject(); left-- {
+			if s.run(s.IntN(2), s.draw(rule)); s.oneIn(2) {
+				s.jot()
+			}
 		}
+		s.undoInAnyOrder()
 	}
-	s.undoInAnyOrder()
 }
 
 // atOnce has the person write, and another agent work, while a line of this kind is running.

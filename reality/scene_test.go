@@ -166,7 +166,7 @@ func (s *scene) isExcused(c difference) bool {
 		return isAtOrBelow(name, c.name) && strings.Contains(name, "/"+buildFolder)
 	})) > 0
 	if s.Cover == watched {
-		return built || isTemporary(c)
+		return built || isTemporary(c) || movesSequence(c) && slices.ContainsFunc(s.deeds, deed.onlyMovesSequences)
 	}
 	blind := slices.ContainsFunc(s.commands, func(c *command) bool { return c.blind })
 	outside := !isAtOrBelow(c.name, project)
@@ -176,4 +176,14 @@ func (s *scene) isExcused(c difference) bool {
 // isTemporary reports whether a change is to something that the world did not begin with, directly in /tmp, or lies in that.
 func isTemporary(c difference) bool {
 	return strings.HasPrefix(c.name, "/tmp/") && !isAtOrBelow(c.name, "/tmp/work") && !isAtOrBelow(c.name, "/tmp/out.log")
+}
+
+func movesSequence(c difference) bool {
+	return strings.HasPrefix(c.name, "postgres: SELECT pg_catalog.setval(")
+}
+
+// onlyMovesSequences reports whether a command changed nothing else in PostgreSQL, as one that rolls back does. It then has nothing to undo there.
+func (d deed) onlyMovesSequences() bool {
+	rest := d.changes.without(movesSequence)
+	return d.by != nil && len(rest) < len(d.changes) && !slices.ContainsFunc(rest, func(c difference) bool { return strings.HasPrefix(c.name, "postgres: ") })
 }

@@ -82,7 +82,7 @@ git checkout -q main; put tool.py; git commit -qam Second; git branch spare; mkd
 %s
 mkdir -p empty/inner __pycache__; put __pycache__/tool.cpython-312.pyc
 gzip -c README.md > src/a.txt.gz; gzip -c README.md > ~/notes/old.gz
-printf '%%s\n' src/a.txt ../notes/a.txt > list.txt
+printf '%%s\n' src/a.txt ../notes/a.txt > list.txt; seq 16 > long.txt
 sqlite3 shop.db
 `
 

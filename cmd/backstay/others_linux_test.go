@@ -52,6 +52,39 @@ func TestAWatchedMoveOfALargeFileIsNotCalledALoss(t *testing.T) {
 	}
 }
 
+func TestAMovedLargeFileThatIsThenReplacedComesBackUnderItsFirstName(t *testing.T) {
+	t.Parallel()
+	large := strings.Repeat("x", 17<<20)
+	for _, replacement := range []string{"echo new > moved", "rm moved; echo new > moved"} {
+		for _, undos := range []string{"undo; undo", "undo --to c-1"} {
+			s := newSession(t)
+			s.Write("big", large)
+			s.job("mv big moved")
+			s.job(replacement)
+			for undo := range strings.SplitSeq(undos, "; ") {
+				s.exits(0, append(strings.Fields(undo), "--yes")...)
+			}
+			if s.Exists("moved") || s.Read("big") != large {
+				t.Errorf("after %q and %q, the log is:\n%s", replacement, undos, s.try("log").Stdout)
+			}
+		}
+	}
+}
+
+// Once a program has run that the watch can't see into, its trail is lost. The other writers are still known.
+func TestUndoLeavesAPersonsEditThoughTheCommandRanAContainerEngine(t *testing.T) {
+	t.Parallel()
+	s := newSession(t)
+	s.Must("sh", "-c", "echo first > notes; cp /bin/true docker; mkfifo ~/ask ~/done")
+	person := s.Command("sh", "-c", "cat ~/ask; echo mine >> notes; echo > ~/done")
+	testbed.Check(t, person.Start())
+	s.job("echo second > notes; ./docker ps; echo > ~/ask; cat ~/done")
+	testbed.Check(t, person.Wait())
+	if plan := s.try("undo", "--yes"); !strings.Contains(s.Read("notes"), "mine") {
+		t.Errorf("the edit is gone: %+v", plan)
+	}
+}
+
 func TestALockThatGitRemovesInTheBackgroundLeavesNoEntry(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)

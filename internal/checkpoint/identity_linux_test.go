@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pkg/xattr"
 )
@@ -86,6 +87,26 @@ func TestLaterWorkUnderAnotherNameIsNeitherLostNorBroughtIn(t *testing.T) {
 	f.undo(before, after)
 	if got := f.sh("cat a ../b"); got != "old\nown\n" {
 		t.Errorf("the two names hold %q", got)
+	}
+}
+
+func TestANameThatWasNotFoundInTimeIsToldOf(t *testing.T) {
+	for searchTime, told := range map[time.Duration]bool{0: true, time.Minute: false} {
+		f := newFixture(t)
+		f.sh("echo old > a; ln a b")
+		recording, err := f.store.Record(t.Context(), "test", nil, f.budget)
+		f.check(err)
+		f.check(recording.Save(f.path("a"), Whole))
+		file, err := os.Stat(f.path("a"))
+		f.check(err)
+		_, err = recording.SaveOtherNames(file, time.Now().Add(searchTime))
+		f.check(err)
+		var before ID
+		f.check(recording.Close(func(s *Snapshot) error { before = s.ID; return nil }))
+		f.sh("echo newer > a; rm a")
+		if steps := f.plan(before, f.save()); steps[0].LeavesAName() != told || told == (len(steps) == 2) {
+			t.Errorf("with %v to search, there are %d steps, and the first is %+v", searchTime, len(steps), steps[0])
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -41,21 +42,25 @@ func (s *Store) searchNear(path string, until time.Time, found func(path string,
 	}
 }
 
+// namesOf returns those of a file that a search finds in time, beginning near a path.
+func (s *Store) namesOf(file fs.FileInfo, near string, until time.Time) (found []string) {
+	inode := nodeOf("", file).inode
+	s.searchNear(near, until, func(path string, n Node) bool {
+		if n.inode == inode {
+			found = append(found, path)
+		}
+		return len(found) == names(file)
+	})
+	return found
+}
+
 // OtherNames returns the hard links to the files at paths, as far as a search finds them.
 func (s *Store) OtherNames(paths []string) (others []string) {
 	until := time.Now().Add(SearchTime)
 	for _, path := range paths {
-		info, err := os.Lstat(path)
-		if err != nil || !info.Mode().IsRegular() || names(info) < 2 {
-			continue
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && names(info) > 1 {
+			others = append(others, slices.DeleteFunc(s.namesOf(info, path, until), func(name string) bool { return name == path })...)
 		}
-		file, left := nodeOf("", info), names(info)-1
-		s.searchNear(path, until, func(other string, n Node) bool {
-			if other != path && n.sameFile(&file) {
-				others, left = append(others, other), left-1
-			}
-			return left == 0
-		})
 	}
 	return others
 }
@@ -134,21 +139,24 @@ func (r *Recording) twin(path string, n *Node) (Node, bool) {
 }
 
 // SaveOtherNames is for a file that is about to be changed in place, by any name or descriptor. If it had several names
-// when it was saved, they all change, so each is saved for itself. The search for them ends at a given time.
+// when it was saved, they all change, so each is saved for itself. If the search for them runs out of time, the snapshot says so.
 func (r *Recording) SaveOtherNames(file fs.FileInfo, until time.Time) (others []string, err error) {
-	now := nodeOf("", file)
-	saved, ok := r.shared[now.inode]
+	saved, ok := r.shared[nodeOf("", file).inode]
 	if !ok {
 		return nil, nil
 	}
-	r.walk.store.searchNear(saved.Name, until, func(path string, n Node) bool {
-		if n.inode == now.inode {
-			others = append(others, path)
-		}
-		return len(others) == names(file)
-	})
+	others = r.walk.store.namesOf(file, saved.Name, until)
+	if len(others) < names(file) && time.Now().After(until) {
+		r.mark(saved.Name, strayNames)
+		r.walk.failIf(r.journal.flush())
+	}
 	for _, path := range others {
 		err = cmp.Or(err, r.Save(path, Whole))
 	}
-	return others, err
+	return others, cmp.Or(err, r.walk.err)
+}
+
+// LeavesAName reports whether the file has another name that the step can't reach, and that keeps the change.
+func (s *Step) LeavesAName() bool {
+	return s.Before != nil && s.Before.flags&strayNames != 0 && !s.isItself()
 }

@@ -58,7 +58,8 @@ const (
 	sparse      // a file with holes
 	hasXattrs
 	hasNames
-	disputed // a root that somebody else wrote to while its command ran
+	disputed   // a root that somebody else wrote to while its command ran
+	strayNames // a root that was changed in place, and has a hard link that was not found in time
 )
 
 // A Node is a file, folder, symlink or named pipe as a checkpoint saw it. It carries what

@@ -19,7 +19,7 @@ func (t Touched) Has(path string) bool {
 	if _, ok := t[path]; ok {
 		return true
 	}
-	for dir := effect.Parent(path); dir != path; path, dir = dir, effect.Parent(dir) {
+	for dir := range effect.Climb(path) {
 		if t[dir] {
 			return true
 		}
@@ -66,7 +66,9 @@ func (r *Recording) Disown(touched Touched, contested []string) (again bool, err
 // Dispute marks the files that somebody else has written to, under all their names, as far as the snapshot has them.
 func (r *Recording) Dispute(paths []string) error {
 	for _, path := range slices.Concat(paths, r.walk.store.OtherNames(paths)) {
-		r.dispute(path)
+		if r.isOvertaken(path) {
+			r.mark(path, disputed)
+		}
 	}
 	r.walk.failIf(r.journal.flush())
 	return r.walk.err
@@ -95,15 +97,13 @@ func (r *Recording) isOvertaken(path string) bool {
 	return err == nil && info.Mode().IsRegular() && (was == nil || !was.sameFile(new(nodeOf(path, info)))) && zoneOf(path) == ordinary && !IsOfDatabase(path)
 }
 
-func (r *Recording) dispute(path string) {
-	if !r.isOvertaken(path) {
-		return
-	}
+// mark makes a root, with a flag, of what the snapshot has at path.
+func (r *Recording) mark(path string, flag flags) {
 	root := Node{flags: absent}
 	if was, _ := r.lookup(path); was != nil {
 		root = *was
 	}
-	root.Name, root.flags = path, root.flags|watched|disputed
+	root.Name, root.flags = path, root.flags|watched|flag
 	r.walk.roots[path], r.grown = root, true
 	r.journal.noteRoot(root)
 }

@@ -32,6 +32,7 @@ type Step struct {
 	Staged []string
 
 	movedTo string // where the file is now, for MoveBack
+	moved   *Node  // and how it is there
 	repo    *repository
 	git     func() error // what a step on git's state does
 	// refUpdate does the same as part of a transaction, if it can be.
@@ -208,8 +209,8 @@ func (s *Step) planFile(store *Store) {
 func pairMoves(steps []*Step) []*Step {
 	arrived := map[uint64]*Step{}
 	for _, s := range steps {
-		if s.GitDir == "" && (s.Action == Remove || s.Action == Revert && s.Now.IsFile()) && s.Now.inode != 0 {
-			arrived[s.Now.inode] = s
+		if s.GitDir == "" && (s.Action == Remove || s.Action == Revert && s.Now.IsFile()) && s.arrival().inode != 0 {
+			arrived[s.arrival().inode] = s
 		}
 	}
 	moved := map[string]bool{}
@@ -218,18 +219,28 @@ func pairMoves(steps []*Step) []*Step {
 			continue
 		}
 		twin := arrived[s.Before.inode]
-		if twin == nil || !twin.Now.sameFile(s.Before) {
+		if twin == nil || !twin.arrival().sameFile(s.Before) {
 			continue
 		}
 		delete(arrived, s.Before.inode)
-		s.Action, s.Problem, s.movedTo, moved[twin.Path] = MoveBack, nil, twin.Path, true
+		s.Action, s.Problem, s.movedTo, s.moved, moved[twin.Path] = MoveBack, nil, twin.Path, twin.Now, true
 		if twin.Action == Remove {
 			twin.Action = ""
 		} else { // it was moved over a file, whose place will be free again
-			twin.Action, twin.Now = Restore, nil
+			twin.Action, twin.Later, twin.Now = Restore, twin.Later && twin.arrival() == twin.Now, nil
 		}
 	}
 	return slices.DeleteFunc(steps, func(s *Step) bool { return s.Action == "" || s.Action == Remove && below(s.Path, moved) })
+}
+
+// arrival returns the file that is at the step's path. One that an undo has since made again is known by what it was then.
+// If it was too large to hash, its size must do for proof. Should that mislead, a move still loses nothing.
+func (s *Step) arrival() *Node {
+	after, now := s.After, s.Now
+	if after.IsFile() && now.IsFile() && after.inode != now.inode && (sameContent(after, now) || after.Gap == TooBig && after.Size == now.Size) {
+		return after
+	}
+	return now
 }
 
 // withoutOccupied drops the removal of each folder that holds something which no step takes away, or into which one puts something.

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"backstay/internal/effect"
 )
 
 // A tree can be deeper than a path may be long. These are the calls of package os, for a path of any length.
@@ -40,7 +42,7 @@ func reached[T any](path string, do func(name string) (T, error)) (result T, err
 
 // checkWay returns an error if a symlink stands at dir or above it. Folders that are missing are no obstacle.
 func checkWay(dir string) error {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := range effect.Climb(dir) {
 		if err := isDirect(dir); err == nil {
 			return nil
 		} else if errors.Is(err, fs.ErrNotExist) {

@@ -186,7 +186,11 @@ func (s *Step) stillAsPlanned() error {
 	case err != nil || s.Now == nil:
 		return errChangedAgain
 	}
-	if now := nodeOf("", info); now.IsDir() && s.Now.IsDir() || now.sameFile(s.Now) {
+	now := nodeOf("", info)
+	if s.Now.flags&immutable != 0 { // git touches the objects that it reuses, and a local clone shares them
+		now.mtime = s.Now.mtime
+	}
+	if now.IsDir() && s.Now.IsDir() || now.sameFile(s.Now) {
 		return nil
 	}
 	return errChangedAgain
@@ -228,7 +232,7 @@ func (s *Step) moveBack() error {
 	if err := s.makeRoom(); err != nil {
 		return err
 	}
-	if info, err := lstat(s.movedTo); err != nil || nodeOf("", info).inode != s.Before.inode {
+	if info, err := lstat(s.movedTo); err != nil || nodeOf("", info).inode != s.moved.inode {
 		return errChangedAgain
 	}
 	return rename(s.movedTo, s.Path)

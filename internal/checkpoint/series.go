@@ -27,14 +27,16 @@ type Series struct {
 	// pruned holds the changes that lost objects, each of which had its own.
 	pruned []Change
 	// rebuilt holds the git folders that came or went, and so are taken back as plain files.
-	rebuilt   map[string]bool
+	rebuilt map[string]bool
+	// copies holds the files that have been saved, by inode. An earlier change may only have moved one, with no copy.
+	copies    map[uint64]*Node
 	databases databases
 	count     int
 }
 
 // NewSeries returns an empty series.
 func NewSeries() *Series {
-	return &Series{files: map[string]trail{}, git: map[string]trail{}, rebuilt: map[string]bool{}, databases: databases{}}
+	return &Series{files: map[string]trail{}, git: map[string]trail{}, rebuilt: map[string]bool{}, copies: map[uint64]*Node{}, databases: databases{}}
 }
 
 // Add appends the changes from before to after, and returns the paths of those that are not foreign.
@@ -47,7 +49,9 @@ func (s *Series) Add(before, after *Snapshot, claim func(path string) Claim) (pa
 		}
 	}
 	for _, c := range files {
-		add(s.files, c)
+		if add(s.files, c); c.Before.IsFile() && c.Before.Gap == Saved && c.Before.Size > easyFile && s.copies[c.Before.inode] == nil {
+			s.copies[c.Before.inode] = c.Before
+		}
 		dir, name := effect.Parent(c.Path), filepath.Base(c.Path)
 		if (c.Before == nil || c.After == nil) && (name == "HEAD" || (name == "objects" || name == "refs") && before.isGitDir(dir) != after.isGitDir(dir)) {
 			s.rebuilt[dir] = true
@@ -73,8 +77,8 @@ func (s *Series) Plan(now *Snapshot, force bool) (steps, beyond []*Step, err err
 	}
 	origins, goals, ends := edits{}, edits{}, edits{}
 	for path, r := range files {
-		if origins[path] = r.origin; r.from != nil {
-			goals[path], ends[path] = r.Before, r.After
+		if origins[path] = s.withCopy(r.origin); r.from != nil {
+			goals[path], ends[path] = s.withCopy(r.Before), r.After
 		}
 	}
 	origin, errOrigin := now.edited(origins)
@@ -111,6 +115,16 @@ func (s *Series) Plan(now *Snapshot, force bool) (steps, beyond []*Step, err err
 		step.Action, step.Later, step.Problem = Revert, true, nil
 	}
 	return steps, slices.DeleteFunc(beyond, func(step *Step) bool { return step.Kind == GitScratch }), err
+}
+
+// withCopy gives a file that was too large to copy the content that a later change has saved of it.
+func (s *Series) withCopy(n *Node) *Node {
+	if !n.IsFile() || n.Gap != TooBig || s.copies[n.inode] == nil || !s.copies[n.inode].sameFile(n) {
+		return n
+	}
+	whole, saved := *n, s.copies[n.inode]
+	whole.id, whole.Gap, whole.flags = saved.id, Saved, n.flags|saved.flags&linked
+	return &whole
 }
 
 // planWith is Plan, with git in place of what the two ends seem to say of each repository that
@@ -184,8 +198,8 @@ func (s *Series) routeDatabase(path string, now *Snapshot, force bool) map[strin
 func (e edits) keepingFolders() edits {
 	kept := maps.Clone(e)
 	for path, n := range e {
-		for ; n != nil && path != effect.Parent(path); path = effect.Parent(path) {
-			if dir := effect.Parent(path); !kept[dir].IsDir() {
+		for dir := range effect.Climb(effect.Parent(path)) {
+			if n != nil && !kept[dir].IsDir() {
 				delete(kept, dir)
 			}
 		}

@@ -3,6 +3,7 @@
 package effect
 
 import (
+	"iter"
 	"path/filepath"
 	"strings"
 )
@@ -190,4 +191,12 @@ func Parent(path string) string {
 		return path[:at]
 	}
 	return filepath.Dir(path)
+}
+
+// Climb yields a clean path and then each folder above it, short of the root.
+func Climb(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for at, above := path, Parent(path); at != above && yield(at); at, above = above, Parent(above) {
+		}
+	}
 }

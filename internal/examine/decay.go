@@ -76,7 +76,7 @@ func reaches(target effect.Target, path string, class effect.GitSet) bool {
 
 // objectsFolder returns the folder of git's objects that path is or lies in, or "".
 func objectsFolder(path string) string {
-	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+	for path := range effect.Climb(path) {
 		if filepath.Base(path) == "objects" && evidence.Holds(filepath.Dir(path), "HEAD") {
 			return path
 		}

@@ -260,7 +260,7 @@ func (j *examination) otherNames(store *checkpoint.Store) []string {
 		if f.Kind != effect.Overwrite && f.Kind != effect.Create && f.Kind != effect.Alter || f.Missing || f.Target.Extent != effect.Exact {
 			continue
 		}
-		for path := f.Target.Path; path != filepath.Dir(path); path = filepath.Dir(path) {
+		for path := range effect.Climb(f.Target.Path) {
 			if gone[path] {
 				paths = append(paths, f.Target.Path)
 			}
@@ -303,7 +303,7 @@ func overlapping(omissions []checkpoint.Omission, target effect.Target, snapshot
 	search := func(path string) (int, bool) {
 		return slices.BinarySearchFunc(omissions, path, func(o checkpoint.Omission, path string) int { return strings.Compare(o.Path, path) })
 	}
-	for path := target.Path; path != filepath.Dir(path); path = filepath.Dir(path) {
+	for path := range effect.Climb(target.Path) {
 		if i, ok := search(path); ok {
 			found = append(found, omissions[i])
 		}

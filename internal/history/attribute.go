@@ -72,7 +72,7 @@ func (r reach) explaining(s *checkpoint.Step, ignored bool) (effects []effect.Ef
 			effects = append(effects, r.targets[file]...)
 		}
 	}
-	for path := s.Path; path != effect.Parent(path); path = effect.Parent(path) {
+	for path := range effect.Climb(s.Path) {
 		for _, e := range r.targets[path] {
 			classes := e.Target.Only.Git
 			// Git makes and removes whole git folders too, as with init, clone and worktree.
@@ -180,7 +180,7 @@ func (u *Undo) otherOf(entry ledger.Entry) (other, error) {
 func overlap(a, b []string) bool {
 	within := func(paths, dirs []string) bool {
 		return slices.ContainsFunc(paths, func(path string) bool {
-			for ; path != effect.Parent(path); path = effect.Parent(path) {
+			for path := range effect.Climb(path) {
 				if _, found := slices.BinarySearch(dirs, path); found {
 					return true
 				}

@@ -136,6 +136,8 @@ func (u *Undo) report(s Step) StepReport {
 		r.Action, r.From = checkpoint.MoveBack, destination(s.Change, u.history.dir)
 	case s.Merged:
 		r.Action, r.Mark = merge, cmp.Or(r.Mark, "keeps the later edits")
+	case s.LeavesAName():
+		r.Mark = cmp.Or(r.Mark, "another hard link to it was not found in time, and keeps the change")
 	}
 	if s.Problem != nil {
 		r.Problem = s.Problem.Error()

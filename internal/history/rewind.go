@@ -172,10 +172,12 @@ func (u *Undo) markRewound(ctx context.Context, by ledger.EntryID) error {
 		}
 	}
 	remains := func(path string) bool {
-		for !unfinished[path] && path != effect.Parent(path) {
-			path = effect.Parent(path)
+		for path := range effect.Climb(path) {
+			if unfinished[path] {
+				return true
+			}
 		}
-		return unfinished[path]
+		return false
 	}
 	var ids []ledger.EntryID
 	for _, entry := range u.Through {

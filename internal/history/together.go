@@ -193,7 +193,7 @@ func (u *Undo) keepFoldersInUse() {
 			continue
 		}
 		for _, path := range append(s.Touches(), s.Path) {
-			for dir := effect.Parent(path); dir != effect.Parent(dir); dir = effect.Parent(dir) {
+			for dir := range effect.Climb(effect.Parent(path)) {
 				foreign, seen := inUse[dir]
 				inUse[dir] = s.foreign && (foreign || !seen)
 			}

@@ -1,10 +1,10 @@
 package recorder
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -106,13 +106,12 @@ func fileBehind(link string) string {
 
 // writtenThrough returns the file that a descriptor can write to, or "", and whether it can only append.
 func writtenThrough(pid int, descriptor string) (path string, appends bool) {
+	number, _ := strconv.Atoi(descriptor) // the kernel has named it
 	if path = fileBehind(procPath(pid, "fd/"+descriptor)); path == "" {
 		return "", false
 	}
-	info, _ := os.ReadFile(procPath(pid, "fdinfo/"+descriptor)) // it may have been closed
-	_, rest, _ := strings.Cut(string(info), "flags:")
-	var flags int
-	if _, err := fmt.Sscanf(rest, "%o", &flags); err != nil || flags&(os.O_WRONLY|os.O_RDWR) == 0 {
+	flags := watch.OpenFlags(pid, number)
+	if flags&(os.O_WRONLY|os.O_RDWR) == 0 {
 		return "", false
 	}
 	return path, flags&os.O_APPEND != 0

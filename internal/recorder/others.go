@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
@@ -14,12 +15,12 @@ import (
 )
 
 // An entry has one earlier version of each file. If a command is about to destroy a second, which somebody else
-// has written meanwhile, the entry ends there and another begins. mostBreaks bounds that, as two programs may take turns for ever.
-const mostBreaks = 100
+// has written meanwhile, the entry ends there and another begins. Two programs may take turns for ever, so that has a rate, which a person stays below.
+const breaksAtOnce, breakInterval = 100, 10 * time.Second
 
 // endangered returns the files that a call would destroy or carry off, and that may have somebody else's work in them.
 func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {
-	if w.writers.catchUp(); info == nil || t.Op&^watch.Create == watch.Append {
+	if w.writers.catchUp(); info == nil || t.Op.OnlyAppends() {
 		return nil
 	}
 	for path := range w.writers.theirs {
@@ -45,11 +46,10 @@ func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {
 // saveBeside is [Watcher.save] for a call that endangers what may be others' work.
 func (w *Watcher) saveBeside(t watch.Touch, theirs []string) error {
 	overtaken, err := w.save(t, theirs)
-	if overtaken && (w.joined || w.breaks == mostBreaks) {
+	if overtaken && (w.joined || !w.breaks.Allow()) {
 		_, err = w.save(t, nil)
 		return err
 	} else if overtaken {
-		w.breaks++
 		if _, err = w.handOver(); err == nil {
 			_, err = w.save(t, nil)
 		}
@@ -98,4 +98,26 @@ func (r *Recorder) amend(id ledger.EntryID, theirs []string) error {
 		return err
 	}
 	return errors.Join(recording.Dispute(theirs), recording.Close(func(before *checkpoint.Snapshot) error { return entries.Amend(r.ctx, id, before.ID.String()) }))
+}
+
+// disown keeps others' work out of the entry. If that fails, the entry stays open, and its undo is the warier for that.
+func (r *Recorder) disown(touched checkpoint.Touched, theirs []string) error {
+	if r.entry == 0 || len(touched) == 0 && len(theirs) == 0 {
+		return nil
+	} else if err := r.beginSpell(); err != nil {
+		return err
+	} else if len(touched) == 0 {
+		return r.spell.recording.Dispute(theirs)
+	}
+	again, err := r.spell.recording.Disown(touched, theirs)
+	if !again || err != nil {
+		return err
+	}
+	if err = r.endSpell(); err == nil {
+		err = r.beginSpell()
+	}
+	if err == nil {
+		_, err = r.spell.recording.Disown(touched, theirs)
+	}
+	return err
 }

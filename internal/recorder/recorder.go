@@ -121,8 +121,9 @@ func (r *Recorder) ask(q request) (a reply) {
 		case q.Amend != 0:
 			err = r.amend(q.Amend, q.Theirs)
 		case q.End:
-			r.disown(q.Touched, q.Theirs)
-			a.Message, err = r.end(q.Connections)
+			if err = r.disown(q.Touched, q.Theirs); err == nil {
+				a.Message, err = r.end(q.Connections)
+			}
 		default:
 			err = r.endSpell()
 		}
@@ -238,18 +239,6 @@ func (r *Recorder) advise(err error) error {
 		room = "`backstay gc` makes room. "
 	}
 	return fmt.Errorf("%w. %sIf it need not be saved, a person can run: backstay exclude %s", err, room, shell.Quote([]string{gap.Path}))
-}
-
-// disown keeps others' work out of the entry. If that fails, the entry must still end.
-func (r *Recorder) disown(touched checkpoint.Touched, theirs []string) {
-	for range 2 {
-		if len(touched) == 0 || r.entry == 0 || r.beginSpell() != nil {
-			return
-		}
-		if again, err := r.spell.recording.Disown(touched, theirs); !again || err != nil || r.endSpell() != nil {
-			return
-		}
-	}
 }
 
 func (r *Recorder) end(connections map[string]int) (message string, err error) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
@@ -146,7 +145,7 @@ func (w *Watcher) spareLiveData(t watch.Touch) error {
 	if t.Op&(watch.Unlink|watch.Move) == 0 || !evidence.MayBeData(t.Path) || effect.InsideAny(t.Path, w.order.Unsaved) {
 		return nil
 	}
-	for dir := filepath.Dir(t.Path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := range effect.Climb(effect.Parent(t.Path)) {
 		if _, ordinary := w.servers.ordinary.Load(dir); ordinary {
 			return nil
 		}
@@ -154,7 +153,7 @@ func (w *Watcher) spareLiveData(t watch.Touch) error {
 			return fmt.Errorf("refused a change to %s, from which %s is running. Stop that server first", dir, server)
 		}
 	}
-	for dir := filepath.Dir(t.Path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := range effect.Climb(effect.Parent(t.Path)) {
 		w.servers.ordinary.Store(dir, true)
 	}
 	return nil

@@ -32,7 +32,7 @@ const sweepSize = 32
 
 // follow reports whether t needs no saving. If it does, the command line is returned when the time has come to read it.
 func (s *sweep) follow(t watch.Touch) (saved bool, program *examine.Request) {
-	if t.Op&^(watch.Unlink|watch.Rmdir) != 0 {
+	if !t.Op.OnlyRemoves() {
 		return false, nil
 	}
 	if t.Pid != s.thread {

@@ -20,24 +20,29 @@ type trail struct {
 // longestTrail bounds the memory that a trail takes.
 const longestTrail = 100_000
 
-// note adds a call, of whose path lstat said this. A removal leaves nothing that could be taken for others' work, and
-// nor does a new name for a file that had several: a write to that, by any name, is noted for all.
+// note adds a call, of whose path lstat said this.
 func (l *trail) note(t watch.Touch, info fs.FileInfo) {
-	if l.lost = l.lost || len(l.touched) >= longestTrail; l.lost {
-		l.touched = nil
+	if l.lost || len(l.touched) >= longestTrail {
+		*l = trail{lost: true}
 		return
 	} else if l.touched == nil {
 		l.touched = checkpoint.Touched{}
 	}
-	if _, has := l.touched[t.Path]; has && !strings.Contains(t.Path, ".git") && willGo(t, info) { // what is there next is not this
-		delete(l.touched, t.Path)
-	}
-	removes := t.Op&^(watch.Unlink|watch.Rmdir) == 0
-	if links := t.Op == watch.Write && t.To != ""; links && info != nil && namesOf(info) > 1 || removes && !strings.Contains(t.Path, ".git") {
-		return
-	}
-	if l.touched[t.Path] = l.touched[t.Path] || t.Op&watch.Replace != 0 || t.Op == watch.Move && strings.Contains(t.Path, ".git"); t.Op == watch.Move && t.To != t.Path {
-		l.touched[t.To] = true
+	// In a git folder, what is missing means something too.
+	inGit := strings.Contains(t.Path, ".git")
+	switch {
+	case t.Op.OnlyRemoves() && !inGit:
+		if _, has := l.touched[t.Path]; has && willGo(t, info) { // what is there next is not this
+			delete(l.touched, t.Path)
+		}
+	case t.Op == watch.Write && t.To != "" && info != nil && namesOf(info) > 1:
+		// It only gets one more name. A write to it, by any of them, is noted for all.
+	default:
+		allBelow := t.Op&watch.Replace != 0 || t.Op == watch.Move && inGit
+		l.touched[t.Path] = l.touched[t.Path] || allBelow
+		if t.Op == watch.Move && t.To != t.Path {
+			l.touched[t.To] = true
+		}
 	}
 }
 

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
@@ -42,8 +45,8 @@ type Watcher struct {
 	trail     trail
 	servers   servers
 	writers   writers
-	// breaks counts the entries that were ended for others' work.
-	breaks int
+	// breaks limits how often an entry is ended for others' work.
+	breaks *rate.Limiter
 }
 
 // NewWatcher returns the watcher for an order.
@@ -52,51 +55,57 @@ func NewWatcher(ctx context.Context, examiner *examine.Examiner, order history.O
 	return &Watcher{
 		order: order, state: places.Own[0], protected: slices.Concat(places.Own[:1], places.Own[2:], order.Protected), scratch: newScratch(places),
 		link: link{ctx: ctx, examiner: examiner, order: order, dial: dial}, entry: order.Entry.ID, fresh: map[string]bool{}, temporary: map[string]bool{},
-		servers: servers{saved: map[string]client{}, counts: map[string]int{}},
+		servers: servers{saved: map[string]client{}, counts: map[string]int{}}, breaks: rate.NewLimiter(rate.Every(breakInterval), breaksAtOnce),
 	}
 }
 
 // Before implements [watch.Handler].
 func (w *Watcher) Before(t watch.Touch) (err error) {
 	defer history.RecoverInto(&err)
-	// This must not wait for the lock: the caller may have the store or the ledger, which the holder wants.
-	if own := effect.Inside(t.Path, w.state); own || w.threatens(t) {
-		if own && w.takeCue(t) || t.Op == watch.Create || isBackstay(t.Pid) {
-			return nil
-		}
-		return fmt.Errorf("refused a change to %s, which Backstay needs to keep work safe", t.Path)
-	}
-	if w.scratch.has(t) {
+	if effect.Inside(t.Path, w.state) || w.threatens(t) {
+		return w.guardOwn(t)
+	} else if w.scratch.has(t) {
 		return nil
 	}
 	info, missing := os.Lstat(t.Path)
 	if isIdle(t, info, missing) && !isNameless(t.Path) {
 		return nil
-	}
-	if err := w.spareLiveData(t); err != nil {
+	} else if err := w.spareLiveData(t); err != nil {
 		return err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if err := w.saveFor(t, info); err != nil {
+		return fmt.Errorf("refused a change: %w", err)
+	}
+	// Only now is it known which entry the call belongs to.
+	w.trail.note(t, info)
+	w.writers.expect(t, info)
+	return nil
+}
+
+// guardOwn answers a call on Backstay's own files. It must not wait for the lock: the caller may have the store or the ledger, which the holder wants.
+func (w *Watcher) guardOwn(t watch.Touch) error {
+	if effect.Inside(t.Path, w.state) && w.takeCue(t) || t.Op == watch.Create || isBackstay(t.Pid) {
+		return nil
+	}
+	return fmt.Errorf("refused a change to %s, which Backstay needs to keep work safe", t.Path)
+}
+
+// saveFor saves what a call puts at risk, unless the entry has that already. Info is that of its path, or nil.
+func (w *Watcher) saveFor(t watch.Touch, info fs.FileInfo) error {
 	theirs := w.endangered(t, info)
-	defer func(t watch.Touch) { // only then is it known which entry the call belongs to
-		if err == nil {
-			w.trail.note(t, info)
-			w.writers.expect(t, info)
-		}
-	}(t)
-	appends := t.Op&^watch.Create == watch.Append
 	if t.Op == watch.Move && !w.isFresh(t) {
 		clear(w.fresh) // a large file is not copied for a move, so what then becomes of it must be seen
 		if to := (watch.Touch{Path: t.To}); w.scratch.has(to) || w.isFresh(to) || effect.Inside(t.To, w.state) {
 			t.To = "" // it is going out of sight
 		}
 	}
-	if w.isFresh(t) && len(theirs) == 0 && !changesTwins(t, info) || appends && w.job.running {
+	if w.isFresh(t) && len(theirs) == 0 && !changesTwins(t, info) || t.Op.OnlyAppends() && w.job.running {
 		return nil
 	}
-	if err := w.saveBeside(t, theirs); err != nil && !appends {
-		return fmt.Errorf("refused a change: %w", err)
+	if err := w.saveBeside(t, theirs); err != nil && !t.Op.OnlyAppends() {
+		return err
 	}
 	w.job.note(t)
 	return nil
@@ -110,7 +119,7 @@ func (w *Watcher) threatens(t watch.Touch) bool {
 
 // isFresh reports whether t is at or below a path that the entry has made, or makes a temporary file that nobody named.
 func (w *Watcher) isFresh(t watch.Touch) bool {
-	for path := t.Path; path != effect.Parent(path); path = effect.Parent(path) {
+	for path := range effect.Climb(t.Path) {
 		if w.fresh[path] || w.temporary[path] {
 			return true
 		}

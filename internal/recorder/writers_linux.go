@@ -9,11 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"backstay/internal/checkpoint"
+	"backstay/internal/checkpoint/tracker"
 	"backstay/internal/watch"
 )
 
@@ -50,8 +52,7 @@ type followed struct {
 	overwritten map[string]bool
 }
 
-// mostFollowed leaves the user's other programs their share of the kernel's watches.
-const mostFollowed = 2000
+var mostFollowed = sync.OnceValue(tracker.Share)
 
 // follow returns nil for a folder that can't be followed.
 func (w *writers) follow(dir string) *followed {
@@ -60,7 +61,7 @@ func (w *writers) follow(dir string) *followed {
 		return nil
 	}
 	f := w.folders[idOf(info)]
-	if f == nil && len(w.folders) < mostFollowed && w.start() {
+	if f == nil && len(w.folders) < mostFollowed() && w.start() {
 		// A change between two closes keeps the kernel from telling them as one.
 		number, err := unix.InotifyAddWatch(int(w.events.Fd()), dir, unix.IN_CLOSE_WRITE|unix.IN_MOVED_TO|unix.IN_MODIFY|unix.IN_EXCL_UNLINK|unix.IN_ONLYDIR)
 		if err == nil {
@@ -98,7 +99,7 @@ func (w *writers) stop() {
 
 // expect counts what a call of the command's will cause. Info is that of its path, or nil.
 func (w *writers) expect(t watch.Touch, info fs.FileInfo) {
-	if t.Op&^(watch.Unlink|watch.Rmdir) == 0 {
+	if t.Op.OnlyRemoves() {
 		return
 	}
 	from, name := w.follow(filepath.Dir(t.Path)), filepath.Base(t.Path)

@@ -1,9 +1,10 @@
 package regenerable
 
 import (
-	"path/filepath"
 	"strings"
 	"time"
+
+	"backstay/internal/effect"
 
 	"github.com/tidwall/gjson"
 )
@@ -92,7 +93,7 @@ var nodeInstallers = []struct{ lock, marker, command string }{
 
 // nodeRecipe goes by the lockfile of the project, or of the workspace that it is a member of.
 func nodeRecipe(p *Proof) Recipe {
-	for dir := p.project(); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := range effect.Climb(p.project()) {
 		if dir == p.project() || has(dir, "pnpm-workspace.yaml") || gjson.Get(read(dir, "package.json"), "workspaces").Exists() {
 			if command := nodeInstaller(dir); command != "" {
 				return Recipe{Command: command, Project: dir}

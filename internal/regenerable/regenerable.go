@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"backstay/internal/effect"
 )
 
 // A Kind is one kind of build output or cache.
@@ -112,7 +114,7 @@ func (k *Kind) prove(dir string) *Proof {
 
 // Enclosing returns the proof for the outermost regenerable folder at or above path, or nil.
 func Enclosing(path string) (proof *Proof) {
-	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+	for path := range effect.Climb(filepath.Clean(path)) {
 		if p := Prove(path); p != nil {
 			if info, err := os.Lstat(path); err == nil && info.IsDir() {
 				proof = p

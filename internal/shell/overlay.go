@@ -155,7 +155,7 @@ func (a *analysis) movedInto(path string) (sources []string) {
 }
 
 func (o *overlay) wasMade(path string) bool {
-	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+	for path := range effect.Climb(filepath.Clean(path)) {
 		if m := o.paths[path]; m.dir || m.content != nil {
 			return true
 		}

@@ -3,9 +3,6 @@ package watch
 import (
 	"cmp"
 	"encoding/binary"
-	"fmt"
-	"os"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -187,10 +184,7 @@ var (
 // overwriteThrough decodes a call that lets a descriptor overwrite its file. That is news only if it was opened to append.
 func overwriteThrough(arg int) func(*request) {
 	return func(r *request) {
-		info, _ := os.ReadFile(fmt.Sprint(r.proc(), "/fdinfo/", int32(r.args[arg]))) // then the call fails
-		_, rest, _ := strings.Cut(string(info), "flags:")
-		var flags int
-		if _, err := fmt.Sscanf(rest, "%o", &flags); err == nil && flags&unix.O_APPEND != 0 {
+		if OpenFlags(r.thread, int(int32(r.args[arg])))&unix.O_APPEND != 0 {
 			r.touch(Write, r.name(arg, noPath))
 		}
 	}

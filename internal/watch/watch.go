@@ -14,7 +14,9 @@ package watch
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"strings"
 )
 
 // ErrUnavailable is returned where system calls can't be watched. The command has not run.
@@ -34,6 +36,20 @@ const (
 	Move                   // takes it elsewhere, with all that is below it
 	Append                 // lets a file be added to
 )
+
+// OnlyRemoves reports whether a call can do nothing but take a name away.
+func (o Op) OnlyRemoves() bool { return o&^(Unlink|Rmdir) == 0 }
+
+// OnlyAppends reports whether a call can do nothing but make a file, or add to one.
+func (o Op) OnlyAppends() bool { return o&^Create == Append }
+
+// OpenFlags returns those of a process's descriptor. One that is not open has the flags of one that only reads.
+func OpenFlags(pid, descriptor int) (flags int) {
+	info, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/fdinfo/", descriptor))
+	_, rest, _ := strings.Cut(string(info), "flags:")
+	_, _ = fmt.Sscanf(rest, "%o", &flags)
+	return flags
+}
 
 // A Touch is what a call is about to do to one path. The path is absolute, and passes through no symlink.
 // A file that has lost the name by which it was opened, but has others, goes by that descriptor's link in /proc.

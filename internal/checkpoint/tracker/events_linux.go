@@ -13,15 +13,19 @@ import (
 // events is an inotify queue. The kernel adds to it before the call that makes a change returns, so to read it dry is a barrier.
 type events struct {
 	queue, mounts int
-	// room is how many watches we may have. The user's editors need the rest.
+	// room is how many watches we may have.
 	room int
 }
 
-func openEvents() (e *events, err error) {
-	e = new(events)
+// Share returns how many folders one process may have the kernel follow. The user's editors need the rest.
+func Share() (watches int) {
 	limit, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches") // then there is no room
-	_, _ = fmt.Sscan(string(limit), &e.room)
-	e.room /= 4
+	_, _ = fmt.Sscan(string(limit), &watches)
+	return watches / 4
+}
+
+func openEvents() (e *events, err error) {
+	e = &events{room: Share()}
 	if e.mounts, err = unix.Open("/proc/self/mounts", unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
 		return nil, err
 	}
