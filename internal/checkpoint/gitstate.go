@@ -49,7 +49,7 @@ func withGitState(files []Change, before, after *Snapshot) []Change {
 				continue
 			}
 		case rel == "index":
-			if c.Kind = GitIndex; c.Before != nil && c.After != nil && sameStaging(c.GitDir, before, after) {
+			if c.Kind = GitIndex; c.After != nil && sameStaging(c.GitDir, before, after) {
 				continue
 			}
 		case rel == "shallow":

@@ -11,20 +11,29 @@ import (
 	"backstay/internal/effect"
 )
 
-// Touched holds every path that a command made or changed. True stands for all below it too, as after a move.
-type Touched map[string]bool
+// Touched holds every path that a command made or changed.
+type Touched map[string]Scope
+
+// A Scope is how much of a path a command may have changed. Each includes those before it.
+type Scope uint8
+
+// The scopes.
+const (
+	ItsContent Scope = iota + 1
+	Itself           // its attributes too, or which file has the name
+	AllBelow         // as after a move
+)
 
 // Has reports whether the command may have changed what is at path.
-func (t Touched) Has(path string) bool {
-	if _, ok := t[path]; ok {
-		return true
-	}
+func (t Touched) Has(path string) bool { return t.scope(path) > 0 }
+
+func (t Touched) scope(path string) Scope {
 	for dir := range effect.Climb(path) {
-		if t[dir] {
-			return true
+		if t[dir] == AllBelow {
+			return AllBelow
 		}
 	}
-	return false
+	return t[path]
 }
 
 func (t Touched) reachesInto(dir string) bool {
@@ -50,6 +59,7 @@ func (r *Recording) Disown(touched Touched, contested []string) (again bool, err
 		case root.listed() && strings.HasSuffix(path, ".git"):
 			theirs = append(theirs, r.gitStateOfOthers(path, touched)...)
 		default:
+			r.disownAttributes(path, root, touched)
 			contested = append(contested, r.writtenByOthers(path, root, touched)...)
 		}
 	}
@@ -74,10 +84,28 @@ func (r *Recording) Dispute(paths []string) error {
 	return r.walk.err
 }
 
+// disownAttributes gives a saved file those that it has now, if the command did nothing but write in it.
+func (r *Recording) disownAttributes(path string, root Node, touched Touched) {
+	const clearedByWrites = fs.ModeSetuid | fs.ModeSetgid
+	if !root.IsFile() || root.names > 1 || root.Mode&clearedByWrites != 0 || touched.scope(path) != ItsContent {
+		return
+	}
+	info, err := os.Lstat(path)
+	if err != nil {
+		return
+	}
+	if now := nodeOf(path, info).withXattrs(path); now.inode == root.inode && now.names <= 1 && !sameAttributes(&root, &now) {
+		root.Mode, root.uid, root.gid = now.Mode, now.uid, now.gid
+		root.takeXattrs(&now)
+		r.walk.roots[path], r.grown = root, true
+		r.journal.noteRoot(root)
+	}
+}
+
 // writtenByOthers returns the files at and below a root that have been written, though not by the command.
 func (r *Recording) writtenByOthers(root string, n Node, touched Touched) (theirs []string) {
 	_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error { // most roots have gone
-		if err == nil && d.IsDir() && (!n.listed() || touched[path]) {
+		if err == nil && d.IsDir() && (!n.listed() || touched[path] == AllBelow) {
 			return fs.SkipDir
 		} else if err == nil && !touched.Has(path) && r.isOvertaken(path) {
 			theirs = append(theirs, path)
@@ -138,7 +166,7 @@ func (r *Recording) addedByOthers(dir string, touched Touched) (theirs []string)
 			return nil //nolint:nilerr // the rest can still be read
 		case !touched.Has(path):
 			theirs = append(theirs, path)
-		case !touched[path] && d.Name() != ".git": // half of a repository is of no use
+		case touched[path] != AllBelow && d.Name() != ".git": // half of a repository is of no use
 			return nil
 		}
 		if d.IsDir() {

@@ -38,12 +38,21 @@ func (l *trail) note(t watch.Touch, info fs.FileInfo) {
 	case t.Op == watch.Write && t.To != "" && info != nil && namesOf(info) > 1:
 		// It only gets one more name. A write to it, by any of them, is noted for all.
 	default:
-		allBelow := t.Op&watch.Replace != 0 || t.Op == watch.Move && inGit
-		l.touched[t.Path] = l.touched[t.Path] || allBelow
+		l.touched[t.Path] = max(l.touched[t.Path], scopeOf(t, info, inGit))
 		if t.Op == watch.Move && t.To != t.Path {
-			l.touched[t.To] = true
+			l.touched[t.To] = checkpoint.AllBelow
 		}
 	}
+}
+
+func scopeOf(t watch.Touch, info fs.FileInfo, inGit bool) checkpoint.Scope {
+	switch {
+	case t.Op&watch.Replace != 0 || t.Op == watch.Move && inGit:
+		return checkpoint.AllBelow
+	case info != nil && t.To == "" && t.Op&^(watch.Create|watch.Write|watch.Append) == 0:
+		return checkpoint.ItsContent
+	}
+	return checkpoint.Itself
 }
 
 // willGo reports whether a call is a removal that will succeed.

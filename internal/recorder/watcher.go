@@ -231,7 +231,7 @@ func (w *Watcher) touched() checkpoint.Touched {
 	touched := w.trail.take()
 	if touched != nil {
 		for _, path := range slices.Concat(w.scratch.caches, w.scratch.diaries, []string{w.state}) {
-			touched[path] = true
+			touched[path] = checkpoint.AllBelow
 		}
 	}
 	return touched

@@ -15,8 +15,11 @@ import (
 // answer decides on one call, for which r is scratch space.
 func (k *keeper) answer(w waiting, r *request) {
 	c := findCall(w.arch, w.number)
-	for told := []Touch(nil); ; {
+	for told, toldAt := []Touch(nil), uint64(0); ; {
 		redirections := k.sequence.begin(int(w.thread))
+		if len(told) > 0 {
+			told = k.sequence.unmoved(told, toldAt)
+		}
 		r.reset(int(w.thread), w.arch, w.args, k.rearranged.Load())
 		if c.decode(r); r.intent != touching || r.exec != nil || r.err != nil {
 			k.answerOther(w, r, c)
@@ -25,8 +28,8 @@ func (k *keeper) answer(w waiting, r *request) {
 		} else if objection := k.announce(r, told); objection != nil {
 			k.sequence.refuse(r.thread)
 			k.conclude(w, objection)
-		} else if !k.sequence.admit(w, redirections, r.redirects) {
-			told = slices.Clone(r.touches)
+		} else if !k.sequence.admit(w, redirections, r) {
+			told, toldAt = slices.Clone(r.touches), redirections
 			continue
 		}
 		return

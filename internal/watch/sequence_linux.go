@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +28,8 @@ type sequence struct {
 	// redirections counts those so far, and redirecting is the thread of the last, while that may be under way.
 	redirections uint64
 	redirecting  int
+	// redirected holds what the latest ones touched, each under its number modulo the length.
+	redirected [64][]Touch
 }
 
 type claim struct {
@@ -55,6 +59,23 @@ func (s *sequence) begin(thread int) (redirections uint64) {
 	s.redirecting = 0
 	delete(s.admitted, thread)
 	return s.redirections
+}
+
+// unmoved returns the touches whose paths have kept their meaning, since there had been so many redirections.
+func (s *sequence) unmoved(touches []Touch, since uint64) []Touch {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	const remembered = uint64(len(s.redirected))
+	if s.redirections-since > remembered {
+		return nil
+	}
+	for ; since < s.redirections; since++ {
+		for _, moved := range s.redirected[since%remembered] {
+			below := func(path string) bool { return strings.HasPrefix(path+"/", moved.Path+"/") }
+			touches = slices.DeleteFunc(touches, func(t Touch) bool { return below(t.Path) || below(t.To) })
+		}
+	}
+	return touches
 }
 
 // claim comes before the handler is told of a call. If that has to wait for another on one of its paths, they must be read again.
@@ -96,20 +117,21 @@ func (s *sequence) refuse(thread int) {
 }
 
 // admit lets a call through, unless its paths have to be read again. A redirection goes alone.
-func (s *sequence) admit(w waiting, redirections uint64, alone bool) bool {
+func (s *sequence) admit(w waiting, redirections uint64, r *request) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if delete(s.inHand, int(w.thread)); s.redirections != redirections {
 		return false
 	}
-	if alone && len(s.admitted) > 0 {
+	if r.redirects && len(s.admitted) > 0 {
 		for thread, since := range s.admitted {
 			awaitCall(thread, since)
 		}
 		clear(s.admitted)
 		return false
 	}
-	if alone {
+	if r.redirects {
+		s.redirected[redirections%uint64(len(s.redirected))] = slices.Clone(r.touches)
 		s.redirections, s.redirecting = redirections+1, int(w.thread)
 	} else if s.admitted[int(w.thread)] = time.Now(); len(s.admitted)%many == 0 {
 		maps.DeleteFunc(s.admitted, func(_ int, since time.Time) bool { return time.Since(since) > longestDelay })
