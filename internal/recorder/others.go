@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -17,6 +18,15 @@ import (
 // An entry has one earlier version of each file. If a command is about to destroy a second, which somebody else
 // has written meanwhile, the entry ends there and another begins. Two programs may take turns for ever, so that has a rate, which a person stays below.
 const breaksAtOnce, breakInterval = 100, 10 * time.Second
+
+// keepUp reads of others' writes while the command makes no call. Events that are left to wait get merged, or overflow their queue.
+func (w *Watcher) keepUp(ctx context.Context) {
+	for tick := time.Tick(time.Second / 4); ctx.Err() == nil; <-tick {
+		w.mu.Lock()
+		w.writers.catchUp()
+		w.mu.Unlock()
+	}
+}
 
 // endangered returns the files that a call would destroy or carry off, and that may have somebody else's work in them.
 func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {

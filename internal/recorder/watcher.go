@@ -52,11 +52,13 @@ type Watcher struct {
 // NewWatcher returns the watcher for an order.
 func NewWatcher(ctx context.Context, examiner *examine.Examiner, order history.Order, dial Dialer) *Watcher {
 	places := examiner.Places()
-	return &Watcher{
+	w := &Watcher{
 		order: order, state: places.Own[0], protected: slices.Concat(places.Own[:1], places.Own[2:], order.Protected), scratch: newScratch(places),
 		link: link{ctx: ctx, examiner: examiner, order: order, dial: dial}, entry: order.Entry.ID, fresh: map[string]bool{}, temporary: map[string]bool{},
 		servers: servers{saved: map[string]client{}, counts: map[string]int{}}, breaks: rate.NewLimiter(rate.Every(breakInterval), breaksAtOnce),
 	}
+	go w.keepUp(ctx)
+	return w
 }
 
 // Before implements [watch.Handler].

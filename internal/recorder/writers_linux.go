@@ -104,6 +104,7 @@ func (w *writers) expect(t watch.Touch, info fs.FileInfo) {
 	}
 	from, name := w.follow(filepath.Dir(t.Path)), filepath.Base(t.Path)
 	if from != nil && t.Opens && (info == nil || unix.Access(t.Path, unix.W_OK) == nil) {
+		w.separateCloses(t.Path, info)
 		from.opens[name]++
 		from.overwritten[name] = from.overwritten[name] || t.Op&watch.Append == 0
 	}
@@ -127,6 +128,13 @@ func (w *writers) expect(t watch.Touch, info fs.FileInfo) {
 		f.paths = []string{path, t.To + path[len(t.Path):]}
 		return nil
 	})
+}
+
+// separateCloses keeps the kernel from telling two closes of a file as one, by having it tell the first twice.
+func (w *writers) separateCloses(path string, info fs.FileInfo) {
+	if info != nil && info.Mode().IsRegular() {
+		_, _ = unix.InotifyAddWatch(int(w.events.Fd()), path, unix.IN_CLOSE_WRITE|unix.IN_ONESHOT|unix.IN_DONT_FOLLOW|unix.IN_MASK_CREATE)
+	}
 }
 
 // unclosed returns the files that the command has lately opened to overwrite, and has not closed.
