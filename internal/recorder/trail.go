@@ -39,31 +39,42 @@ func (l *trail) note(t watch.Touch, info fs.FileInfo) {
 		// It only gets one more name. A write to it, by any of them, is noted for all.
 	default:
 		l.touched[t.Path] = max(l.touched[t.Path], scopeOf(t, info, inGit))
-		if t.Op == watch.Move && t.To != t.Path {
-			l.touched[t.To] = checkpoint.AllBelow
-		}
 	}
 }
 
 func scopeOf(t watch.Touch, info fs.FileInfo, inGit bool) checkpoint.Scope {
 	switch {
-	case t.Op&watch.Replace != 0 || t.Op == watch.Move && inGit:
+	case bringsFolder(t, info) || t.Op == watch.Move && inGit:
 		return checkpoint.AllBelow
-	case info != nil && t.To == "" && t.Op&^(watch.Create|watch.Write|watch.Append) == 0:
+	case info != nil && t.To == "" && t.From == "" && t.Op&^(watch.Create|watch.Write|watch.Append) == 0:
 		return checkpoint.ItsContent
 	}
 	return checkpoint.Itself
 }
 
-// willGo reports whether a call is a removal that will succeed.
-func willGo(t watch.Touch, info fs.FileInfo) bool {
-	if info == nil || t.Op != watch.Unlink && t.Op != watch.Rmdir || info.IsDir() != (t.Op == watch.Rmdir) {
+// bringsFolder reports whether a call is a rename that will put a folder at its path.
+func bringsFolder(t watch.Touch, info fs.FileInfo) bool {
+	if t.From == "" {
 		return false
 	}
-	if info.IsDir() {
-		if entries, err := os.ReadDir(t.Path); err != nil || len(entries) > 0 {
-			return false
-		}
+	folder, err := os.Lstat(t.From)
+	if err != nil || !folder.IsDir() {
+		return false
+	}
+	into, err := os.Lstat(filepath.Dir(t.Path))
+	hasRoom := info == nil || t.Op == watch.Move || info.IsDir() && isEmpty(t.Path)
+	return err == nil && idOf(into).device == idOf(folder).device && hasRoom
+}
+
+func isEmpty(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return err == nil && len(entries) == 0
+}
+
+// willGo reports whether a call is a removal that will succeed.
+func willGo(t watch.Touch, info fs.FileInfo) bool {
+	if info == nil || t.Op != watch.Unlink && t.Op != watch.Rmdir || info.IsDir() != (t.Op == watch.Rmdir) || info.IsDir() && !isEmpty(t.Path) {
+		return false
 	}
 	dir, err := os.Lstat(filepath.Dir(t.Path))
 	return err == nil && dir.Mode()&0o200 != 0

@@ -10,7 +10,7 @@ import (
 
 // Only Linux has a watch, so nothing here is ever called.
 type (
-	fileID  struct{}
+	fileID  struct{ device uint64 }
 	writers struct{ theirs map[string]bool }
 )
 

@@ -235,12 +235,12 @@ func (r *request) pair(from, to Touch) {
 
 func (r *request) rename(from, to name, flags uint64) {
 	source, target := r.resolve(from), r.resolve(to)
-	arrival := Touch{Path: target, Op: Create | Replace}
+	departure, arrival := Touch{Path: source, Op: Move}, Touch{Path: target, Op: Create | Replace, From: source}
 	switch {
 	case flags&unix.RENAME_EXCHANGE != 0:
-		arrival.Op, arrival.To = Move, cmp.Or(source, target)
+		arrival.Op, arrival.To, departure.From = Move, cmp.Or(source, target), target
 	case flags&unix.RENAME_NOREPLACE != 0:
 		arrival.Op = Create
 	}
-	r.pair(Touch{Path: source, Op: Move}, arrival)
+	r.pair(departure, arrival)
 }

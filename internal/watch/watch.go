@@ -58,6 +58,8 @@ type Touch struct {
 	Op   Op
 	// To is where a Move takes it, or the new name that a Write gives it as a hard link.
 	To string
+	// From is what a rename brings to it.
+	From string
 	// Opens says that the call opens the file for writing.
 	Opens bool
 	// Pid is the thread that makes the call.
