@@ -62,7 +62,8 @@ func (s *scene) isPersonal(name string) bool {
 		}
 	}
 	found := s.now[name]
-	return strings.HasPrefix(name, "/") && !strings.Contains(name, ".git") && !strings.Contains(name, ".config") && !strings.Contains(name, "shop.db") &&
+	isDatabase := strings.Contains(name, "shop.db") || strings.HasPrefix(found.text, "SQLite format")
+	return strings.HasPrefix(name, "/") && !strings.Contains(name, ".git") && !strings.Contains(name, ".config") && !isDatabase &&
 		!s.isExcused(difference{name: name}) && !s.now[name+"/HEAD"].exists() && name != "/tmp" && (found.isFile() || found.isFolder() || !found.exists())
 }
 

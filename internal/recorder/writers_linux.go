@@ -39,20 +39,37 @@ type writers struct {
 	watches map[int32]*followed
 	// theirs holds the files that others have written to, since the command last touched them.
 	theirs map[string]bool
+	// departed is the file of the rename that is being told, and displaced is the one whose name it took, which an exchange moves next.
+	departed, displaced moving
+}
+
+type moving struct {
+	opened
+	from   *followed
+	name   string
+	cookie uint32
+}
+
+// opened is how often the command has a file open for writing.
+type opened struct {
+	times int
+	// overwrites is set if it has opened it other than to append, since [writers.unclosed] was last asked.
+	overwrites bool
 }
 
 type followed struct {
 	id fileID
 	// paths are where it is, and where the command is moving it.
 	paths []string
-	// opens counts, by name, the files that the command has open, and arrivals holds the files that it is moving in.
-	opens    map[string]int
+	// open holds, by name, the files that the command has opened, and arrivals holds the files that it is moving in.
+	open     map[string]opened
 	arrivals map[string][]fileID
-	// overwritten holds the names that have been opened, other than to append, since [writers.unclosed] was last asked.
-	overwritten map[string]bool
 }
 
 var mostFollowed = sync.OnceValue(tracker.Share)
+
+// A change between two closes keeps the kernel from telling them as one.
+const folderEvents = unix.IN_CLOSE_WRITE | unix.IN_MOVE | unix.IN_DELETE | unix.IN_MODIFY | unix.IN_EXCL_UNLINK | unix.IN_ONLYDIR
 
 // follow returns nil for a folder that can't be followed.
 func (w *writers) follow(dir string) *followed {
@@ -62,10 +79,9 @@ func (w *writers) follow(dir string) *followed {
 	}
 	f := w.folders[idOf(info)]
 	if f == nil && len(w.folders) < mostFollowed() && w.start() {
-		// A change between two closes keeps the kernel from telling them as one.
-		number, err := unix.InotifyAddWatch(int(w.events.Fd()), dir, unix.IN_CLOSE_WRITE|unix.IN_MOVED_TO|unix.IN_MODIFY|unix.IN_EXCL_UNLINK|unix.IN_ONLYDIR)
+		number, err := unix.InotifyAddWatch(int(w.events.Fd()), dir, folderEvents)
 		if err == nil {
-			f = &followed{id: idOf(info), opens: map[string]int{}, arrivals: map[string][]fileID{}, overwritten: map[string]bool{}}
+			f = &followed{id: idOf(info), open: map[string]opened{}, arrivals: map[string][]fileID{}}
 			w.folders[f.id], w.watches[int32(number)] = f, f
 		}
 	}
@@ -78,7 +94,7 @@ func (w *writers) follow(dir string) *followed {
 func (w *writers) start() bool {
 	if w.events == nil {
 		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC); err == nil {
-			*w = writers{os.NewFile(uintptr(fd), "inotify"), map[fileID]*followed{}, map[int32]*followed{}, map[string]bool{}}
+			*w = writers{events: os.NewFile(uintptr(fd), "inotify"), folders: map[fileID]*followed{}, watches: map[int32]*followed{}, theirs: map[string]bool{}}
 		}
 	}
 	return w.events != nil
@@ -87,7 +103,7 @@ func (w *writers) start() bool {
 // stop gives the kernel's watches back, unless a close is still to be counted off.
 func (w *writers) stop() {
 	for _, f := range w.folders {
-		if slices.ContainsFunc(slices.Collect(maps.Values(f.opens)), func(count int) bool { return count > 0 }) {
+		if slices.ContainsFunc(slices.Collect(maps.Values(f.open)), func(o opened) bool { return o.times > 0 }) {
 			return
 		}
 	}
@@ -105,17 +121,13 @@ func (w *writers) expect(t watch.Touch, info fs.FileInfo) {
 	from, name := w.follow(filepath.Dir(t.Path)), filepath.Base(t.Path)
 	if from != nil && t.Opens && (info == nil || unix.Access(t.Path, unix.W_OK) == nil) {
 		w.separateCloses(t.Path, info)
-		from.opens[name]++
-		from.overwritten[name] = from.overwritten[name] || t.Op&watch.Append == 0
+		from.open[name] = opened{from.open[name].times + 1, from.open[name].overwrites || t.Op&watch.Append == 0}
 	}
 	if t.Op != watch.Move || t.To == "" || info == nil {
 		return
 	}
 	if to, newName := w.follow(filepath.Dir(t.To)), filepath.Base(t.To); to != nil && !info.IsDir() {
-		if to.arrivals[newName] = append(to.arrivals[newName], idOf(info)); from != nil && t.To != t.Path {
-			to.opens[newName] += from.opens[name]
-			to.overwritten[newName] = from.overwritten[name]
-		}
+		to.arrivals[newName] = append(to.arrivals[newName], idOf(info))
 	}
 	_ = filepath.WalkDir(t.Path, func(path string, d fs.DirEntry, err error) error { // what can't be read is not followed
 		if err != nil || !d.IsDir() {
@@ -141,12 +153,11 @@ func (w *writers) separateCloses(path string, info fs.FileInfo) {
 func (w *writers) unclosed() (paths []string) {
 	w.catchUp()
 	for _, f := range w.folders {
-		for name, overwritten := range f.overwritten {
-			if overwritten && f.opens[name] > 0 {
+		for name, o := range f.open {
+			if f.open[name] = (opened{times: o.times}); o.overwrites && o.times > 0 {
 				paths = append(paths, f.locate(name)...)
 			}
 		}
-		clear(f.overwritten)
 	}
 	return paths
 }
@@ -165,8 +176,8 @@ func (f *followed) locate(name string) []string {
 func (w *writers) isOpen(path string) {
 	if info, err := os.Lstat(filepath.Dir(path)); err == nil {
 		if f, name := w.folders[idOf(info)], filepath.Base(path); f != nil {
-			if left, counted := f.opens[name]; counted && left == 0 {
-				f.opens[name] = 1
+			if o, counted := f.open[name]; counted && o.times == 0 {
+				f.open[name] = opened{times: 1}
 				w.blame(f, name, nil)
 			}
 		}
@@ -181,25 +192,37 @@ func (w *writers) catchUp() {
 	size, _ := unix.IoctlGetInt(int(w.events.Fd()), unix.TIOCINQ) // then none is read
 	data := make([]byte, size)
 	size, _ = w.events.Read(data)
+	w.displaced = moving{}
 	for data = data[:size]; len(data) >= unix.SizeofInotifyEvent; {
-		number, mask := int32(binary.NativeEndian.Uint32(data)), binary.NativeEndian.Uint32(data[4:])
-		end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(data[12:])
-		w.take(number, mask, string(bytes.TrimRight(data[unix.SizeofInotifyEvent:end], "\x00")))
+		word := func(i int) uint32 { return binary.NativeEndian.Uint32(data[4*i:]) }
+		number, mask, cookie, end := int32(word(0)), word(1), word(2), unix.SizeofInotifyEvent+word(3)
+		if f := w.watches[number]; f != nil && mask&unix.IN_IGNORED != 0 {
+			delete(w.watches, number)
+			delete(w.folders, f.id)
+		} else if f != nil {
+			w.take(f, string(bytes.TrimRight(data[unix.SizeofInotifyEvent:end], "\x00")), mask, cookie)
+		}
 		data = data[end:]
 	}
 }
 
-func (w *writers) take(number int32, mask uint32, name string) {
-	switch f := w.watches[number]; {
-	case f == nil:
-	case mask&unix.IN_IGNORED != 0:
-		delete(w.watches, number)
-		delete(w.folders, f.id)
-	case mask&unix.IN_CLOSE_WRITE != 0 && f.opens[name] > 0:
-		f.opens[name]--
+// take handles an event. A file's close is told under the name that it has by then, if it has one, so its count goes with it.
+func (w *writers) take(f *followed, name string, mask, cookie uint32) {
+	switch o := f.open[name]; {
+	case mask&unix.IN_CLOSE_WRITE != 0 && o.times > 0:
+		f.open[name] = opened{o.times - 1, o.overwrites}
 	case mask&unix.IN_CLOSE_WRITE != 0:
 		w.blame(f, name, nil)
+	case mask&unix.IN_MOVED_FROM != 0 && w.displaced.from == f && w.displaced.name == name:
+		w.departed = moving{opened: w.displaced.opened, cookie: cookie}
+	case mask&(unix.IN_MOVED_FROM|unix.IN_DELETE) != 0:
+		w.departed = moving{opened: o, cookie: cookie}
+		delete(f.open, name)
 	case mask&unix.IN_MOVED_TO != 0:
+		w.displaced = moving{opened: o, from: f, name: name}
+		if delete(f.open, name); w.departed.cookie == cookie && w.departed.times > 0 {
+			f.open[name] = w.departed.opened
+		}
 		w.blame(f, name, f.arrivals[name])
 		f.arrivals[name] = f.arrivals[name][min(1, len(f.arrivals[name])):]
 	}
