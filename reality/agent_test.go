@@ -36,7 +36,7 @@ type command struct {
 
 // ask sends the hook's event before a line, and returns nil if that is stopped.
 func (s *scene) ask(agent int, l line) *command {
-	c := &command{line: l, session: fmt.Sprint("scene", s.number, "-agent", agent), call: fmt.Sprint(s.number, "-", len(s.commands)), began: time.Now()}
+	c := &command{line: l, session: fmt.Sprint("scene", s.number, "-agent", agent), call: fmt.Sprint(s.number, "-", s.Counts[ran]+s.Counts[stopped]), began: time.Now()}
 	s.say("agent %d: %s", agent, strings.Join(append(slices.Clone(l.unseen), l.text), " "))
 	if answer := s.tellHook(c, "PreToolUse").Get("hookSpecificOutput"); answer.Exists() {
 		s.say("%s", answer.Get("permissionDecisionReason"))

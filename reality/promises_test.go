@@ -5,6 +5,7 @@ package reality
 import (
 	"cmp"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -43,7 +44,7 @@ func (s *scene) surveyAfter(deed int) survey {
 
 // goBackTo runs an undo or a redo that has nobody else's work in its way, and so must be exact.
 func (s *scene) goBackTo(want survey, args ...string) {
-	if s.hasSkippedWorkTree() {
+	if s.isBlockedBySkipped() {
 		s.backstay(append(args, "--yes")...)
 		s.look(deed{})
 		s.wantNothingLost()
@@ -57,11 +58,16 @@ func (s *scene) goBackTo(want survey, args ...string) {
 	s.Counts[exactUndos]++
 }
 
-// hasSkippedWorkTree reports whether git has a work tree in a place that undo skips. All that the work tree needs then stays with it.
-func (s *scene) hasSkippedWorkTree() bool {
-	return len(s.now.having(func(name string, found thing) bool {
-		return strings.HasSuffix(name, "/gitdir") && strings.Contains(found.text, "/"+buildFolder+"/")
-	})) > 0
+// isBlockedBySkipped reports whether something that the watch skips stands in an undo's way. That is a work tree in a build folder,
+// with which all that it needs stays, or a new temporary file that has the name of an earlier one.
+func (s *scene) isBlockedBySkipped() bool {
+	reusesName := func(c difference) bool {
+		return filepath.Dir(c.name) == "/tmp" && !c.was.exists() && s.start[c.name].exists()
+	}
+	return slices.ContainsFunc(s.deeds, func(d deed) bool { return d.by != nil && slices.ContainsFunc(d.changes, reusesName) }) ||
+		len(s.now.having(func(name string, found thing) bool {
+			return strings.HasSuffix(name, "/gitdir") && strings.Contains(found.text, "/"+buildFolder+"/")
+		})) > 0
 }
 
 func (c difference) wrecks() bool { return strings.HasSuffix(c.name, wreckMark) }
@@ -155,7 +161,7 @@ func (s *scene) undoBesideOthers(c *command) {
 	logged := func(change difference) bool {
 		return c.isJob() && change.is.isFile() && strings.HasPrefix(change.is.text, change.was.text) && (change.was.form == change.is.form || !change.was.exists())
 	}
-	if complete || len(unopposed) == len(own) && !s.ranBesideAnother(c) && !s.hasSkippedWorkTree() {
+	if complete || len(unopposed) == len(own) && !s.ranBesideAnother(c) && !s.isBlockedBySkipped() {
 		for i := range unopposed {
 			unopposed[i].is = s.now[unopposed[i].name]
 		}
