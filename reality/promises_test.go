@@ -59,10 +59,11 @@ func (s *scene) goBackTo(want survey, args ...string) {
 }
 
 // isBlockedBySkipped reports whether something that the watch skips stands in an undo's way. That is a work tree in a build folder,
-// with which all that it needs stays, or a new temporary file that has the name of an earlier one.
+// with which all that it needs stays, or a new temporary or built file that has the name of an earlier one.
 func (s *scene) isBlockedBySkipped() bool {
 	reusesName := func(c difference) bool {
-		return filepath.Dir(c.name) == "/tmp" && !c.was.exists() && s.start[c.name].exists()
+		skipped := filepath.Dir(c.name) == "/tmp" || strings.Contains(c.name, "/"+buildFolder+"/") && slices.Contains(s.files, c.name)
+		return skipped && !c.was.exists() && s.start[c.name].exists()
 	}
 	return slices.ContainsFunc(s.deeds, func(d deed) bool { return d.by != nil && slices.ContainsFunc(d.changes, reusesName) }) ||
 		len(s.now.having(func(name string, found thing) bool {

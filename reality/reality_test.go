@@ -20,6 +20,7 @@ var (
 	firstSeed   = flag.Uint64("seed", 0, "the seed of the first round; each further round takes the next")
 	onlyScene   = flag.Int("scene", -1, "play only this scene of the first round, and show it")
 	onlyLine    = flag.String("line", "", "run only this line in the first round's world, or the cases with this in their names, and show that")
+	onlyPlots   = flag.String("plots", "", "play only the kinds of scene whose names match this `PATTERN`")
 	afterwards  = flag.String("then", "", "a shell `LINE` to run after each scene that is shown, as to look around")
 	journalPath = flag.String("journal", "", "a `FILE` that keeps each round's result, so that a run of the same build can go on from there")
 	workers     = flag.Int("workers", runtime.NumCPU(), "how many rounds are played at once")

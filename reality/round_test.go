@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,7 +56,9 @@ func (r *round) play(t *testing.T) result {
 			repertoire, count = serverRepertoire, scenesWithServer
 			r.startServer(t)
 		}
-		for i := 0; i < count && !r.isOver; i++ {
+		unwanted := func(p plot) bool { return !regexp.MustCompile(*onlyPlots).MatchString(p.name) }
+		repertoire = slices.DeleteFunc(slices.Clone(repertoire), unwanted)
+		for i := 0; i < count && len(repertoire) > 0 && !r.isOver; i++ {
 			s := r.newScene(t, i)
 			if *onlyLine != "" {
 				s.play(plot{"by hand", func(s *scene) { s.undoAndRedo(line{text: *onlyLine}) }}, true)

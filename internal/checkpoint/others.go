@@ -105,7 +105,7 @@ func (r *Recording) disownAttributes(path string, root Node, touched Touched) {
 // writtenByOthers returns the files at and below a root that have been written, though not by the command.
 func (r *Recording) writtenByOthers(root string, n Node, touched Touched) (theirs []string) {
 	_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error { // most roots have gone
-		if err == nil && d.IsDir() && (!n.listed() || touched[path] == AllBelow) {
+		if err == nil && d.IsDir() && (n.IsDir() && !n.listed() || touched[path] == AllBelow) {
 			return fs.SkipDir
 		} else if err == nil && !touched.Has(path) && r.isOvertaken(path) {
 			theirs = append(theirs, path)
@@ -143,9 +143,9 @@ func (s *Snapshot) isDisputed(path string) bool {
 }
 
 // SaveTheirs is for a file that may be somebody else's work, and is about to be destroyed. If the snapshot says that there
-// was none, it is saved as if it had been there. If the snapshot has an earlier version, it can't be, and is overtaken.
+// was none, it is saved as if it had been there. If the snapshot has an earlier version, or no room for its folder, it can't be, and is overtaken.
 func (r *Recording) SaveTheirs(path string) (overtaken bool, err error) {
-	if !r.WasMissing(path) {
+	if !r.WasMissing(path) || r.wasBlocked(path) {
 		return r.isOvertaken(path), nil
 	}
 	n, err := r.add(path, nil, Whole)
@@ -153,6 +153,16 @@ func (r *Recording) SaveTheirs(path string) (overtaken bool, err error) {
 		err = &GapError{path, n.Gap}
 	}
 	return false, cmp.Or(r.walk.err, err)
+}
+
+// wasBlocked reports whether a file or a symlink stood where one of a path's folders is now.
+func (r *Recording) wasBlocked(path string) bool {
+	for dir := range effect.Climb(effect.Parent(path)) {
+		if n, known := r.lookup(dir); n != nil || !known {
+			return n != nil && !n.IsDir()
+		}
+	}
+	return false
 }
 
 // addedByOthers returns what lies in a new folder without the command having put it there.

@@ -64,12 +64,14 @@ type followed struct {
 	// open holds, by name, the files that the command has opened, and arrivals holds the files that it is moving in.
 	open     map[string]opened
 	arrivals map[string][]fileID
+	// moved is set at and below a folder that the command has moved, where its trail can't tell its own files from others'.
+	moved bool
 }
 
 var mostFollowed = sync.OnceValue(tracker.Share)
 
 // A change between two closes keeps the kernel from telling them as one.
-const folderEvents = unix.IN_CLOSE_WRITE | unix.IN_MOVE | unix.IN_DELETE | unix.IN_MODIFY | unix.IN_EXCL_UNLINK | unix.IN_ONLYDIR
+const folderEvents = unix.IN_CLOSE_WRITE | unix.IN_CREATE | unix.IN_MOVE | unix.IN_DELETE | unix.IN_MODIFY | unix.IN_EXCL_UNLINK | unix.IN_ONLYDIR
 
 // follow returns nil for a folder that can't be followed.
 func (w *writers) follow(dir string) *followed {
@@ -118,28 +120,47 @@ func (w *writers) expect(t watch.Touch, info fs.FileInfo) {
 	if t.Op.OnlyRemoves() {
 		return
 	}
-	from, name := w.follow(filepath.Dir(t.Path)), filepath.Base(t.Path)
-	if from != nil && t.Opens && (info == nil || unix.Access(t.Path, unix.W_OK) == nil) {
+	dir, name := filepath.Dir(t.Path), filepath.Base(t.Path)
+	f := w.follow(dir)
+	if f != nil && t.Opens && (info == nil && unix.Access(dir, unix.W_OK) == nil || unix.Access(t.Path, unix.W_OK) == nil) {
 		w.separateCloses(t.Path, info)
-		from.open[name] = opened{from.open[name].times + 1, from.open[name].overwrites || t.Op&watch.Append == 0}
+		f.open[name] = opened{f.open[name].times + 1, f.open[name].overwrites || t.Op&watch.Append == 0}
 	}
-	if t.Op != watch.Move || t.To == "" || info == nil {
+	if t.From == "" {
 		return
 	}
-	if to, newName := w.follow(filepath.Dir(t.To)), filepath.Base(t.To); to != nil && !info.IsDir() {
-		to.arrivals[newName] = append(to.arrivals[newName], idOf(info))
+	if arriving, err := os.Lstat(t.From); err == nil && arriving.IsDir() {
+		w.followTree(t.From, t.Path, func(string) {})
+	} else if err == nil && f != nil {
+		f.arrivals[name] = append(f.arrivals[name], idOf(arriving))
 	}
-	_ = filepath.WalkDir(t.Path, func(path string, d fs.DirEntry, err error) error { // what can't be read is not followed
-		if err != nil || !d.IsDir() {
+}
+
+// followTree follows each folder of a tree that is, or will be, at a new place, and shows found its other things.
+func (w *writers) followTree(top, newPlace string, found func(path string)) {
+	_ = filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error { // what can't be read is not followed
+		if err != nil {
 			return nil //nolint:nilerr // the rest can still be read
+		} else if !d.IsDir() {
+			found(path)
+			return nil
 		}
 		f := w.follow(path)
 		if f == nil {
 			return fs.SkipDir
 		}
-		f.paths = []string{path, t.To + path[len(t.Path):]}
+		f.paths, f.moved = []string{path, newPlace + path[len(top):]}, true
 		return nil
 	})
+}
+
+// adopt follows a folder that has appeared in a moved one. Whatever it holds already is others': a call of the command's would have had it followed.
+func (w *writers) adopt(dir string) {
+	if info, err := os.Lstat(dir); err == nil && w.folders[idOf(info)] != nil {
+		w.folders[idOf(info)].moved = true
+	} else if err == nil {
+		w.followTree(dir, dir, func(path string) { w.blame(path, nil) })
+	}
 }
 
 // separateCloses keeps the kernel from telling two closes of a file as one, by having it tell the first twice.
@@ -155,21 +176,21 @@ func (w *writers) unclosed() (paths []string) {
 	for _, f := range w.folders {
 		for name, o := range f.open {
 			if f.open[name] = (opened{times: o.times}); o.overwrites && o.times > 0 {
-				paths = append(paths, f.locate(name)...)
+				paths = append(paths, f.locate(name))
 			}
 		}
 	}
-	return paths
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 }
 
-// locate returns the path of a name in the folder, unless that has gone.
-func (f *followed) locate(name string) []string {
+// locate returns the path of a name in the folder, or "" if that has gone.
+func (f *followed) locate(name string) string {
 	for _, dir := range f.paths {
 		if info, err := os.Lstat(dir); err == nil && idOf(info) == f.id {
-			return []string{filepath.Join(dir, name)}
+			return filepath.Join(dir, name)
 		}
 	}
-	return nil
+	return ""
 }
 
 // isOpen is for a file that the command still has open. If a close has been counted off, that was somebody else's.
@@ -178,7 +199,7 @@ func (w *writers) isOpen(path string) {
 		if f, name := w.folders[idOf(info)], filepath.Base(path); f != nil {
 			if o, counted := f.open[name]; counted && o.times == 0 {
 				f.open[name] = opened{times: 1}
-				w.blame(f, name, nil)
+				w.blame(f.locate(name), nil)
 			}
 		}
 	}
@@ -209,10 +230,14 @@ func (w *writers) catchUp() {
 // take handles an event. A file's close is told under the name that it has by then, if it has one, so its count goes with it.
 func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 	switch o := f.open[name]; {
+	case mask&unix.IN_ISDIR != 0:
+		if f.moved && mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 {
+			w.adopt(f.locate(name))
+		}
 	case mask&unix.IN_CLOSE_WRITE != 0 && o.times > 0:
 		f.open[name] = opened{o.times - 1, o.overwrites}
 	case mask&unix.IN_CLOSE_WRITE != 0:
-		w.blame(f, name, nil)
+		w.blame(f.locate(name), nil)
 	case mask&unix.IN_MOVED_FROM != 0 && w.displaced.from == f && w.displaced.name == name:
 		w.departed = moving{opened: w.displaced.opened, cookie: cookie}
 	case mask&(unix.IN_MOVED_FROM|unix.IN_DELETE) != 0:
@@ -223,16 +248,14 @@ func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 		if delete(f.open, name); w.departed.cookie == cookie && w.departed.times > 0 {
 			f.open[name] = w.departed.opened
 		}
-		w.blame(f, name, f.arrivals[name])
+		w.blame(f.locate(name), f.arrivals[name])
 		f.arrivals[name] = f.arrivals[name][min(1, len(f.arrivals[name])):]
 	}
 }
 
 // blame notes a file as somebody else's, unless it is one of the command's own. A database has its own way to tell whose a change is.
-func (w *writers) blame(f *followed, name string, own []fileID) {
-	for _, path := range f.locate(name) {
-		if file, err := os.Lstat(path); err == nil && file.Mode().IsRegular() && file.Size() > 0 && !slices.Contains(own, idOf(file)) && !checkpoint.IsOfDatabase(path) {
-			w.theirs[path] = true
-		}
+func (w *writers) blame(path string, own []fileID) {
+	if file, err := os.Lstat(path); err == nil && file.Mode().IsRegular() && file.Size() > 0 && !slices.Contains(own, idOf(file)) && !checkpoint.IsOfDatabase(path) {
+		w.theirs[path] = true
 	}
 }

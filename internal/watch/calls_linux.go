@@ -154,7 +154,7 @@ func (r *request) open(n name, flags uint64) {
 	}
 	n.follow = flags&unix.O_NOFOLLOW == 0 && flags&(unix.O_CREAT|unix.O_EXCL) != unix.O_CREAT|unix.O_EXCL
 	switch r.opened = &n; {
-	case op == 0 || flags&unix.O_PATH != 0:
+	case op == 0 || flags&(unix.O_PATH|unix.O_DIRECTORY) != 0 || n.mustBeFolder():
 	case op&Create != 0 && flags&unix.O_EXCL != 0:
 		r.touch(Create, n)
 	default:

@@ -62,6 +62,11 @@ func (n name) followed() name {
 	return n
 }
 
+// mustBeFolder reports whether a call fails if it finds a file by this name.
+func (n name) mustBeFolder() bool {
+	return strings.HasSuffix(n.path, "/") || strings.HasSuffix(n.path, "/.")
+}
+
 // name reads a name from the arguments at these positions.
 func (r *request) name(dirArg, pathArg int) name {
 	n := name{dir: unix.AT_FDCWD, mayBeEmpty: pathArg == noPath}
@@ -98,6 +103,9 @@ func (r *request) read(address uint64, into []byte) int {
 }
 
 func (r *request) touch(op Op, n name) {
+	if op == Unlink && n.mustBeFolder() {
+		return
+	}
 	n.follow = n.follow || op == Alter && strings.HasSuffix(n.path, "/") // as the kernel does
 	path := r.resolve(n)
 	if path != "" {

@@ -91,7 +91,9 @@ func (r *request) walk(v *view, root, at string, n name) string {
 		part, rest, _ = strings.Cut(rest, "/")
 		last := strings.Trim(rest, "/") == ""
 		if part == "" || part == "." || part == ".." {
-			if part == ".." && at != root {
+			if part == ".." && errors.Is(unix.Access(v.reach(at)+"/.", unix.F_OK), unix.ENOTDIR) {
+				return ""
+			} else if part == ".." && at != root {
 				at = filepath.Dir(at)
 			}
 			continue
