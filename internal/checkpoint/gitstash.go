@@ -30,7 +30,10 @@ func (r *repository) planStash(s *Step) (apply func() error, err error) {
 		}
 	}
 	slices.SortStableFunc(want, func(a, b stash) int { return cmp.Compare(a.time, b.time) })
-	if slices.Equal(want, now.stashes) {
+	tip, tipNow := before.values[stashRef], now.values[stashRef]
+	// Git reflog can cut the log, and leave the ref.
+	strayTip := slices.Equal(want, before.stashes) && tipNow != tip && tipNow == after.values[stashRef]
+	if slices.Equal(want, now.stashes) && !strayTip {
 		return nil, nil
 	}
 	if !slices.ContainsFunc(now.stashes, func(e stash) bool { return !slices.Contains(want, e) }) {
@@ -40,7 +43,6 @@ func (r *repository) planStash(s *Step) (apply func() error, err error) {
 		if r.stashedSince(now.stashes) {
 			return errChangedAgain
 		}
-		tip, tipNow := before.values[stashRef], now.values[stashRef]
 		if tipNow != "" && !isRefValue(tipNow) { // git won't touch a ref whose file it can't make sense of
 			if err := remove(filepath.Join(r.dir, stashRef)); err != nil {
 				return err
@@ -49,7 +51,6 @@ func (r *repository) planStash(s *Step) (apply func() error, err error) {
 		if err := r.setStashes(now.stashes, want, tipNow); err != nil || !slices.Equal(want, before.stashes) || !isObjectName(tip) || tip == topOf(want) {
 			return err
 		}
-		// Git reflog had cut the log, and left the ref.
 		if err := r.setRef(stashRef, topOf(want), tip); err != nil || len(want) == 0 {
 			return err
 		}

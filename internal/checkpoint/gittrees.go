@@ -136,7 +136,8 @@ func (p *planner) keepRepositoriesWhole(steps []*Step) error {
 	var whole, used []string
 	for dir, tree := range trees {
 		// A linked work tree needs its git folder for as long as it stands, unless the whole repository goes, and later work in a new folder needs its history.
-		goes := removed[join(tree, ".git")] || removed[tree] && !p.now.has(join(tree, ".git"))
+		pointer := join(tree, ".git")
+		goes := removed[pointer] || p.now.Lacks(pointer) && (removed[tree] || p.after.Lacks(pointer))
 		needed := commonDir(dir) != dir && !goes && !removed[join(commonDir(dir), "HEAD")]
 		stands := needed || removed[tree] && workedIn(tree)
 		if whole = append(whole, dir); stands || workedIn(dir) || removed[dir] && !p.after.isGitDir(dir) {

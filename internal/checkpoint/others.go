@@ -125,6 +125,21 @@ func (r *Recording) isOvertaken(path string) bool {
 	return err == nil && info.Mode().IsRegular() && (was == nil || !was.sameFile(new(nodeOf(path, info)))) && zoneOf(path) == ordinary && !IsOfDatabase(path)
 }
 
+// SingleOut makes a root of each path that the snapshot has below one.
+func (r *Recording) SingleOut(paths []string) error {
+	for _, path := range paths {
+		if _, known := r.lookup(path); known && !r.isRoot(path) {
+			r.mark(path, 0)
+		}
+	}
+	return cmp.Or(r.journal.flush(), r.walk.err)
+}
+
+func (r *Recording) isRoot(path string) bool {
+	_, is := r.walk.roots[path]
+	return is
+}
+
 // mark makes a root, with a flag, of what the snapshot has at path.
 func (r *Recording) mark(path string, flag flags) {
 	root := Node{flags: absent}

@@ -38,6 +38,16 @@ func Union(snapshots []*Snapshot) *Snapshot {
 	return v.Snapshot()
 }
 
+// EndWhere takes the files that a later snapshot has as it has them. They are still being written, so each look would find another version.
+func (v *Saver) EndWhere(later *Snapshot) {
+	for _, root := range later.roots {
+		if _, has := v.roots[root.Name]; has && root.IsFile() && root.Gap == Saved {
+			root.flags &^= watched | disputed | strayNames
+			v.roots[root.Name] = root
+		}
+	}
+}
+
 // lstat looks at a root. One whose folder has since gone, or become a symlink,
 // is missing, whatever has its name at the other end.
 func (v *Saver) lstat(root string) (fs.FileInfo, error) {

@@ -30,6 +30,8 @@ type Archive struct {
 	Env []string
 	// Connections, if set, counts by address those that the command which is ending has made.
 	Connections map[string]int
+	// Successor, if set, is the entry that has taken over from the one which is ending, and has saved what is still being written.
+	Successor ledger.EntryID
 	// Patient says that no agent's time limit applies, so that a large database may take as long as it needs.
 	Patient bool
 }

@@ -233,7 +233,7 @@ func (s *Step) judge(own reach, others []other, ignored, stored bool) {
 			s.Mark = "changed while " + id + " ran"
 		}
 	}
-	elsewhere := len(s.WorkTrees) > 0 && !s.watched && !slices.ContainsFunc(s.WorkTrees, own.worksIn)
+	elsewhere := len(s.WorkTrees) > 0 && !s.watched && own.entry.Reverts == 0 && !slices.ContainsFunc(s.WorkTrees, own.worksIn)
 	switch {
 	case elsewhere && (s.GitDir != "" && (!harmless || s.Kind != checkpoint.File) || !harmless && !s.named):
 		// A tool that goes through every file does reach those of a work tree inside its own.

@@ -107,6 +107,12 @@ func (s *Files) settle(ctx context.Context, l *ledger.Ledger, entry *ledger.Entr
 	if looked, err := Glance(ctx, saver, before.Roots()); err != nil || !looked {
 		return nil, cmp.Or(err, errors.New("there was no time to look at every file again"))
 	}
+	if s.Successor != 0 {
+		successor, err := l.Entry(ctx, s.Successor)
+		if later, failure := s.Store.Snapshot(successor.Before); err == nil && failure == nil { // or else the two only overlap
+			saver.EndWhere(later)
+		}
+	}
 	after, err := saver.Commit()
 	if err != nil {
 		return nil, err

@@ -44,6 +44,9 @@ type request struct {
 	Touched checkpoint.Touched
 	// Connections, beside End, counts by address those that the entry has made, if that is known.
 	Connections map[string]int
+	// Successor, beside End, is the entry that has saved the files in Held, which are still open.
+	Successor ledger.EntryID
+	Held      []string
 }
 
 type reply struct {
@@ -121,9 +124,7 @@ func (r *Recorder) ask(q request) (a reply) {
 		case q.Amend != 0:
 			err = r.amend(q.Amend, q.Theirs)
 		case q.End:
-			if err = r.disown(q.Touched, q.Theirs); err == nil {
-				a.Message, err = r.end(q.Connections)
-			}
+			a.Message, err = r.end(q)
 		default:
 			err = r.endSpell()
 		}
@@ -241,10 +242,16 @@ func (r *Recorder) advise(err error) error {
 	return fmt.Errorf("%w. %sIf it need not be saved, a person can run: backstay exclude %s", err, room, shell.Quote([]string{gap.Path}))
 }
 
-func (r *Recorder) end(connections map[string]int) (message string, err error) {
-	if err = r.endSpell(); err == nil && r.entry != 0 {
+func (r *Recorder) end(q request) (message string, err error) {
+	if err := r.disown(q.Touched, q.Theirs); err != nil {
+		return "", err
+	}
+	if r.spell != nil {
+		err = r.spell.recording.SingleOut(q.Held)
+	}
+	if err = errors.Join(err, r.endSpell()); err == nil && r.entry != 0 {
 		archive := r.examiner.Archive
-		archive.Connections = connections
+		archive.Connections, archive.Successor = q.Connections, q.Successor
 		message, _, err = archive.Settle(r.ctx, r.entry)
 	}
 	return message, errors.Join(err, r.turnTo(0))

@@ -275,12 +275,14 @@ func (w *Watcher) handOver() (message string, err error) {
 	} else if len(left) == 0 && w.link.conn == nil {
 		w.link.doWithoutDaemon() // none need start only to hear that nothing has changed
 	}
+	var held []string
 	for _, t := range w.job.underWay(left, w.writers.unclosed()) {
 		if w.scratch.has(t) || effect.Inside(t.Path, w.state) {
 			continue
 		}
 		if w.trail.note(t, nil); t.Opens {
 			w.writers.isOpen(t.Path)
+			held = append(held, t.Path)
 		}
 		if _, err := w.save(t, nil); err != nil {
 			w.leave()
@@ -290,7 +292,7 @@ func (w *Watcher) handOver() (message string, err error) {
 			return "", fmt.Errorf("its entry stays open, as a background job is still writing and %w", err)
 		}
 	}
-	last := request{Entry: ending, End: !joined, Touched: touched, Theirs: w.disputed(), Connections: w.servers.takeCounts()}
+	last := request{Entry: ending, End: !joined, Touched: touched, Theirs: w.disputed(), Connections: w.servers.takeCounts(), Successor: w.entry, Held: held}
 	notCarried := w.carryOver(clients, left) // first, or a write between the two would be in neither entry
 	a, err := w.conclude(last)
 	if err = errors.Join(err, notCarried); w.entry == 0 && w.job.running {
