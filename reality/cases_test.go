@@ -5,6 +5,7 @@ package reality
 import (
 	_ "embed"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -53,7 +54,9 @@ func (s *scene) follow(steps string) {
 			}
 			s.advance(c)
 		case "turn":
-			s.advance(s.commands[slices.IndexFunc(s.commands, func(c *command) bool { return c.turns != nil })])
+			waiting := slices.DeleteFunc(slices.Clone(s.commands), func(c *command) bool { return c.turns == nil })
+			number, _ := strconv.Atoi(what) // without one, it is the first
+			s.advance(waiting[max(number, 1)-1])
 		case "appends", "saves":
 			s.write(who, project+"/"+what)
 			alone = false

@@ -37,7 +37,7 @@ var mutants = []struct{ name, file, sound, broken string }{
 	{"a step does not look at its file again", "checkpoint/restore.go",
 		"now.IsDir() && s.Now.IsDir() || now.sameFile(s.Now) {", "now.IsDir() && s.Now.IsDir() || now.sameFile(s.Now) || BROKEN {"},
 	{"a write by somebody else during the command is not noticed", "recorder/writers_linux.go",
-		"w.theirs[path] = true", "if !BROKEN { w.theirs[path] = true }"},
+		"w.theirs[path] = w.theirs[path] || !w.unsure", "if !BROKEN { w.theirs[path] = w.theirs[path] || !w.unsure }"},
 }
 
 // turnFile has the number of the mutant whose turn it is. All are in one program, since each build takes long.

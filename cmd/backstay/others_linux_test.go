@@ -71,17 +71,17 @@ func TestAMovedLargeFileThatIsThenReplacedComesBackUnderItsFirstName(t *testing.
 	}
 }
 
-// Once a program has run that the watch can't see into, its trail is lost. The other writers are still known.
+// Once a program has run that the watch can't see into, what others write may be its work. What they wrote before is not.
 func TestUndoLeavesAPersonsEditThoughTheCommandRanAContainerEngine(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)
-	s.Must("sh", "-c", "echo first > notes; cp /bin/true docker; mkfifo ~/ask ~/done")
-	person := s.Command("sh", "-c", "cat ~/ask; echo mine >> notes; echo > ~/done")
+	s.Must("sh", "-c", "echo first | tee notes built; cp /bin/true docker; mkfifo ~/ask ~/done")
+	person := s.Command("sh", "-c", "cat ~/ask; echo mine >> notes; echo > ~/done; cat ~/ask; echo container >> built; echo > ~/done")
 	testbed.Check(t, person.Start())
-	s.job("echo second > notes; ./docker ps; echo > ~/ask; cat ~/done")
+	s.job("echo second > notes; echo > ~/ask; cat ~/done; ./docker ps; echo > ~/ask; cat ~/done")
 	testbed.Check(t, person.Wait())
-	if plan := s.try("undo", "--yes"); !strings.Contains(s.Read("notes"), "mine") {
-		t.Errorf("the edit is gone: %+v", plan)
+	if plan := s.try("undo", "--yes"); s.Read("notes") != "second\nmine\n" || s.Read("built") != "first\n" {
+		t.Errorf("the undo was: %+v", plan)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -34,7 +35,7 @@ func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {
 		return nil
 	}
 	for path := range w.writers.theirs {
-		if path == t.Path || t.Op == watch.Move && effect.Inside(path, t.Path) {
+		if path == t.Path || t.Op == watch.Move && effect.Inside(path, t.Path) || changesTwins(t, info) && isNameOf(path, t.Path) {
 			paths = append(paths, path)
 		}
 	}
@@ -51,6 +52,12 @@ func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {
 		paths = append(paths, t.Path)
 	}
 	return paths
+}
+
+func isNameOf(path, other string) bool {
+	a, errA := os.Lstat(path)
+	b, errB := os.Stat(other) // it may be a descriptor's link
+	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
 // saveBeside is [Watcher.save] for a call that endangers what may be others' work.
@@ -72,17 +79,22 @@ func (w *Watcher) saveBeside(t watch.Touch, theirs []string) error {
 
 // disputed returns the files that others have written to, and begins anew.
 func (w *Watcher) disputed() []string {
-	w.writers.catchUp()
 	defer clear(w.writers.theirs)
-	return slices.Sorted(maps.Keys(w.writers.theirs))
+	return w.surelyTheirs()
+}
+
+func (w *Watcher) surelyTheirs() []string {
+	w.writers.catchUp()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.writers.theirs)), func(path string) bool { return !w.writers.theirs[path] })
 }
 
 // conclude sends an entry's last request. What others write while that is answered may be in the entry too.
 func (w *Watcher) conclude(last request) (reply, error) {
 	a, err := w.link.ask(last)
-	if w.writers.catchUp(); err == nil && last.End && len(w.writers.theirs) > 0 {
-		_, err = w.link.ask(request{Entry: w.entry, Amend: last.Entry, Theirs: slices.Sorted(maps.Keys(w.writers.theirs))})
+	if theirs := w.surelyTheirs(); err == nil && last.End && len(theirs) > 0 {
+		_, err = w.link.ask(request{Entry: w.entry, Amend: last.Entry, Theirs: theirs})
 	}
+	w.writers.unsure = false
 	return a, err
 }
 

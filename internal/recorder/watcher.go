@@ -57,6 +57,7 @@ func NewWatcher(ctx context.Context, examiner *examine.Examiner, order history.O
 		link: link{ctx: ctx, examiner: examiner, order: order, dial: dial}, entry: order.Entry.ID, fresh: map[string]bool{}, temporary: map[string]bool{},
 		servers: servers{saved: map[string]client{}, counts: map[string]int{}}, breaks: rate.NewLimiter(rate.Every(breakInterval), breaksAtOnce),
 	}
+	w.writers.skips = func(path string) bool { return w.scratch.has(watch.Touch{Path: path}) || effect.Inside(path, w.state) }
 	go w.keepUp(ctx)
 	return w
 }
@@ -99,7 +100,7 @@ func (w *Watcher) saveFor(t watch.Touch, info fs.FileInfo) error {
 	theirs := w.endangered(t, info)
 	if t.Op == watch.Move && !w.isFresh(t) {
 		clear(w.fresh) // a large file is not copied for a move, so what then becomes of it must be seen
-		if to := (watch.Touch{Path: t.To}); w.scratch.has(to) || w.isFresh(to) || effect.Inside(t.To, w.state) {
+		if w.writers.skips(t.To) || w.isFresh(watch.Touch{Path: t.To}) {
 			t.To = "" // it is going out of sight
 		}
 	}
@@ -185,7 +186,8 @@ func (w *Watcher) Executing(e watch.Exec) (err error) {
 	program := examine.Request{Argv: append([]string{filepath.Base(e.Program)}, argv[min(1, len(argv)):]...), Dir: e.Dir, Env: os.Environ()}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.trail, w.servers.uncounted = trail{lost: true}, true
+	w.writers.catchUp()
+	w.trail, w.servers.uncounted, w.writers.unsure = trail{lost: true}, true, true
 	if _, err := w.ask(request{Cover: &program}); err != nil {
 		return fmt.Errorf("did not start %s, whose changes can't be watched: %w", e.Program, err)
 	}

@@ -37,8 +37,12 @@ type writers struct {
 	events  *os.File
 	folders map[fileID]*followed
 	watches map[int32]*followed
-	// theirs holds the files that others have written to, since the command last touched them.
+	// theirs holds the files that others have written to, since the command last touched them. Each says whether that is sure.
 	theirs map[string]bool
+	// unsure is set once the entry has started a program whose calls are not seen.
+	unsure bool
+	// skips reports whether the command's calls at a path pass uncounted.
+	skips func(path string) bool
 	// departed is the file of the rename that is being told, and displaced is the one whose name it took, which an exchange moves next.
 	departed, displaced moving
 }
@@ -64,8 +68,9 @@ type followed struct {
 	// open holds, by name, the files that the command has opened, and arrivals holds the files that it is moving in.
 	open     map[string]opened
 	arrivals map[string][]fileID
-	// moved is set at and below a folder that the command has moved, where its trail can't tell its own files from others'.
-	moved bool
+	// own is set at and below a folder that the command has made or moved, and making holds the names at which it may be making one.
+	own    bool
+	making map[string]bool
 }
 
 var mostFollowed = sync.OnceValue(tracker.Share)
@@ -83,7 +88,7 @@ func (w *writers) follow(dir string) *followed {
 	if f == nil && len(w.folders) < mostFollowed() && w.start() {
 		number, err := unix.InotifyAddWatch(int(w.events.Fd()), dir, folderEvents)
 		if err == nil {
-			f = &followed{id: idOf(info), open: map[string]opened{}, arrivals: map[string][]fileID{}}
+			f = &followed{id: idOf(info), open: map[string]opened{}, arrivals: map[string][]fileID{}, making: map[string]bool{}}
 			w.folders[f.id], w.watches[int32(number)] = f, f
 		}
 	}
@@ -96,7 +101,7 @@ func (w *writers) follow(dir string) *followed {
 func (w *writers) start() bool {
 	if w.events == nil {
 		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC); err == nil {
-			*w = writers{events: os.NewFile(uintptr(fd), "inotify"), folders: map[fileID]*followed{}, watches: map[int32]*followed{}, theirs: map[string]bool{}}
+			w.events, w.folders, w.watches, w.theirs = os.NewFile(uintptr(fd), "inotify"), map[fileID]*followed{}, map[int32]*followed{}, map[string]bool{}
 		}
 	}
 	return w.events != nil
@@ -112,7 +117,7 @@ func (w *writers) stop() {
 	if events := w.events; events != nil {
 		go events.Close() // the kernel takes milliseconds for that
 	}
-	*w = writers{}
+	*w = writers{skips: w.skips}
 }
 
 // expect counts what a call of the command's will cause. Info is that of its path, or nil.
@@ -127,6 +132,9 @@ func (w *writers) expect(t watch.Touch, info fs.FileInfo) {
 		f.open[name] = opened{f.open[name].times + 1, f.open[name].overwrites || t.Op&watch.Append == 0}
 	}
 	if t.From == "" {
+		if f != nil && t.Op == watch.Create && !t.Opens {
+			f.making[name] = true
+		}
 		return
 	}
 	if arriving, err := os.Lstat(t.From); err == nil && arriving.IsDir() {
@@ -149,16 +157,17 @@ func (w *writers) followTree(top, newPlace string, found func(path string)) {
 		if f == nil {
 			return fs.SkipDir
 		}
-		f.paths, f.moved = []string{path, newPlace + path[len(top):]}, true
+		f.paths, f.own = []string{path, newPlace + path[len(top):]}, true
 		return nil
 	})
 }
 
-// adopt follows a folder that has appeared in a moved one. Whatever it holds already is others': a call of the command's would have had it followed.
+// adopt follows a folder that the command has made, or that has appeared in one of its own.
+// Whatever it holds already is others': a call of the command's would have had it followed.
 func (w *writers) adopt(dir string) {
 	if info, err := os.Lstat(dir); err == nil && w.folders[idOf(info)] != nil {
-		w.folders[idOf(info)].moved = true
-	} else if err == nil {
+		w.folders[idOf(info)].own = true
+	} else if err == nil && !w.skips(dir) {
 		w.followTree(dir, dir, func(path string) { w.blame(path, nil) })
 	}
 }
@@ -231,9 +240,12 @@ func (w *writers) catchUp() {
 func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 	switch o := f.open[name]; {
 	case mask&unix.IN_ISDIR != 0:
-		if f.moved && mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 {
+		if (f.own || f.making[name]) && mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 {
 			w.adopt(f.locate(name))
 		}
+		delete(f.making, name)
+	case mask&unix.IN_CREATE != 0:
+		delete(f.making, name)
 	case mask&unix.IN_CLOSE_WRITE != 0 && o.times > 0:
 		f.open[name] = opened{o.times - 1, o.overwrites}
 	case mask&unix.IN_CLOSE_WRITE != 0:
@@ -255,7 +267,7 @@ func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 
 // blame notes a file as somebody else's, unless it is one of the command's own. A database has its own way to tell whose a change is.
 func (w *writers) blame(path string, own []fileID) {
-	if file, err := os.Lstat(path); err == nil && file.Mode().IsRegular() && file.Size() > 0 && !slices.Contains(own, idOf(file)) && !checkpoint.IsOfDatabase(path) {
-		w.theirs[path] = true
+	if file, err := os.Lstat(path); err == nil && file.Mode().IsRegular() && file.Size() > 0 && !slices.Contains(own, idOf(file)) && !w.skips(path) && !checkpoint.IsOfDatabase(path) {
+		w.theirs[path] = w.theirs[path] || !w.unsure
 	}
 }

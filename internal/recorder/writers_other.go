@@ -11,7 +11,11 @@ import (
 // Only Linux has a watch, so nothing here is ever called.
 type (
 	fileID  struct{ device uint64 }
-	writers struct{ theirs map[string]bool }
+	writers struct {
+		theirs map[string]bool
+		unsure bool
+		skips  func(string) bool
+	}
 )
 
 func idOf(fs.FileInfo) fileID { return fileID{} }
