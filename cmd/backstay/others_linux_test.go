@@ -78,7 +78,7 @@ func TestUndoLeavesAPersonsEditThoughTheCommandRanAContainerEngine(t *testing.T)
 	s.Must("sh", "-c", "echo first | tee notes built; cp /bin/true docker; mkfifo ~/ask ~/done")
 	person := s.Command("sh", "-c", "cat ~/ask; echo mine >> notes; echo > ~/done; cat ~/ask; echo container >> built; echo > ~/done")
 	testbed.Check(t, person.Start())
-	s.job("echo second > notes; echo > ~/ask; cat ~/done; ./docker ps; echo > ~/ask; cat ~/done")
+	s.job("echo second > notes; echo > ~/ask; cat ~/done; ./docker run -v .:/app image; echo > ~/ask; cat ~/done")
 	testbed.Check(t, person.Wait())
 	if plan := s.try("undo", "--yes"); s.Read("notes") != "second\nmine\n" || s.Read("built") != "first\n" {
 		t.Errorf("the undo was: %+v", plan)
