@@ -125,7 +125,13 @@ func (c difference) meets(other difference) bool {
 // follows reports whether a change is to the same file of a project that has been moved, to which undo finds its way.
 func (c difference) follows(other difference) bool {
 	inProject, ok := strings.CutPrefix(other.name, project+"/")
-	return ok && !hasProject() && strings.HasSuffix(c.name, "/"+inProject)
+	return ok && strings.HasSuffix(c.name, "/"+inProject)
+}
+
+func (s *scene) hasLostProject() bool {
+	return slices.ContainsFunc(s.deeds, func(d deed) bool {
+		return slices.ContainsFunc(d.changes, func(c difference) bool { return c.name == project && !c.is.exists() })
+	})
 }
 
 func (s *scene) undoInAnyOrder() {
@@ -160,7 +166,7 @@ func (s *scene) undoBesideOthers(c *command) {
 	s.forbid(dropped, "undo should keep the person's work")
 	s.forbid(changes.without(func(change difference) bool {
 		// To put back what went missing while the command ran overwrites nothing, so undo does not ask who removed it.
-		return slices.ContainsFunc(own, change.meets) || slices.ContainsFunc(own, change.follows) || !change.was.exists() && s.ranBesideAnother(c)
+		return slices.ContainsFunc(own, change.meets) || s.hasLostProject() && slices.ContainsFunc(own, change.follows) || !change.was.exists() && s.ranBesideAnother(c)
 	}), "undo should leave what the command did not change")
 
 	unopposed := own.without(func(change difference) bool { return slices.ContainsFunc(others, change.meets) })

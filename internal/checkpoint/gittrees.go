@@ -137,7 +137,7 @@ func (p *planner) keepRepositoriesWhole(steps []*Step) error {
 	for dir, tree := range trees {
 		// A linked work tree needs its git folder for as long as it stands, unless the whole repository goes, and later work in a new folder needs its history.
 		pointer := join(tree, ".git")
-		goes := removed[pointer] || p.now.Lacks(pointer) && (removed[tree] || p.after.Lacks(pointer))
+		goes := tree == "" || removed[pointer] || p.now.Lacks(pointer) && (removed[tree] || p.after.Lacks(pointer))
 		needed := commonDir(dir) != dir && !goes && !removed[join(commonDir(dir), "HEAD")]
 		stands := needed || removed[tree] && workedIn(tree)
 		if whole = append(whole, dir); stands || workedIn(dir) || removed[dir] && !p.after.isGitDir(dir) {
@@ -156,16 +156,17 @@ func (p *planner) keepRepositoriesWhole(steps []*Step) error {
 	return err
 }
 
-// keepBranchesInUse keeps each new branch that is checked out in a work tree whose HEAD stays.
+// keepBranchesInUse keeps each branch that is checked out in a work tree whose HEAD stays, if either of the two is new.
 func (p *planner) keepBranchesInUse(steps []*Step) {
 	going := map[string]bool{}
 	for _, s := range steps {
 		going[s.Path] = !s.Later && s.Problem == nil
 	}
 	for _, s := range steps {
-		if s.Kind == GitRef && s.Action == Remove {
+		if s.Kind == GitRef && s.Action != Restore {
 			s.Later = s.Later || slices.ContainsFunc(p.now.gitDirsOf(s.GitDir), func(dir string) bool {
-				return p.now.head(dir) == s.Ref && s.from.head(dir) != s.Ref && !going[join(dir, "HEAD")]
+				isNew := s.Action == Remove || s.from.Lacks(dir)
+				return isNew && p.now.head(dir) == s.Ref && s.from.head(dir) != s.Ref && !going[join(dir, "HEAD")]
 			})
 		}
 	}

@@ -99,7 +99,7 @@ func TestANameThatWasNotFoundInTimeIsToldOf(t *testing.T) {
 		f.check(recording.Save(f.path("a"), Whole))
 		file, err := os.Stat(f.path("a"))
 		f.check(err)
-		_, err = recording.SaveOtherNames(file, time.Now().Add(searchTime))
+		_, err = recording.SaveOtherNames(file, time.Now().Add(searchTime), func(string) bool { return false })
 		f.check(err)
 		var before ID
 		f.check(recording.Close(func(s *Snapshot) error { before = s.ID; return nil }))

@@ -140,7 +140,8 @@ func (r *Recording) twin(path string, n *Node) (Node, bool) {
 
 // SaveOtherNames is for a file that is about to be changed in place, by any name or descriptor. If it had several names
 // when it was saved, they all change, so each is saved for itself. If the search for them runs out of time, the snapshot says so.
-func (r *Recording) SaveOtherNames(file fs.FileInfo, until time.Time) (others []string, err error) {
+// IsNew tells the names that the command has made, where the snapshot may not know that.
+func (r *Recording) SaveOtherNames(file fs.FileInfo, until time.Time, isNew func(path string) bool) (others []string, err error) {
 	saved, ok := r.shared[nodeOf("", file).inode]
 	if !ok {
 		return nil, nil
@@ -151,7 +152,9 @@ func (r *Recording) SaveOtherNames(file fs.FileInfo, until time.Time) (others []
 		r.walk.failIf(r.journal.flush())
 	}
 	for _, path := range others {
-		err = cmp.Or(err, r.Save(path, Whole))
+		if !isNew(path) {
+			err = cmp.Or(err, r.Save(path, Whole))
+		}
 	}
 	return others, cmp.Or(err, r.walk.err)
 }

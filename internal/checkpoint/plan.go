@@ -84,6 +84,8 @@ func planChanges(changes []Change, before, after, now *Snapshot) (_ []*Step, err
 	for _, c := range changes {
 		if c.Kind == GitRef {
 			p.refs[c.Path] = c.New
+		} else if dir := effect.Parent(c.Path); c.Before == nil && c.Path == join(dir, "HEAD") && commonDir(dir) != dir { // a new work tree's
+			p.refs[c.Path] = "ref: " + after.head(dir)
 		}
 	}
 	steps := make([]*Step, 0, len(changes))

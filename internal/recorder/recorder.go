@@ -188,7 +188,7 @@ func (r *Recorder) saveTwins(t watch.Touch) ([]string, error) {
 		return nil, err
 	}
 	began := time.Now()
-	twins, err := r.spell.recording.SaveOtherNames(info, began.Add(checkpoint.SearchTime-r.sieve.searchTime))
+	twins, err := r.spell.recording.SaveOtherNames(info, began.Add(checkpoint.SearchTime-r.sieve.searchTime), r.sieve.isFresh)
 	r.sieve.searched[idOf(info)], r.sieve.searchTime = err == nil, r.sieve.searchTime+time.Since(began)
 	return twins, r.advise(err)
 }

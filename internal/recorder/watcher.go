@@ -104,7 +104,7 @@ func (w *Watcher) saveFor(t watch.Touch, info fs.FileInfo) error {
 			t.To = "" // it is going out of sight
 		}
 	}
-	if w.isFresh(t) && len(theirs) == 0 && !changesTwins(t, info) || t.Op.OnlyAppends() && w.job.running {
+	if isLog := t.Op.OnlyAppends() && w.job.running; (w.isFresh(t) && len(theirs) == 0 || isLog) && !changesTwins(t, info) {
 		return nil
 	}
 	if err := w.saveBeside(t, theirs); err != nil && !t.Op.OnlyAppends() {
