@@ -25,6 +25,7 @@ const (
 	exactUndos   = "undos and redos had to be exact, and were"
 	otherUndos   = "undos were beside other work, and kept it"
 	notes        = "notes were written by a person"
+	projectNotes = "notes went into the project"
 	exposedNotes = "notes went into a file that a command had open"
 	failed       = "scenes failed"
 	lost         = "scenes failed and lost work"
@@ -110,5 +111,7 @@ func (r result) check(t *testing.T, cover cover, single bool) {
 	case single:
 	case count == 0 || r.Counts[changedSome] < count/2 || r.Counts[stopped] > count/8 || r.Counts[exactUndos] < count/8:
 		t.Errorf("too few of the %s commands ran, changed something, or were undone", cover)
+	case r.Counts[projectNotes] < r.Counts[notes]/4:
+		t.Error("the person seldom wrote where the agents work")
 	}
 }

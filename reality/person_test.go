@@ -41,7 +41,9 @@ func (s *scene) jot() {
 }
 
 func (s *scene) write(how, path string) {
-	s.Counts[notes]++
+	if s.Counts[notes]++; isAtOrBelow(path, project) {
+		s.Counts[projectNotes]++
+	}
 	note, write := fmt.Sprintf("<note %d>", s.Counts[notes]), appendTo
 	if how == "saves" {
 		write = saveAnew
@@ -56,7 +58,7 @@ func (s *scene) write(how, path string) {
 
 // isPersonal reports whether a person would write at a name.
 func (s *scene) isPersonal(name string) bool {
-	for dir := filepath.Dir(name); len(dir) > 1; dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(name); len(dir) > 1 && dir != filepath.Dir(worldHome); dir = filepath.Dir(dir) {
 		if !s.now[dir].isFolder() || s.now[dir+"/HEAD"].exists() {
 			return false
 		}
