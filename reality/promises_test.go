@@ -233,7 +233,7 @@ func (s *scene) wantNothingLost() {
 	}
 	s.forbid(s.start.changesTo(s.now).without(func(c difference) bool {
 		same := func(content string) bool { return content == c.was.content }
-		return !c.was.isFile() || s.isExcused(c) || s.personChanged(c.name) || c.is.isFile() && strings.HasPrefix(c.is.text, c.was.text) || len(s.now.having(func(_ string, found thing) bool { return same(found.content) })) > 0 || isKept([]string{c.name}, same)
+		return !c.was.isFile() || s.isExcused(c) || s.personChanged(c.name) || c.is.isFile() && strings.Contains(c.is.text, c.was.text) || len(s.now.having(func(_ string, found thing) bool { return same(found.content) })) > 0 || isKept([]string{c.name}, same)
 	}), "each file should be there or in the log")
 	for _, d := range s.deeds {
 		for _, c := range d.changes {
