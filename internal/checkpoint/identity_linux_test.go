@@ -90,6 +90,18 @@ func TestLaterWorkUnderAnotherNameIsNeitherLostNorBroughtIn(t *testing.T) {
 	}
 }
 
+func TestAWriteAfterThePlanIsKeptUnderEachOfAFilesNames(t *testing.T) {
+	f := newFixture(t)
+	f.sh("echo old > a; ln a b")
+	before := f.save()
+	f.sh("echo newer > a")
+	steps := f.plan(before, f.save())
+	f.sh("echo mine >> b")
+	if f.store.Apply(steps); f.sh("cat a") != "newer\nmine\n" {
+		t.Errorf("it holds %q", f.sh("cat a"))
+	}
+}
+
 func TestANameThatWasNotFoundInTimeIsToldOf(t *testing.T) {
 	for searchTime, told := range map[time.Duration]bool{0: true, time.Minute: false} {
 		f := newFixture(t)

@@ -32,8 +32,11 @@ func (s *Store) putFiles(files, removals []*Step) {
 	}
 	each(append(inPlace, others...), func(step *Step) error {
 		rewritten.follow(step)
-		defer rewritten.add(step)
-		return s.putLinked(step, existing)
+		err := s.putLinked(step, existing)
+		if !errors.Is(err, errChangedAgain) {
+			rewritten.add(step)
+		}
+		return err
 	})
 	for _, step := range removals {
 		rewritten.follow(step)
