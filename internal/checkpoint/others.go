@@ -86,8 +86,8 @@ func (r *Recording) Dispute(paths []string) error {
 
 // disownAttributes gives a saved file those that it has now, if the command did nothing but write in it.
 func (r *Recording) disownAttributes(path string, root Node, touched Touched) {
-	const clearedByWrites = fs.ModeSetuid | fs.ModeSetgid
-	if !root.IsFile() || root.names > 1 || root.Mode&clearedByWrites != 0 || touched.scope(path) != ItsContent {
+	clearedByWrites := root.Mode&(fs.ModeSetuid|fs.ModeSetgid) != 0 || strings.Contains(string(root.xattrs), "security.capability")
+	if !root.IsFile() || root.names > 1 || clearedByWrites || touched.scope(path) != ItsContent {
 		return
 	}
 	info, err := os.Lstat(path)

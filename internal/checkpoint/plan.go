@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"backstay/internal/effect"
-	"backstay/internal/regenerable"
 )
 
 // A Step reverses one change.
@@ -165,9 +164,6 @@ func (p *planner) step(c Change) (*Step, error) {
 	default:
 		s.planFile(p.now.store)
 		s.Later = s.Later || c.Disputed && now != nil && s.Action != Reset
-		if s.Later && s.Action == Remove && now.IsFile() && regenerable.IsMade(s.Path) { // no command's entry has the tool's later work
-			s.Later = false
-		}
 	}
 	if c.Unseen && c.Before.listed() && now.IsDir() && now.Gap > Regenerable {
 		if s.Reveals = s.Action == Reset; !s.Reveals {

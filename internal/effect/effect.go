@@ -196,7 +196,10 @@ func Parent(path string) string {
 // Climb yields a clean path and then each folder above it, short of the root.
 func Climb(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for at, above := path, Parent(path); at != above && yield(at); at, above = above, Parent(above) {
+		for at, above := path, Parent(path); at != above; at, above = above, Parent(above) {
+			if !yield(at) {
+				return
+			}
 		}
 	}
 }

@@ -86,16 +86,6 @@ func (f File) named(patterns ...string) Origin {
 	return Foreign
 }
 
-// IsMade reports whether the file at path lies in a regenerable folder, and is the tool's work.
-func IsMade(path string) bool {
-	proof := Enclosing(path)
-	if proof == nil {
-		return false
-	}
-	foreign, err := proof.Foreign(path)
-	return err == nil && len(foreign) == 0
-}
-
 // Foreign returns what lies at or below start, within the proved folder, and
 // is not the tool's work: files added or edited since, and nested repositories.
 func (p *Proof) Foreign(start string) (paths []string, err error) {
