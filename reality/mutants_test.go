@@ -36,8 +36,8 @@ var mutants = []struct{ name, file, sound, broken string }{
 		"s.Later = s.Later || c.Disputed", "s.Later = s.Later && !BROKEN || c.Disputed"},
 	{"a step does not look at its file again", "checkpoint/restore.go",
 		"now.IsDir() && s.Now.IsDir() || now.sameFile(s.Now) {", "now.IsDir() && s.Now.IsDir() || now.sameFile(s.Now) || BROKEN {"},
-	{"a write by somebody else during the command is not noticed", "recorder/writers_linux.go",
-		"w.theirs[path] = w.theirs[path] || !w.unsure", "if !BROKEN { w.theirs[path] = w.theirs[path] || !w.unsure }"},
+	{"a write by somebody else during the command is not noticed", "recorder/suspects.go",
+		"s.theirs[path] = s.theirs[path] || !s.unsure", "if !BROKEN { s.theirs[path] = s.theirs[path] || !s.unsure }"},
 }
 
 // turnFile has the number of the mutant whose turn it is. All are in one program, since each build takes long.

@@ -74,8 +74,8 @@ func (s *scene) play(p plot, show bool) {
 	transcript, _ := os.ReadFile(s.transcript.Name()) // it is only shown
 	if broken != "" {
 		s.Counts[failed]++
-		s.onFault(s, fmt.Sprintf("FAULT in %s: %s\n%.20000s\nto see it again: go test -tags peers ./reality -v -run Test%s -seed %d -scene %d",
-			p.name, broken, transcript, s.Cover, s.Seed, s.number))
+		s.onFault(s, fmt.Sprintf("FAULT in %s: %s\n%.20000s\nto see it again: go test -tags peers ./reality -v -run Test%s -seed %d -scene %d -plots %q",
+			p.name, broken, transcript, s.Cover, s.Seed, s.number, *onlyPlots))
 	} else if show {
 		s.t.Logf("%s\n%s", p.name, transcript)
 	}

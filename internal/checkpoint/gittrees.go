@@ -137,7 +137,8 @@ func (p *planner) keepRepositoriesWhole(steps []*Step) error {
 	for dir, tree := range trees {
 		// A linked work tree needs its git folder for as long as it stands, unless the whole repository goes, and later work in a new folder needs its history.
 		pointer := join(tree, ".git")
-		goes := tree == "" || removed[pointer] || p.now.Lacks(pointer) && (removed[tree] || p.after.Lacks(pointer))
+		_, unreadable := p.now.text(join(dir, "gitdir"))
+		goes := tree == "" && unreadable == nil || removed[pointer] || p.now.Lacks(pointer) && (removed[tree] || p.after.Lacks(pointer))
 		needed := commonDir(dir) != dir && !goes && !removed[join(commonDir(dir), "HEAD")]
 		stands := needed || removed[tree] && workedIn(tree)
 		if whole = append(whole, dir); stands || workedIn(dir) || removed[dir] && !p.after.isGitDir(dir) {

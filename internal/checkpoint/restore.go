@@ -171,6 +171,24 @@ func closeFolders(modes map[string]fs.FileMode, folders []*Step) {
 	}
 }
 
+// Recheck sets the Problem of each step whose file has been written since the plan, so that what goes with it can be left out.
+func Recheck(steps []*Step) {
+	cleared := map[string]bool{} // some filesystems would find these under another spelling
+	for _, s := range steps {
+		if s.Action == Remove || s.Action == MoveBack {
+			cleared[effect.Fold(cmp.Or(s.movedTo, s.Path))] = true
+		}
+	}
+	for _, s := range steps {
+		if s.GitDir != "" || s.Now == nil && cleared[effect.Fold(s.Path)] {
+			continue
+		}
+		if info, err := lstat(s.Path); err == nil && info.Mode().IsRegular() && errors.Is(s.stillAsPlanned(), errChangedAgain) {
+			s.Problem = errChangedAgain
+		}
+	}
+}
+
 // stillAsPlanned checks that the file is the one that the plan saw, and that
 // no symlink has come to stand on the way to it.
 func (s *Step) stillAsPlanned() error {

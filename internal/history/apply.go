@@ -72,7 +72,8 @@ func (u *Undo) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := u.holdTogether(ctx); err != nil { // a file may have been opened while the user read the plan
+	checkpoint.Recheck(u.takenSteps()) // a file may have been written or opened while the user read the plan
+	if err := u.holdTogether(ctx); err != nil {
 		return err
 	}
 	steps := u.takenSteps()

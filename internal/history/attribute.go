@@ -233,7 +233,8 @@ func (s *Step) judge(own reach, others []other, ignored, stored bool) {
 			s.Mark = "changed while " + id + " ran"
 		}
 	}
-	elsewhere := len(s.WorkTrees) > 0 && !s.watched && own.entry.Reverts == 0 && !slices.ContainsFunc(s.WorkTrees, own.worksIn)
+	surelyOwn := s.watched || s.named && own.entry.Reverts != 0 // an undo names just what it changes
+	elsewhere := len(s.WorkTrees) > 0 && !surelyOwn && !slices.ContainsFunc(s.WorkTrees, own.worksIn)
 	switch {
 	case elsewhere && (s.GitDir != "" && (!harmless || s.Kind != checkpoint.File) || !harmless && !s.named):
 		// A tool that goes through every file does reach those of a work tree inside its own.

@@ -161,7 +161,8 @@ func (u *Undo) keepOnlyCopies() {
 	if len(stranded) == 0 {
 		return
 	}
-	u.leave("may have the only copy of "+effect.Relative(stranded[0].Path, u.history.dir), func(s Step) bool {
+	mark := func(s Step) string { return "may have the only copy of " + effect.Relative(s.Path, u.history.dir) }
+	u.leave(mark(stranded[0]), func(s Step) bool {
 		switch {
 		case s.Kind == checkpoint.GitStash:
 			return s.Action == checkpoint.Revert
@@ -170,6 +171,10 @@ func (u *Undo) keepOnlyCopies() {
 		}
 		return slices.ContainsFunc(stranded, func(other Step) bool { return s.Carries(other.Step) })
 	})
+	if lost := slices.DeleteFunc(stranded, func(s Step) bool { return s.Lost() == 0 }); len(lost) > 0 {
+		smallest := slices.MinFunc(lost, func(a, b Step) int { return cmp.Compare(a.Lost(), b.Lost()) })
+		u.leave(mark(smallest), func(s Step) bool { return s.MayHavePacked(smallest.Lost()) })
+	}
 }
 
 // keepArrivals keeps the new files that may have been moved in from a place that no checkpoint saw. A watch sees both ends.

@@ -56,29 +56,35 @@ func (j *job) underWay(processes []int, unclosed []string) (touches []watch.Touc
 		})
 	}
 	j.recent = nil
-	held, logs := map[string]bool{}, map[string]bool{}
+	held := holdings(processes)
+	for _, path := range unclosed {
+		if _, found := held[path]; !found {
+			touches = append(touches, watch.Touch{Path: path, Op: watch.Write | watch.Create})
+		}
+	}
+	for path, overwrites := range held {
+		if overwrites {
+			touches = append(touches, watch.Touch{Path: path, Op: watch.Write, Opens: true})
+		}
+	}
+	return touches
+}
+
+// holdings returns the files that some processes can write to with no call that names them. Each says whether it is more than a log.
+func holdings(processes []int) map[string]bool {
+	held := map[string]bool{}
 	for _, pid := range processes {
 		descriptors, _ := os.ReadDir(procPath(pid, "fd")) // it may have ended
 		for _, d := range descriptors {
-			if path, appends := writtenThrough(pid, d.Name()); appends || d.Name() == "1" || d.Name() == "2" {
-				logs[path] = true
-			} else if path != "" {
-				held[path] = true
+			if path, appends := writtenThrough(pid, d.Name()); path != "" {
+				held[path] = held[path] || !appends && d.Name() != "1" && d.Name() != "2"
 			}
 		}
 		for _, path := range mapped(pid) {
 			held[path] = true
 		}
 	}
-	for _, path := range unclosed {
-		if !held[path] && !logs[path] {
-			touches = append(touches, watch.Touch{Path: path, Op: watch.Write | watch.Create})
-		}
-	}
-	for path := range held {
-		touches = append(touches, watch.Touch{Path: path, Op: watch.Write, Opens: true})
-	}
-	return touches
+	return held
 }
 
 // mapped returns the files that a process can write to through its memory.

@@ -1,7 +1,6 @@
 package recorder
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -10,28 +9,44 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
 	"backstay/internal/ledger"
 	"backstay/internal/watch"
 )
 
-// An entry has one earlier version of each file. If a command is about to destroy a second, which somebody else
-// has written meanwhile, the entry ends there and another begins. Two programs may take turns for ever, so that has a rate, which a person stays below.
+// An entry has one earlier version of each file. If a command is about to destroy a second, which somebody else has written meanwhile,
+// the entry ends there and another begins. Two programs may take turns at a file for ever, so each has a rate, which a person stays below.
 const breaksAtOnce, breakInterval = 100, 10 * time.Second
 
-// keepUp reads of others' writes while the command makes no call. Events that are left to wait get merged, or overflow their queue.
-func (w *Watcher) keepUp(ctx context.Context) {
-	for tick := time.Tick(time.Second / 4); ctx.Err() == nil; <-tick {
-		w.mu.Lock()
-		w.writers.catchUp()
-		w.mu.Unlock()
+// keepUp learns of others' writes while the command makes no call. Events that are left to wait get merged, or overflow their queue.
+func (w *Watcher) keepUp() {
+	const pause = 50 * time.Millisecond
+	if w.keepingUp || !w.writers.isActive() {
+		return
 	}
+	w.keepingUp = true
+	time.AfterFunc(pause, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		done := w.writers.due(func() map[string]bool { return holdings(descendants()) })
+		w.writers.catchUp() // their closes may be among the events
+		for _, path := range done {
+			w.writers.leave(path)
+		}
+		w.keepingUp = false
+		w.keepUp()
+	})
 }
 
 // endangered returns the files that a call would destroy or carry off, and that may have somebody else's work in them.
 func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {
-	if w.writers.catchUp(); info == nil || t.Op.OnlyAppends() {
+	if w.writers.catchUp(); t.Op == watch.Move && info != nil && info.IsDir() {
+		w.writers.inspectBelow(t.Path)
+	}
+	if w.writers.inspect(t.Path); info == nil || t.Op.OnlyAppends() {
 		return nil
 	}
 	for path := range w.writers.theirs {
@@ -63,10 +78,13 @@ func isNameOf(path, other string) bool {
 // saveBeside is [Watcher.save] for a call that endangers what may be others' work.
 func (w *Watcher) saveBeside(t watch.Touch, theirs []string) error {
 	overtaken, err := w.save(t, theirs)
-	if overtaken && (w.joined || !w.breaks.Allow()) {
+	if overtaken != "" && !w.mayBreak(t, overtaken) {
 		_, err = w.save(t, nil)
 		return err
-	} else if overtaken {
+	} else if overtaken != "" {
+		if w.writers.blame(overtaken); w.joined {
+			w.continues, w.joined = w.entry, false
+		}
 		if _, err = w.handOver(); err == nil {
 			_, err = w.save(t, nil)
 		}
@@ -77,6 +95,14 @@ func (w *Watcher) saveBeside(t watch.Touch, theirs []string) error {
 	return err
 }
 
+// mayBreak reports whether the entry can be ended for a file's sake. An undo needs none of that, as it looks at each file again itself.
+func (w *Watcher) mayBreak(t watch.Touch, path string) bool {
+	if w.breaks[path] == nil {
+		w.breaks[path] = rate.NewLimiter(rate.Every(breakInterval), breaksAtOnce)
+	}
+	return (!w.joined || !isBackstay(t.Pid)) && w.breaks[path].Allow()
+}
+
 // disputed returns the files that others have written to, and begins anew.
 func (w *Watcher) disputed() []string {
 	defer clear(w.writers.theirs)
@@ -85,6 +111,7 @@ func (w *Watcher) disputed() []string {
 
 func (w *Watcher) surelyTheirs() []string {
 	w.writers.catchUp()
+	w.writers.inspectBelow("/")
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.writers.theirs)), func(path string) bool { return !w.writers.theirs[path] })
 }
 

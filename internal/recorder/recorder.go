@@ -26,6 +26,8 @@ type request struct {
 	// Entry is zero if one is to be begun, and Job says that it is then a background job's.
 	Entry ledger.EntryID
 	Job   bool
+	// Continues, if it is not zero, is the entry of the command that a new one is for.
+	Continues ledger.EntryID
 
 	// At most one of these is set. With none, what has been saved is made durable.
 	Save  *watch.Touch
@@ -54,8 +56,8 @@ type reply struct {
 	Folder savedFolder
 	// Fresh says that the path, with all below it, or the server need not be saved again: the entry is making it, or has a copy.
 	Fresh bool
-	// Overtaken says that nothing was saved, because the entry has an earlier version of one of their files.
-	Overtaken bool
+	// Overtaken is one of their files of which the entry has an earlier version. Nothing was saved then.
+	Overtaken string
 	// Twins are the other names of a file that is about to be changed.
 	Twins            []string
 	Message, Failure string
@@ -67,11 +69,12 @@ type Recorder struct {
 	examiner examine.Examiner
 	order    history.Order
 
-	mu    sync.Mutex
-	entry ledger.EntryID
-	job   bool
-	sieve *sieve
-	spell *spell
+	mu        sync.Mutex
+	entry     ledger.EntryID
+	job       bool
+	continues ledger.EntryID
+	sieve     *sieve
+	spell     *spell
 }
 
 // A spell is a short time with the store open. Between two, gc can run and the entry shows all that was saved.
@@ -104,9 +107,9 @@ func (r *Recorder) ask(q request) (a reply) {
 		if err := r.turnTo(q.Entry); err != nil {
 			return err
 		}
-		switch r.job = q.Job; {
+		switch r.job, r.continues = q.Job, q.Continues; {
 		case q.Save != nil:
-			if a.Overtaken, err = r.saveTheirs(q.Theirs); a.Overtaken || err != nil {
+			if a.Overtaken, err = r.saveTheirs(q.Theirs); a.Overtaken != "" || err != nil {
 				return err
 			}
 			if a.Fresh, err = r.save(*q.Save); err == nil {
@@ -193,13 +196,20 @@ func (r *Recorder) saveTwins(t watch.Touch) ([]string, error) {
 	return twins, r.advise(err)
 }
 
-func (r *Recorder) saveTheirs(paths []string) (overtaken bool, err error) {
-	for i := 0; r.entry != 0 && err == nil && !overtaken && i < len(paths); i++ {
-		if err = r.beginSpell(); err == nil {
-			overtaken, err = r.spell.recording.SaveTheirs(paths[i])
+func (r *Recorder) saveTheirs(paths []string) (overtaken string, err error) {
+	if r.entry == 0 || len(paths) == 0 {
+		return "", nil
+	} else if err := r.beginSpell(); err != nil {
+		return "", err
+	}
+	for _, path := range paths {
+		if is, err := r.spell.recording.SaveTheirs(path); err != nil {
+			return "", r.advise(err)
+		} else if is {
+			return path, nil
 		}
 	}
-	return overtaken, r.advise(err)
+	return "", nil
 }
 
 // cover saves the workspace, its databases and the paths that a program names, before one whose changes the watch can't see.
@@ -296,8 +306,7 @@ func (r *Recorder) resume(s *spell) (err error) {
 	entry, err := s.entries.Entry(r.ctx, r.entry)
 	switch {
 	case errors.Is(err, ledger.ErrNotFound) || err == nil && !entry.Open():
-		entry = r.nextEntry()
-		err = s.entries.Begin(r.ctx, &entry, r.order.Places)
+		entry, err = r.beginEntry(s, "")
 		r.entry = entry.ID
 	case err == nil && entry.Unconfirmed && entry.ID == r.order.Entry.ID:
 		err = s.entries.Confirm(r.ctx, entry.ID)
@@ -320,14 +329,20 @@ func (r *Recorder) record(files *history.Files, entry ledger.Entry, budget check
 	return files.Store.Record(r.ctx, entry.ID.String(), before, budget)
 }
 
-// nextEntry returns a further entry of the same command.
-func (r *Recorder) nextEntry() ledger.Entry {
-	e := r.order.Entry
+// beginEntry begins a further entry of the same command.
+func (r *Recorder) beginEntry(s *spell, before string) (ledger.Entry, error) {
+	e, places := r.order.Entry, r.order.Places
+	if r.continues != 0 {
+		if earlier, err := s.entries.Entry(r.ctx, r.continues); err == nil { // or else it is the watch's
+			e, places = earlier, []string{earlier.Workspace, earlier.Dir}
+		}
+	}
 	if r.job {
 		e.JobStarted = e.Started
 	}
-	e.ID, e.Started, e.Unconfirmed = 0, time.Now(), false
-	return e
+	e.ID, e.Started, e.Ended, e.Unconfirmed, e.Before = 0, time.Now(), time.Time{}, false, before
+	err := s.entries.Begin(r.ctx, &e, places)
+	return e, err
 }
 
 // endSpell ends the spell, if there is one. All that it saved is then durable, and in the entry.
@@ -346,8 +361,7 @@ func (r *Recorder) endSpell() error {
 		if entry, err := s.entries.Entry(r.ctx, r.entry); err == nil && entry.Before == before.ID.String() {
 			return nil
 		}
-		next := r.nextEntry() // somebody has ended the entry meanwhile, and what was saved must be in one
-		next.Before = before.ID.String()
-		return s.entries.Begin(r.ctx, &next, r.order.Places)
+		_, err := r.beginEntry(s, before.ID.String()) // somebody has ended the entry meanwhile, and what was saved must be in one
+		return err
 	})
 }

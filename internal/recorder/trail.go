@@ -1,7 +1,6 @@
 package recorder
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,8 +19,7 @@ type trail struct {
 // longestTrail bounds the memory that a trail takes.
 const longestTrail = 100_000
 
-// note adds a call, of whose path lstat said this.
-func (l *trail) note(t watch.Touch, info fs.FileInfo) {
+func (l *trail) note(c call) {
 	if l.lost || len(l.touched) >= longestTrail {
 		*l = trail{lost: true}
 		return
@@ -29,41 +27,37 @@ func (l *trail) note(t watch.Touch, info fs.FileInfo) {
 		l.touched = checkpoint.Touched{}
 	}
 	// In a git folder, what is missing means something too.
-	inGit := strings.Contains(t.Path, ".git")
+	inGit := strings.Contains(c.Path, ".git")
 	switch {
-	case t.Op.OnlyRemoves() && !inGit:
-		if _, has := l.touched[t.Path]; has && willGo(t, info) { // what is there next is not this
-			delete(l.touched, t.Path)
+	case c.Op.OnlyRemoves() && !inGit:
+		if _, has := l.touched[c.Path]; has && c.willRemove() { // what is there next is not this
+			delete(l.touched, c.Path)
 		}
-	case t.Op == watch.Write && t.To != "" && info != nil && namesOf(info) > 1:
+	case c.Op == watch.Write && c.To != "" && c.found != nil && namesOf(c.found) > 1:
 		// It only gets one more name. A write to it, by any of them, is noted for all.
 	default:
-		l.touched[t.Path] = max(l.touched[t.Path], scopeOf(t, info, inGit))
+		l.touched[c.Path] = max(l.touched[c.Path], c.scope(inGit))
 	}
 }
 
-func scopeOf(t watch.Touch, info fs.FileInfo, inGit bool) checkpoint.Scope {
+func (c call) scope(inGit bool) checkpoint.Scope {
 	switch {
-	case bringsFolder(t, info) || t.Op == watch.Move && inGit:
+	case c.bringsFolder() || c.Op == watch.Move && inGit:
 		return checkpoint.AllBelow
-	case info != nil && t.To == "" && t.From == "" && t.Op&^(watch.Create|watch.Write|watch.Append) == 0:
+	case c.found != nil && c.To == "" && c.From == "" && c.Op&^(watch.Create|watch.Write|watch.Append) == 0:
 		return checkpoint.ItsContent
 	}
 	return checkpoint.Itself
 }
 
 // bringsFolder reports whether a call is a rename that will put a folder at its path.
-func bringsFolder(t watch.Touch, info fs.FileInfo) bool {
-	if t.From == "" {
+func (c call) bringsFolder() bool {
+	if c.arriving == nil || !c.arriving.IsDir() {
 		return false
 	}
-	folder, err := os.Lstat(t.From)
-	if err != nil || !folder.IsDir() {
-		return false
-	}
-	into, err := os.Lstat(filepath.Dir(t.Path))
-	hasRoom := info == nil || t.Op == watch.Move || info.IsDir() && isEmpty(t.Path)
-	return err == nil && idOf(into).device == idOf(folder).device && hasRoom
+	into, err := os.Lstat(filepath.Dir(c.Path))
+	hasRoom := c.found == nil || c.Op == watch.Move || c.found.IsDir() && isEmpty(c.Path)
+	return err == nil && idOf(into).device == idOf(c.arriving).device && hasRoom
 }
 
 func isEmpty(dir string) bool {
@@ -71,12 +65,12 @@ func isEmpty(dir string) bool {
 	return err == nil && len(entries) == 0
 }
 
-// willGo reports whether a call is a removal that will succeed.
-func willGo(t watch.Touch, info fs.FileInfo) bool {
-	if info == nil || t.Op != watch.Unlink && t.Op != watch.Rmdir || info.IsDir() != (t.Op == watch.Rmdir) || info.IsDir() && !isEmpty(t.Path) {
+// willRemove reports whether a call is a removal that will succeed.
+func (c call) willRemove() bool {
+	if c.found == nil || c.Op != watch.Unlink && c.Op != watch.Rmdir || c.found.IsDir() != (c.Op == watch.Rmdir) || c.found.IsDir() && !isEmpty(c.Path) {
 		return false
 	}
-	dir, err := os.Lstat(filepath.Dir(t.Path))
+	dir, err := os.Lstat(filepath.Dir(c.Path))
 	return err == nil && dir.Mode()&0o200 != 0
 }
 

@@ -34,8 +34,10 @@ type Watcher struct {
 	link link
 	// entry is zero until there is something to save.
 	entry ledger.EntryID
-	// joined is set if the entry is that of a Backstay inside the watch, and so not ours to end.
+	// joined is set if the entry is that of a Backstay inside the watch, which will end it.
 	joined bool
+	// continues is such an entry that had to be ended early, for as long as its command goes on in ours.
+	continues ledger.EntryID
 	// fresh holds the paths that the entry has made, or has a copy of.
 	fresh map[string]bool
 	// temporary holds the temporary files that the command has made, which are in no entry.
@@ -45,8 +47,15 @@ type Watcher struct {
 	trail     trail
 	servers   servers
 	writers   writers
-	// breaks limits how often an entry is ended for others' work.
-	breaks *rate.Limiter
+	keepingUp bool
+	// breaks limits how often an entry is ended for others' work in each file.
+	breaks map[string]*rate.Limiter
+}
+
+// A call is a touch, with what is at its path and what a rename brings there. Either may be nil.
+type call struct {
+	watch.Touch
+	found, arriving fs.FileInfo
 }
 
 // NewWatcher returns the watcher for an order.
@@ -55,11 +64,15 @@ func NewWatcher(ctx context.Context, examiner *examine.Examiner, order history.O
 	w := &Watcher{
 		order: order, state: places.Own[0], protected: slices.Concat(places.Own[:1], places.Own[2:], order.Protected), scratch: newScratch(places),
 		link: link{ctx: ctx, examiner: examiner, order: order, dial: dial}, entry: order.Entry.ID, fresh: map[string]bool{}, temporary: map[string]bool{},
-		servers: servers{saved: map[string]client{}, counts: map[string]int{}}, breaks: rate.NewLimiter(rate.Every(breakInterval), breaksAtOnce),
+		servers: servers{saved: map[string]client{}, counts: map[string]int{}}, breaks: map[string]*rate.Limiter{},
 	}
-	w.writers.skips = func(path string) bool { return w.scratch.has(watch.Touch{Path: path}) || effect.Inside(path, w.state) }
-	go w.keepUp(ctx)
+	w.writers.suspects = newSuspects(func(path string) bool { return w.skips(watch.Touch{Path: path}) })
 	return w
+}
+
+// skips reports whether a call needs nothing saved, for where it is.
+func (w *Watcher) skips(t watch.Touch) bool {
+	return w.scratch.has(t) || effect.Inside(t.Path, w.state)
 }
 
 // Before implements [watch.Handler].
@@ -82,8 +95,13 @@ func (w *Watcher) Before(t watch.Touch) (err error) {
 		return fmt.Errorf("refused a change: %w", err)
 	}
 	// Only now is it known which entry the call belongs to.
-	w.trail.note(t, info)
-	w.writers.expect(t, info)
+	c := call{Touch: t, found: info}
+	if t.From != "" {
+		c.arriving, _ = os.Lstat(t.From) // then the rename fails
+	}
+	w.trail.note(c)
+	w.writers.expect(c)
+	w.keepUp()
 	return nil
 }
 
@@ -137,10 +155,10 @@ func (w *Watcher) isFresh(t watch.Touch) bool {
 	return w.temporary[t.Path]
 }
 
-func (w *Watcher) save(t watch.Touch, theirs []string) (overtaken bool, err error) {
+func (w *Watcher) save(t watch.Touch, theirs []string) (overtaken string, err error) {
 	saved, program := w.sweep.follow(t)
 	if saved && len(theirs) == 0 {
-		return false, nil
+		return "", nil
 	}
 	began := time.Now()
 	a, err := w.ask(request{Save: &t, Sweep: program, Theirs: theirs})
@@ -151,14 +169,14 @@ func (w *Watcher) save(t watch.Touch, theirs []string) (overtaken bool, err erro
 		w.fresh[t.Path] = true
 	}
 	for _, twin := range a.Twins {
-		w.trail.note(watch.Touch{Path: twin, Op: watch.Write}, nil)
+		w.trail.note(call{Touch: watch.Touch{Path: twin, Op: watch.Write}})
 		w.writers.follow(filepath.Dir(twin))
 	}
 	return a.Overtaken, err
 }
 
 func (w *Watcher) ask(q request) (reply, error) {
-	q.Entry, q.Job = w.entry, w.job.running
+	q.Entry, q.Job, q.Continues = w.entry, w.job.running, w.continues
 	a, err := w.link.ask(q)
 	if a.Entry != w.entry {
 		w.turnTo(a.Entry, false)
@@ -212,6 +230,10 @@ func (w *Watcher) takeCue(t watch.Touch) bool {
 	case cue == history.JoinEntry:
 		w.leave()
 		w.turnTo(id, true)
+		w.continues = 0
+	case cue == history.LeaveEntry && id == w.continues:
+		w.leave()
+		w.continues = 0
 	case cue == history.LeaveEntry && id == w.entry, cue == history.CatchUp && !w.joined:
 		w.leave()
 	case cue == history.CatchUp:
@@ -279,10 +301,10 @@ func (w *Watcher) handOver() (message string, err error) {
 	}
 	var held []string
 	for _, t := range w.job.underWay(left, w.writers.unclosed()) {
-		if w.scratch.has(t) || effect.Inside(t.Path, w.state) {
+		if w.skips(t) {
 			continue
 		}
-		if w.trail.note(t, nil); t.Opens {
+		if w.trail.note(call{Touch: t}); t.Opens {
 			w.writers.isOpen(t.Path)
 			held = append(held, t.Path)
 		}

@@ -6,9 +6,10 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
+
+	"backstay/internal/effect"
 
 	"golang.org/x/sys/unix"
 )
@@ -71,8 +72,8 @@ func (s *sequence) unmoved(touches []Touch, since uint64) []Touch {
 	}
 	for ; since < s.redirections; since++ {
 		for _, moved := range s.redirected[since%remembered] {
-			below := func(path string) bool { return strings.HasPrefix(path+"/", moved.Path+"/") }
-			touches = slices.DeleteFunc(touches, func(t Touch) bool { return below(t.Path) || below(t.To) })
+			below := func(path string) bool { return effect.Inside(path, moved.Path) }
+			touches = slices.DeleteFunc(touches, func(t Touch) bool { return below(t.Path) || below(t.To) || below(t.From) })
 		}
 	}
 	return touches

@@ -1,0 +1,69 @@
+//go:build peers && linux
+
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"backstay/internal/testbed"
+)
+
+// byTurns runs a watched script. Each time that this calls turn, the person runs a line outside the watch.
+func byTurns(h *testbed.Home, person, script string, wrapper ...string) {
+	h.Must("mkfifo", h.Path("~/asks"), h.Path("~/done"))
+	h.Write("~/script", "turn() { echo $1 >&8; read -r _ <&9; }\n"+script)
+	h.Must("sh", append([]string{"-ec", `
+		while read -r turn; do ` + person + `; echo; done < ~/asks > ~/done &
+		"$@" backstay watch sh -e ~/script 8> ~/asks 9< ~/done`, "sh"}, wrapper...)...)
+}
+
+func wantAfterUndo(t *testing.T, h *testbed.Home, name, want string) {
+	t.Helper()
+	said := h.Run("backstay", "undo", "--yes")
+	if got := h.Read(name); got != want {
+		t.Fatalf("after the undo, %s has %q, want %q\n%+v", name, got, want, said)
+	}
+}
+
+func TestAnEditIsSavedBesideTwoProgramsThatTakeTurns(t *testing.T) {
+	h := newWatchedHome(t)
+	byTurns(h, "echo mine > ~/docs/$turn", "for i in $(seq 110); do echo $i > ~/docs/a; turn a; done; echo one > ~/docs/b; turn b; echo two > ~/docs/b")
+	wantAfterUndo(t, h, "~/docs/b", "mine\n")
+}
+
+func TestAnEditIsSavedInTheEntryOfAHookInsideAWatch(t *testing.T) {
+	h := newWatchedHome(t)
+	h.Write("draft", "first\n")
+	for _, moment := range []string{"before", "after"} {
+		h.Write("~/"+moment, claudeEvent(moment, h.Project, "call", "Bash", "./job"))
+	}
+	byTurns(h, "echo mine > draft", `backstay hook claude < ~/before; echo lost > ~/docs/a; turn; echo lost > draft; backstay hook claude < ~/after`)
+	if log := h.Must("backstay", "log"); strings.Count(log, "./job") != 2 {
+		t.Errorf("the command should have two entries:\n%s", log)
+	}
+	wantAfterUndo(t, h, "draft", "mine\n")
+	wantAfterUndo(t, h, "~/docs/a", "only copy of a")
+	if got := h.Read("draft"); got != "mine\n" {
+		t.Errorf("the second undo left %q", got)
+	}
+}
+
+func TestAnEditIsNoticedWithoutTheKernelsEvents(t *testing.T) {
+	for _, limit := range []string{"instances", "watches"} {
+		wrapper := []string{"unshare", "-Uc", "--keep-caps", "sh", "-ec", fmt.Sprintf(`echo 0 > /proc/sys/user/max_inotify_%s; exec "$@"`, limit), "sh"}
+		for name, c := range map[string]struct{ script, file, want string }{
+			"overwritten": {"echo one > a; sleep 2; turn a; echo two > a", "a", "mine\n"},
+			"moved":       {"echo one > a; mv a b; mkdir new; mv b new/a; mv new old; sleep 2; turn old/a; mv old/a a; echo two > a", "old/a", "mine\n"},
+			"left":        {"echo one > a; sleep 2; turn a", "a", "mine\n"},
+			"its own":     {"exec 3> a; sleep 1; echo one >&3; exec 3>&-; sleep 1; echo two > a; sleep 1; echo three >> a", "a", "only copy of a"},
+		} {
+			t.Run(limit+"/"+name, func(t *testing.T) {
+				h := newWatchedHome(t)
+				byTurns(h, "echo mine > ~/docs/$turn", "cd ~/docs; "+c.script, wrapper...)
+				wantAfterUndo(t, h, "~/docs/"+c.file, c.want)
+			})
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package recorder
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"backstay/internal/checkpoint/tracker"
+)
+
+// A fileID is the same for each name of a file.
+type fileID struct{ device, inode uint64 }
+
+func idOf(info fs.FileInfo) fileID {
+	stat := info.Sys().(*syscall.Stat_t)
+	return fileID{stat.Dev, stat.Ino}
+}
+
+func namesOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Nlink) }
+
+// A followed folder is one of whose events the kernel tells.
+type followed struct {
+	id fileID
+	// paths are where it is, and where the command is moving it.
+	paths []string
+	// open holds, by name, the files that the command has opened, and arrivals holds the files that it is moving in.
+	open     map[string]opened
+	arrivals map[string][]fileID
+	// own is set at and below a folder that the command has made or moved, and making holds the names at which it may be making one.
+	own    bool
+	making map[string]bool
+}
+
+var mostFollowed = sync.OnceValue(tracker.Share)
+
+// A change between two closes keeps the kernel from telling them as one.
+const folderEvents = unix.IN_CLOSE_WRITE | unix.IN_CREATE | unix.IN_MOVE | unix.IN_DELETE | unix.IN_MODIFY | unix.IN_EXCL_UNLINK | unix.IN_ONLYDIR
+
+// follow returns nil for a folder that can't be followed.
+func (w *writers) follow(dir string) *followed {
+	info, err := os.Lstat(dir)
+	if err != nil || isGits(dir) {
+		return nil
+	}
+	f := w.folders[idOf(info)]
+	if f == nil && len(w.folders) < mostFollowed() && w.start() {
+		number, err := unix.InotifyAddWatch(int(w.events.Fd()), dir, folderEvents)
+		if err == nil {
+			f = &followed{id: idOf(info), open: map[string]opened{}, arrivals: map[string][]fileID{}, making: map[string]bool{}}
+			w.folders[f.id], w.watches[int32(number)] = f, f
+		}
+	}
+	if f != nil && !slices.Contains(f.paths, dir) {
+		f.paths = append(f.paths[max(0, len(f.paths)-1):], dir)
+	}
+	return f
+}
+
+// isGits reports whether a folder holds git's state, which is told apart by its meaning.
+func isGits(dir string) bool { return strings.Contains(dir+"/", ".git/") }
+
+func (w *writers) start() bool {
+	if w.events == nil {
+		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC); err == nil {
+			w.events, w.folders, w.watches = os.NewFile(uintptr(fd), "inotify"), map[fileID]*followed{}, map[int32]*followed{}
+		}
+	}
+	return w.events != nil
+}
+
+// stop gives the kernel's watches back, unless a close is still to be counted off.
+func (w *writers) stop() {
+	for _, f := range w.folders {
+		if slices.ContainsFunc(slices.Collect(maps.Values(f.open)), func(o opened) bool { return o.times > 0 }) {
+			return
+		}
+	}
+	if events := w.events; events != nil {
+		go events.Close() // the kernel takes milliseconds for that
+	}
+	clear(w.left)
+	*w = writers{suspects: w.suspects}
+}
+
+// followTree follows each folder of a tree that is, or will be, at a new place, and shows found its other things.
+func (w *writers) followTree(top, newPlace string, found func(path string)) {
+	_ = filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error { // what can't be read is not followed
+		if err != nil {
+			return nil //nolint:nilerr // the rest can still be read
+		} else if !d.IsDir() {
+			found(path)
+			return nil
+		}
+		f := w.follow(path)
+		if f == nil {
+			return fs.SkipDir
+		}
+		f.paths, f.own = []string{path, newPlace + path[len(top):]}, true
+		return nil
+	})
+}
+
+// adopt follows a folder that the command has made, or that has appeared in one of its own.
+// Whatever it holds already is others': a call of the command's would have had it followed.
+func (w *writers) adopt(dir string) {
+	if info, err := os.Lstat(dir); err == nil && w.folders[idOf(info)] != nil {
+		w.folders[idOf(info)].own = true
+	} else if err == nil && !w.skips(dir) {
+		w.followTree(dir, dir, func(path string) { w.blame(path) })
+	}
+}
+
+// locate returns the path of a name in the folder, or "" if that has gone.
+func (f *followed) locate(name string) string {
+	for _, dir := range f.paths {
+		if info, err := os.Lstat(dir); err == nil && idOf(info) == f.id {
+			return filepath.Join(dir, name)
+		}
+	}
+	return ""
+}
+
+// catchUp reads the events that wait.
+func (w *writers) catchUp() {
+	if w.events == nil {
+		return
+	}
+	size, _ := unix.IoctlGetInt(int(w.events.Fd()), unix.TIOCINQ) // then none is read
+	data := make([]byte, size)
+	size, _ = w.events.Read(data)
+	w.displaced = moving{}
+	for data = data[:size]; len(data) >= unix.SizeofInotifyEvent; {
+		word := func(i int) uint32 { return binary.NativeEndian.Uint32(data[4*i:]) }
+		number, mask, cookie, end := int32(word(0)), word(1), word(2), unix.SizeofInotifyEvent+word(3)
+		if f := w.watches[number]; mask&unix.IN_Q_OVERFLOW != 0 {
+			w.giveUpCounts()
+		} else if f != nil && mask&unix.IN_IGNORED != 0 {
+			delete(w.watches, number)
+			delete(w.folders, f.id)
+		} else if f != nil {
+			w.take(f, string(bytes.TrimRight(data[unix.SizeofInotifyEvent:end], "\x00")), mask, cookie)
+		}
+		data = data[end:]
+	}
+}
+
+// isActive reports whether there is anything to keep up with.
+func (w *writers) isActive() bool { return w.events != nil || len(w.busy) > 0 }
