@@ -280,24 +280,6 @@ func (s *Step) Carries(other *Step) bool {
 	return s.Overwrites() && other.Before.IsFile() && (sameContent(other.Before, s.Now) || other.Before.sameFile(s.Now))
 }
 
-// Lost returns the size of a file that the command removed or emptied, or zero.
-func (s *Step) Lost() int64 {
-	if s.Before.IsFile() && (s.After == nil || s.After.IsFile() && s.After.Size == 0) {
-		return s.Before.Size
-	}
-	return 0
-}
-
-// MayHavePacked reports whether the step would revert a file into which the command may have put another of some size,
-// as `tar -u` or `cat >>` does. A text must have grown by that much.
-func (s *Step) MayHavePacked(size int64) bool {
-	if s.Action != Revert || s.GitDir != "" || s.Database != "" || !s.Before.IsFile() || !s.After.IsFile() {
-		return false
-	}
-	_, isText := newMerger(s.from.store).text(s.After)
-	return !isText || s.After.Size-s.Before.Size >= size
-}
-
 // Touches returns the paths at or below which the step changes anything.
 func (s *Step) Touches() []string {
 	switch {

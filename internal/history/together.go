@@ -152,16 +152,29 @@ func (u *Undo) keepFilesWithBranch() {
 	}
 }
 
-// keepOnlyCopies keeps what the entry made, if something that it took away is
+// keepOnlyCopies keeps what the entry made or added to, if something that it took away is
 // not coming back. It may have been moved, packed or stashed there.
+// What a file that is kept had before is then not coming back either.
 func (u *Undo) keepOnlyCopies() {
-	stranded := slices.DeleteFunc(slices.Clone(u.Steps), func(s Step) bool {
-		return s.Taken() || s.foreign || s.GitDir != "" || s.Database != "" && s.Now != nil && s.MovedTo == "" || s.Action == checkpoint.Remove || s.Action == checkpoint.Reset
-	})
-	if len(stranded) == 0 {
-		return
+	for seen := map[*checkpoint.Step]bool{}; ; {
+		var stranded []*checkpoint.Step
+		for _, s := range u.Steps {
+			rowsRemain := s.Database != "" && s.Now != nil && s.MovedTo == ""
+			if !s.Taken() && !seen[s.Step] && !s.foreign && s.GitDir == "" && !rowsRemain && s.Action != checkpoint.Remove && s.Action != checkpoint.Reset {
+				stranded, seen[s.Step] = append(stranded, s.Step), true
+			}
+		}
+		if len(stranded) == 0 {
+			return
+		}
+		u.keepCopiesOf(stranded)
 	}
-	mark := func(s Step) string { return "may have the only copy of " + effect.Relative(s.Path, u.history.dir) }
+}
+
+func (u *Undo) keepCopiesOf(stranded []*checkpoint.Step) {
+	mark := func(s *checkpoint.Step) string {
+		return "may have the only copy of " + effect.Relative(s.Path, u.history.dir)
+	}
 	u.leave(mark(stranded[0]), func(s Step) bool {
 		switch {
 		case s.Kind == checkpoint.GitStash:
@@ -169,11 +182,13 @@ func (u *Undo) keepOnlyCopies() {
 		case s.Action == checkpoint.Remove:
 			return s.GitDir == "" && !s.Now.IsDir()
 		}
-		return slices.ContainsFunc(stranded, func(other Step) bool { return s.Carries(other.Step) })
+		return slices.ContainsFunc(stranded, s.Carries)
 	})
-	if lost := slices.DeleteFunc(stranded, func(s Step) bool { return s.Lost() == 0 }); len(lost) > 0 {
-		smallest := slices.MinFunc(lost, func(a, b Step) int { return cmp.Compare(a.Lost(), b.Lost()) })
-		u.leave(mark(smallest), func(s Step) bool { return s.MayHavePacked(smallest.Lost()) })
+	carriers := checkpoint.Carriers(u.takenSteps(), stranded)
+	for i, s := range u.Steps {
+		if other := carriers[s.Step]; other != nil {
+			u.Steps[i].Mark, u.Steps[i].Left = mark(other), true
+		}
 	}
 }
 

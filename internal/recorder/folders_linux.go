@@ -71,7 +71,7 @@ func isGits(dir string) bool { return strings.Contains(dir+"/", ".git/") }
 func (w *writers) start() bool {
 	if w.events == nil {
 		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC); err == nil {
-			w.events, w.folders, w.watches = os.NewFile(uintptr(fd), "inotify"), map[fileID]*followed{}, map[int32]*followed{}
+			w.events, w.folders, w.watches, w.twins = os.NewFile(uintptr(fd), "inotify"), map[fileID]*followed{}, map[int32]*followed{}, map[string]fileID{}
 		}
 	}
 	return w.events != nil

@@ -170,7 +170,9 @@ func (w *Watcher) save(t watch.Touch, theirs []string) (overtaken string, err er
 	}
 	for _, twin := range a.Twins {
 		w.trail.note(call{Touch: watch.Touch{Path: twin, Op: watch.Write}})
-		w.writers.follow(filepath.Dir(twin))
+		if file, err := os.Lstat(twin); err == nil {
+			w.writers.expectTwins(file, t.Path, twin)
+		}
 	}
 	return a.Overtaken, err
 }

@@ -20,6 +20,8 @@ type writers struct {
 	events  *os.File
 	folders map[fileID]*followed
 	watches map[int32]*followed
+	// twins holds the names that the command has given to one file, or has found it under.
+	twins map[string]fileID
 	// departed is the file of the rename that is being told, and displaced is the one whose name it took, which an exchange moves next.
 	departed, displaced moving
 }
@@ -49,6 +51,10 @@ func (w *writers) expect(c call) {
 		w.await(c.Path)
 	}
 	switch {
+	case c.Op == watch.Write && c.To != "" && c.found != nil:
+		if _, err := os.Lstat(c.To); err != nil { // or else the link fails
+			w.expectTwins(c.found, c.Path, c.To)
+		}
 	case c.arriving != nil && c.arriving.IsDir():
 		w.carry(c.From, c.Path)
 		w.followTree(c.From, c.Path, func(string) {})
@@ -60,6 +66,25 @@ func (w *writers) expect(c call) {
 	case c.Opens && (c.found == nil && unix.Access(dir, unix.W_OK) == nil || unix.Access(c.Path, unix.W_OK) == nil):
 		w.separateCloses(c.Path, c.found)
 		f.open[name] = opened{f.open[name].times + 1, f.open[name].overwrites || c.Op&watch.Append == 0}
+	}
+}
+
+// expectTwins is for names of one file. A write by one of them is to all, even if they have parted by the time that we hear of it.
+func (w *writers) expectTwins(file fs.FileInfo, paths ...string) {
+	for _, path := range paths {
+		if w.follow(filepath.Dir(path)) != nil && len(w.twins) < longestTrail {
+			w.twins[path] = idOf(file)
+		}
+	}
+}
+
+func (w *writers) blameTwins(path string) {
+	if file, has := w.twins[path]; has {
+		for twin, id := range w.twins {
+			if id == file {
+				w.blame(twin)
+			}
+		}
 	}
 }
 
@@ -109,6 +134,11 @@ func (w *writers) isOpen(path string) {
 
 // take handles an event. A file's close is told under the name that it has by then, if it has one, so its count goes with it.
 func (w *writers) take(f *followed, name string, mask, cookie uint32) {
+	if mask&(unix.IN_MOVE|unix.IN_DELETE) != 0 {
+		for _, dir := range f.paths {
+			delete(w.twins, dir+"/"+name)
+		}
+	}
 	switch o := f.open[name]; {
 	case mask&unix.IN_ISDIR != 0:
 		if (f.own || f.making[name]) && mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 {
@@ -120,7 +150,9 @@ func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 	case mask&unix.IN_CLOSE_WRITE != 0 && o.times > 0:
 		f.open[name] = opened{o.times - 1, o.overwrites}
 	case mask&unix.IN_CLOSE_WRITE != 0:
-		w.blame(f.locate(name))
+		path := f.locate(name)
+		w.blame(path)
+		w.blameTwins(path)
 	case mask&unix.IN_MOVED_FROM != 0 && w.displaced.from == f && w.displaced.name == name:
 		w.departed = moving{opened: w.displaced.opened, cookie: cookie}
 	case mask&(unix.IN_MOVED_FROM|unix.IN_DELETE) != 0:

@@ -13,10 +13,10 @@ type (
 func idOf(fs.FileInfo) fileID { return fileID{} }
 func namesOf(fs.FileInfo) int { return 1 }
 
-func (*writers) follow(string)      {}
-func (*writers) expect(call)        {}
-func (*writers) isOpen(string)      {}
-func (*writers) unclosed() []string { return nil }
-func (*writers) isActive() bool     { return false }
-func (*writers) catchUp()           {}
-func (*writers) stop()              {}
+func (*writers) expectTwins(fs.FileInfo, ...string) {}
+func (*writers) expect(call)                        {}
+func (*writers) isOpen(string)                      {}
+func (*writers) unclosed() []string                 { return nil }
+func (*writers) isActive() bool                     { return false }
+func (*writers) catchUp()                           {}
+func (*writers) stop()                              {}
