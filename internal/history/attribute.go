@@ -106,7 +106,7 @@ func (u *Undo) attribute(ctx context.Context) error {
 		if u.takesBack(entry.ID) {
 			continue
 		}
-		o, err := u.otherOf(entry)
+		o, err := u.otherOf(ctx, entry)
 		if err != nil {
 			return err
 		}
@@ -138,7 +138,7 @@ type other struct {
 	seen bool
 }
 
-func (u *Undo) otherOf(entry ledger.Entry) (other, error) {
+func (u *Undo) otherOf(ctx context.Context, entry ledger.Entry) (other, error) {
 	o := other{reach: reachOf(entry), later: u.Entry.Open() && entry.ID > u.Entry.ID, changed: map[string]bool{}}
 	before, err := u.history.Store.Snapshot(entry.Before)
 	if err == nil && !overlap(before.Roots(), u.now.Roots()) {
@@ -169,8 +169,12 @@ func (u *Undo) otherOf(entry ledger.Entry) (other, error) {
 	if checkpoint.IsLoss(err) { // its targets are all that is known of it
 		return o, nil
 	}
+	var back map[string]bool
+	if err == nil && entry.PartlyUndone {
+		back, err = u.history.takenBack(ctx, entry.ID)
+	}
 	for _, c := range changes {
-		o.changed[c.Path] = true
+		o.changed[c.Path] = !back[c.Path]
 	}
 	o.seen = true
 	return o, err
