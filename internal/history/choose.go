@@ -21,7 +21,7 @@ func (h *History) PlanUndo(ctx context.Context, request UndoRequest) (*Undo, err
 	if request.Redo {
 		kinds = []ledger.EntryKind{ledger.Undo}
 	}
-	request.Paths = h.absolute(request.Paths)
+	request.Paths = h.absolute(ctx, request.ID, request.Paths...)
 	entries, err := h.candidates(ctx, request.ID, kinds)
 	if err != nil && !errors.Is(err, ErrNoEntry) {
 		return nil, err

@@ -40,7 +40,7 @@ func (h *History) Diff(ctx context.Context, id ledger.EntryID, paths []string) (
 	if diff.Entry, err = h.locate(ctx, entries[0], true); err != nil {
 		return diff, err
 	}
-	paths = h.absolute(paths)
+	paths = h.absolute(ctx, diff.Entry.ID, paths...)
 	changes, err := h.changesAt(ctx, diff.Entry, paths)
 	if err != nil {
 		return diff, err

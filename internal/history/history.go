@@ -141,8 +141,19 @@ func placeOf(job ledger.Entry, entries []ledger.Entry) int {
 	return at
 }
 
-// absolute resolves the folders of each path, but not a symlink at its end, which may be what is meant.
-func (h *History) absolute(paths []string) []string {
+// absolute resolves the folders of each path, but not a symlink at its end, which may be what is meant. A folder may have become
+// a symlink only lately, so a path stays as it is if that is how it was last changed, up to an entry or, if that is zero, up to now.
+func (h *History) absolute(ctx context.Context, upTo ledger.EntryID, paths ...string) []string {
+	lastChange := func(path string) ledger.EntryID {
+		q := ledger.Query{File: path, Limit: 1}
+		if upTo != 0 {
+			q.Before = upTo + 1
+		}
+		if entries, _ := h.Entries.Entries(ctx, q); len(entries) > 0 { // the next query reports a ledger that can't be read
+			return entries[0].ID
+		}
+		return 0
+	}
 	resolved := make([]string, len(paths))
 	for i, path := range paths {
 		if !filepath.IsAbs(path) {
@@ -150,6 +161,9 @@ func (h *History) absolute(paths []string) []string {
 		}
 		path = filepath.Clean(path)
 		resolved[i] = filepath.Join(evidence.Canonical(filepath.Dir(path)), filepath.Base(path))
+		if resolved[i] != path && lastChange(path) >= max(lastChange(resolved[i]), 1) {
+			resolved[i] = path
+		}
 	}
 	return resolved
 }

@@ -57,7 +57,7 @@ func (h *History) DiffRun(ctx context.Context, id ledger.EntryID, paths []string
 	if summary.Held, err = h.heldIn(ctx, summary.Run, entries); err != nil {
 		return diff, err
 	}
-	diff, paths = Diff{Entry: entries[0], Run: summary}, h.absolute(paths)
+	diff, paths = Diff{Entry: entries[0], Run: summary}, h.absolute(ctx, entries[len(entries)-1].ID, paths...)
 	net, counted, err := h.netOfRun(ctx, summary, entries)
 	if err != nil || len(counted) == 0 {
 		return diff, err

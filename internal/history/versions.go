@@ -33,10 +33,10 @@ type Revision struct {
 
 // Revisions returns the history of a path, newest first, whichever workspace's commands made it.
 func (h *History) Revisions(ctx context.Context, path string, s Search, detail Detail) ([]Revision, error) {
-	path = h.absolute([]string{path})[0]
 	if err := h.listFiles(ctx); err != nil {
 		return nil, err
 	}
+	path = h.absolute(ctx, 0, path)[0]
 	entries, err := h.Entries.Entries(ctx, ledger.Query{File: path, Before: s.Before, Limit: s.Limit})
 	if err != nil {
 		return nil, err
@@ -128,7 +128,7 @@ type Version struct {
 
 // Version fails if there was no file at the path then, or if it was not saved.
 func (h *History) Version(ctx context.Context, id ledger.EntryID, path string, side Side) (v Version, err error) {
-	v = Version{path: h.absolute([]string{path})[0], store: h.Store}
+	v = Version{path: h.absolute(ctx, id, path)[0], store: h.Store}
 	if v.Entry, err = h.Entries.Entry(ctx, id); err != nil {
 		return v, err
 	}
