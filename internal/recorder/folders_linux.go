@@ -151,6 +151,12 @@ func (w *writers) catchUp() {
 		}
 		data = data[end:]
 	}
+	for _, s := range w.created {
+		if o := s.in.open[s.name]; o.times > 0 {
+			w.separateCloses(s.in.locate(s.name), o.times > 1)
+		}
+	}
+	w.created = w.created[:0]
 }
 
 // isActive reports whether there is anything to keep up with.

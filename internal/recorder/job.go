@@ -48,7 +48,7 @@ func (j *job) disarm() {
 // underWay returns the changes that some processes may still make without another call that the watch would see: their
 // last calls, and writes to the files that they hold open or have mapped. Their logs are left out.
 // Unclosed are the files that are known to be open somewhere, as in a process that was just then being started.
-func (j *job) underWay(processes []int, unclosed []string) (touches []watch.Touch) {
+func (j *job) underWay(processes []int, held map[string]bool, unclosed []string) (touches []watch.Touch) {
 	if len(processes) > 0 {
 		touches = slices.DeleteFunc(j.recent, func(t watch.Touch) bool {
 			_, err := os.Stat(procPath(t.Pid, ""))
@@ -56,7 +56,6 @@ func (j *job) underWay(processes []int, unclosed []string) (touches []watch.Touc
 		})
 	}
 	j.recent = nil
-	held := holdings(processes)
 	for _, path := range unclosed {
 		if _, found := held[path]; !found {
 			touches = append(touches, watch.Touch{Path: path, Op: watch.Write | watch.Create})

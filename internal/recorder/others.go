@@ -21,24 +21,21 @@ import (
 // the entry ends there and another begins. Two programs may take turns at a file for ever, so each has a rate, which a person stays below.
 const breaksAtOnce, breakInterval = 100, 10 * time.Second
 
-// keepUp learns of others' writes while the command makes no call. Events that are left to wait get merged, or overflow their queue.
+// Events that are left to wait get merged, or overflow their queue. Those of a new file are the first to be merged.
+const usualPause, pauseAfterCreation = 50 * time.Millisecond, time.Millisecond
+
+// keepUp learns of others' writes while the command makes no call.
 func (w *Watcher) keepUp() {
-	const pause = 50 * time.Millisecond
-	if w.keepingUp || !w.writers.isActive() {
-		return
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	done := w.writers.due(func() map[string]bool { return holdings(descendants()) })
+	w.writers.catchUp() // their closes may be among the events
+	for _, path := range done {
+		w.writers.leave(path)
 	}
-	w.keepingUp = true
-	time.AfterFunc(pause, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		done := w.writers.due(func() map[string]bool { return holdings(descendants()) })
-		w.writers.catchUp() // their closes may be among the events
-		for _, path := range done {
-			w.writers.leave(path)
-		}
-		w.keepingUp = false
-		w.keepUp()
-	})
+	if w.pausing = w.writers.isActive(); w.pausing {
+		w.pause.Reset(usualPause)
+	}
 }
 
 // endangered returns the files that a call would destroy or carry off, and that may have somebody else's work in them.

@@ -47,7 +47,9 @@ type Watcher struct {
 	trail     trail
 	servers   servers
 	writers   writers
-	keepingUp bool
+	// pause is the time until the next [Watcher.keepUp], while pausing is set.
+	pause   *time.Timer
+	pausing bool
 	// breaks limits how often an entry is ended for others' work in each file.
 	breaks map[string]*rate.Limiter
 }
@@ -67,6 +69,9 @@ func NewWatcher(ctx context.Context, examiner *examine.Examiner, order history.O
 		servers: servers{saved: map[string]client{}, counts: map[string]int{}}, breaks: map[string]*rate.Limiter{},
 	}
 	w.writers.suspects = newSuspects(func(path string) bool { return w.skips(watch.Touch{Path: path}) })
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.pause = time.AfterFunc(usualPause, w.keepUp)
 	return w
 }
 
@@ -101,7 +106,12 @@ func (w *Watcher) Before(t watch.Touch) (err error) {
 	}
 	w.trail.note(c)
 	w.writers.expect(c)
-	w.keepUp()
+	if info == nil && t.Opens {
+		w.pause.Reset(pauseAfterCreation)
+	} else if !w.pausing {
+		w.pause.Reset(usualPause)
+	}
+	w.pausing = true
 	return nil
 }
 
@@ -301,13 +311,16 @@ func (w *Watcher) handOver() (message string, err error) {
 	} else if len(left) == 0 && w.link.conn == nil {
 		w.link.doWithoutDaemon() // none need start only to hear that nothing has changed
 	}
+	unclosed, open := w.writers.unclosed(), holdings(left) // in this order, so that no close of theirs has been counted yet
+	for path := range open {
+		w.writers.isOpen(path)
+	}
 	var held []string
-	for _, t := range w.job.underWay(left, w.writers.unclosed()) {
+	for _, t := range w.job.underWay(left, open, unclosed) {
 		if w.skips(t) {
 			continue
 		}
 		if w.trail.note(call{Touch: t}); t.Opens {
-			w.writers.isOpen(t.Path)
 			held = append(held, t.Path)
 		}
 		if _, err := w.save(t, nil); err != nil {

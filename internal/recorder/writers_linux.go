@@ -22,14 +22,20 @@ type writers struct {
 	watches map[int32]*followed
 	// twins holds the names that the command has given to one file, or has found it under.
 	twins map[string]fileID
+	// created holds the new files among the events that are being read.
+	created []spot
 	// departed is the file of the rename that is being told, and displaced is the one whose name it took, which an exchange moves next.
 	departed, displaced moving
 }
 
+type spot struct {
+	in   *followed
+	name string
+}
+
 type moving struct {
 	opened
-	from   *followed
-	name   string
+	from   spot
 	cookie uint32
 }
 
@@ -64,8 +70,10 @@ func (w *writers) expect(c call) {
 	case c.Op == watch.Create && !c.Opens:
 		f.making[name] = true
 	case c.Opens && (c.found == nil && unix.Access(dir, unix.W_OK) == nil || unix.Access(c.Path, unix.W_OK) == nil):
-		w.separateCloses(c.Path, c.found)
 		f.open[name] = opened{f.open[name].times + 1, f.open[name].overwrites || c.Op&watch.Append == 0}
+		if c.found != nil && c.found.Mode().IsRegular() {
+			w.separateCloses(c.Path, f.open[name].times > 1 || namesOf(c.found) > 1)
+		}
 	}
 }
 
@@ -101,10 +109,13 @@ func (w *writers) giveUpCounts() {
 }
 
 // separateCloses keeps the kernel from telling two closes of a file as one, by having it tell the first twice.
-func (w *writers) separateCloses(path string, info fs.FileInfo) {
-	if info != nil && info.Mode().IsRegular() {
-		_, _ = unix.InotifyAddWatch(int(w.events.Fd()), path, unix.IN_CLOSE_WRITE|unix.IN_ONESHOT|unix.IN_DONT_FOLLOW|unix.IN_MASK_CREATE)
+// If the command may close it several times, that goes for them all.
+func (w *writers) separateCloses(path string, several bool) {
+	mask := uint32(unix.IN_CLOSE_WRITE | unix.IN_DONT_FOLLOW)
+	if !several {
+		mask |= unix.IN_ONESHOT | unix.IN_MASK_CREATE
 	}
+	_, _ = unix.InotifyAddWatch(int(w.events.Fd()), path, mask)
 }
 
 // unclosed returns the files that the command has lately opened to overwrite, and has not closed.
@@ -126,7 +137,8 @@ func (w *writers) isOpen(path string) {
 		if f, name := w.folders[idOf(info)], filepath.Base(path); f != nil {
 			if o, counted := f.open[name]; counted && o.times == 0 {
 				f.open[name] = opened{times: 1}
-				w.blame(f.locate(name))
+				w.blame(path)
+				w.separateCloses(path, true)
 			}
 		}
 	}
@@ -147,19 +159,20 @@ func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 		delete(f.making, name)
 	case mask&unix.IN_CREATE != 0:
 		delete(f.making, name)
+		w.created = append(w.created, spot{f, name})
 	case mask&unix.IN_CLOSE_WRITE != 0 && o.times > 0:
 		f.open[name] = opened{o.times - 1, o.overwrites}
 	case mask&unix.IN_CLOSE_WRITE != 0:
 		path := f.locate(name)
 		w.blame(path)
 		w.blameTwins(path)
-	case mask&unix.IN_MOVED_FROM != 0 && w.displaced.from == f && w.displaced.name == name:
+	case mask&unix.IN_MOVED_FROM != 0 && w.displaced.from == spot{f, name}:
 		w.departed = moving{opened: w.displaced.opened, cookie: cookie}
 	case mask&(unix.IN_MOVED_FROM|unix.IN_DELETE) != 0:
 		w.departed = moving{opened: o, cookie: cookie}
 		delete(f.open, name)
 	case mask&unix.IN_MOVED_TO != 0:
-		w.displaced = moving{opened: o, from: f, name: name}
+		w.displaced = moving{opened: o, from: spot{f, name}}
 		if delete(f.open, name); w.departed.cookie == cookie && w.departed.times > 0 {
 			f.open[name] = w.departed.opened
 		}
