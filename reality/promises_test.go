@@ -119,7 +119,16 @@ func (s *scene) ranBesideAnother(c *command) bool {
 func (c difference) meets(other difference) bool {
 	inodes := []uint64{other.was.inode, other.is.inode}
 	return isAtOrBelow(c.name, other.name) || isAtOrBelow(other.name, c.name) || strings.Contains(c.name, ".git") && strings.Contains(other.name, ".git") ||
+		c.isInGitFolderOf(other) || other.isInGitFolderOf(c) ||
 		c.was.inode != 0 && slices.Contains(inodes, c.was.inode) || c.is.inode != 0 && slices.Contains(inodes, c.is.inode)
+}
+
+// isInGitFolderOf is for a git folder of any name.
+func (c difference) isInGitFolderOf(other difference) bool {
+	return slices.ContainsFunc([]string{refMark, stashMark, indexMark}, func(mark string) bool {
+		dir, _, found := strings.Cut(other.name, mark)
+		return found && (isAtOrBelow(c.name, dir) || strings.HasPrefix(c.name, dir+" "))
+	})
 }
 
 // follows reports whether a change is to the same file of a project that has been moved, to which undo finds its way.
