@@ -65,7 +65,7 @@ func (s *scene) isPersonal(name string) bool {
 	}
 	found := s.now[name]
 	isDatabase := strings.Contains(name, "shop.db") || strings.HasPrefix(found.text, "SQLite format")
-	return strings.HasPrefix(name, "/") && !strings.Contains(name, ".git") && !strings.Contains(name, ".config") && !isDatabase &&
+	return strings.HasPrefix(name, "/") && !strings.Contains(name+"/", ".git/") && !strings.Contains(name, ".config") && !isDatabase &&
 		!s.isExcused(difference{name: name}) && !s.now[name+"/HEAD"].exists() && name != "/tmp" && (found.isFile() || found.isFolder() || !found.exists())
 }
 

@@ -97,9 +97,16 @@ func enclosingGitDir(dir string, before, after *Snapshot) string {
 	for ; strings.Contains(dir, ".git"); dir = effect.Parent(dir) {
 		if before.isGitDir(dir) && after.isGitDir(dir) && before.usesSHA256(dir) == after.usesSHA256(dir) {
 			return dir
+		} else if isWorkTree(dir, before, after) {
+			break
 		}
 	}
 	return ""
+}
+
+// isWorkTree is for a folder in a git folder, since a bare repository may hold its work trees.
+func isWorkTree(dir string, before, after *Snapshot) bool {
+	return before.has(join(dir, ".git")) || after.has(join(dir, ".git"))
 }
 
 func (s *Snapshot) isGitDir(dir string) bool {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"backstay/internal/effect"
+	"backstay/internal/evidence"
 )
 
 // Touched holds every path that a command made or changed.
@@ -122,7 +123,26 @@ func (r *Recording) isOvertaken(path string) bool {
 		return false
 	}
 	info, err := os.Lstat(path)
-	return err == nil && info.Mode().IsRegular() && (was == nil || !was.sameFile(new(nodeOf(path, info)))) && zoneOf(path) == ordinary && !IsOfDatabase(path)
+	return err == nil && info.Mode().IsRegular() && (was == nil || !was.sameFile(new(nodeOf(path, info)))) && !HoldsGitState(effect.Parent(path)) && !IsOfDatabase(path)
+}
+
+// gitsOwn are the folders that git itself writes to in a bare repository, which may have work trees beside them.
+var gitsOwn = []string{"", "info", "lfs", "logs", "modules", "objects", "refs", "reftable", "rr-cache", "worktrees"}
+
+// HoldsGitState reports whether a folder's files are git's, and so are told apart by their meaning. Hooks are people's.
+func HoldsGitState(dir string) bool {
+	const suffix = ".git" + separator
+	for rest := dir + separator; ; {
+		name, below, found := strings.Cut(rest, suffix)
+		if !found {
+			return false
+		}
+		top, _, _ := strings.Cut(below, separator)
+		if strings.HasSuffix(name, separator) && top != "hooks" || slices.Contains(gitsOwn, top) && evidence.Holds(dir[:len(dir)-len(below)], "HEAD") {
+			return true
+		}
+		rest = separator + below
+	}
 }
 
 // SingleOut makes a root of each path that the snapshot has below one.

@@ -163,8 +163,8 @@ func (p *planner) step(c Change) (*Step, error) {
 		s.Problem = p.repos[key].plan(s)
 	default:
 		s.planFile(p.now.store)
-		s.Later = s.Later || c.Disputed && now != nil && s.Action != Reset
 	}
+	s.Later = s.Later || c.Disputed && now != nil && s.Action != Reset
 	if c.Unseen && c.Before.listed() && now.IsDir() && now.Gap > Regenerable {
 		if s.Reveals = s.Action == Reset; !s.Reveals {
 			s.Action, s.Problem = Restore, fmt.Errorf("what is in it now can't be seen: %s", now.Gap)

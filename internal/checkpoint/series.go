@@ -159,7 +159,7 @@ func (s *Series) routes(now *Snapshot, force bool) (files, git map[string]route,
 func (s *Series) inLastingGitDir(t trail) (rel string, ok bool) {
 	c := t[0].Change
 	for dir := effect.Parent(c.Path); strings.Contains(dir, ".git"); dir = effect.Parent(dir) {
-		if s.rebuilt[dir] {
+		if s.rebuilt[dir] || isWorkTree(dir, c.from, c.to) {
 			break
 		} else if c.from.isGitDir(dir) {
 			c.GitDir = dir

@@ -8,12 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"backstay/internal/checkpoint"
 	"backstay/internal/checkpoint/tracker"
 )
 
@@ -35,6 +35,8 @@ type followed struct {
 	// open holds, by name, the files that the command has opened, and arrivals holds the files that it is moving in.
 	open     map[string]opened
 	arrivals map[string][]fileID
+	// alone holds the files that had no other name when the command opened them. Each says whether it was there before.
+	alone map[string]bool
 	// own is set at and below a folder that the command has made or moved, and making holds the names at which it may be making one.
 	own    bool
 	making map[string]bool
@@ -48,30 +50,31 @@ const folderEvents = unix.IN_CLOSE_WRITE | unix.IN_CREATE | unix.IN_MOVE | unix.
 // follow returns nil for a folder that can't be followed.
 func (w *writers) follow(dir string) *followed {
 	info, err := os.Lstat(dir)
-	if err != nil || isGits(dir) {
+	if err != nil || checkpoint.HoldsGitState(dir) {
 		return nil
 	}
 	f := w.folders[idOf(info)]
 	if f == nil && len(w.folders) < mostFollowed() && w.start() {
 		number, err := unix.InotifyAddWatch(int(w.events.Fd()), dir, folderEvents)
 		if err == nil {
-			f = &followed{id: idOf(info), open: map[string]opened{}, arrivals: map[string][]fileID{}, making: map[string]bool{}}
+			f = &followed{id: idOf(info), open: map[string]opened{}, arrivals: map[string][]fileID{}, alone: map[string]bool{}, making: map[string]bool{}}
 			w.folders[f.id], w.watches[int32(number)] = f, f
 		}
 	}
 	if f != nil && !slices.Contains(f.paths, dir) {
 		f.paths = append(f.paths[max(0, len(f.paths)-1):], dir)
 	}
+	if w.events != nil {
+		w.claimed[dir] = f != nil
+	}
 	return f
 }
-
-// isGits reports whether a folder holds git's state, which is told apart by its meaning.
-func isGits(dir string) bool { return strings.Contains(dir+"/", ".git/") }
 
 func (w *writers) start() bool {
 	if w.events == nil {
 		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC); err == nil {
-			w.events, w.folders, w.watches, w.twins = os.NewFile(uintptr(fd), "inotify"), map[fileID]*followed{}, map[int32]*followed{}, map[string]fileID{}
+			w.events, w.folders, w.watches = os.NewFile(uintptr(fd), "inotify"), map[fileID]*followed{}, map[int32]*followed{}
+			w.claimed, w.twins = map[string]bool{}, map[string]fileID{}
 		}
 	}
 	return w.events != nil
@@ -105,6 +108,7 @@ func (w *writers) followTree(top, newPlace string, found func(path string)) {
 			return fs.SkipDir
 		}
 		f.paths, f.own = []string{path, newPlace + path[len(top):]}, true
+		w.claimed[f.paths[1]] = true
 		return nil
 	})
 }

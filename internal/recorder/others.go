@@ -43,12 +43,17 @@ func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {
 	if w.writers.catchUp(); t.Op == watch.Move && info != nil && info.IsDir() {
 		w.writers.inspectBelow(t.Path)
 	}
-	if w.writers.inspect(t.Path); info == nil || t.Op.OnlyAppends() {
+	if w.writers.inspect(t.Path, info); info == nil || t.Op.OnlyAppends() {
 		return nil
 	}
-	for path := range w.writers.theirs {
-		if path == t.Path || t.Op == watch.Move && effect.Inside(path, t.Path) || changesTwins(t, info) && isNameOf(path, t.Path) {
-			paths = append(paths, path)
+	if _, is := w.writers.theirs[t.Path]; is {
+		paths = append(paths, t.Path)
+	}
+	if t.Op == watch.Move && info.IsDir() || changesTwins(t, info) {
+		for path := range w.writers.theirs {
+			if path != t.Path && (effect.Inside(path, t.Path) || !info.IsDir() && isNameOf(path, t.Path)) {
+				paths = append(paths, path)
+			}
 		}
 	}
 	switch {
@@ -108,7 +113,7 @@ func (w *Watcher) disputed() []string {
 
 func (w *Watcher) surelyTheirs() []string {
 	w.writers.catchUp()
-	w.writers.inspectBelow("/")
+	w.writers.inspectAll()
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.writers.theirs)), func(path string) bool { return !w.writers.theirs[path] })
 }
 

@@ -150,6 +150,8 @@ func (s *sieve) folder(dir string) folder {
 		return f
 	}
 	switch f = s.folder(filepath.Dir(dir)); {
+	case f.gitDir != "" && evidence.Holds(dir, ".git"): // a bare repository may hold its work trees
+		f = folder{}
 	case f.gitDir != "":
 	case strings.HasSuffix(dir, ".git") && evidence.Holds(dir, "HEAD"):
 		f = folder{gitDir: dir}

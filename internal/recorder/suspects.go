@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"backstay/internal/checkpoint"
-	"backstay/internal/effect"
 )
 
 // suspects are the files that somebody else has written to, since the command last touched them.
@@ -34,18 +33,10 @@ func (s *suspects) blame(path string, own ...fileID) {
 	}
 }
 
-// inspect blames a file if it no longer has its stamp.
-func (s *suspects) inspect(path string) {
+// compareStamp blames a file if it no longer has its stamp.
+func (s *suspects) compareStamp(path string) {
 	if was, has := s.left[path]; has && was != stampOf(path) {
 		s.left[path] = stampOf(path)
 		s.blame(path)
-	}
-}
-
-func (s *suspects) inspectBelow(dir string) {
-	for path := range s.left {
-		if effect.Inside(path, dir) {
-			s.inspect(path)
-		}
 	}
 }

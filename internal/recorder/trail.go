@@ -26,8 +26,7 @@ func (l *trail) note(c call) {
 	} else if l.touched == nil {
 		l.touched = checkpoint.Touched{}
 	}
-	// In a git folder, what is missing means something too.
-	inGit := strings.Contains(c.Path, ".git")
+	inGit := c.isBelowGit()
 	switch {
 	case c.Op.OnlyRemoves() && !inGit:
 		if _, has := l.touched[c.Path]; has && c.willRemove() { // what is there next is not this
@@ -59,6 +58,9 @@ func (c call) bringsFolder() bool {
 	hasRoom := c.found == nil || c.Op == watch.Move || c.found.IsDir() && isEmpty(c.Path)
 	return err == nil && idOf(into).device == idOf(c.arriving).device && hasRoom
 }
+
+// isBelowGit reports whether a call may be in a git folder. That is saved whole, so what is missing there means something too.
+func (c call) isBelowGit() bool { return strings.Contains(c.Path+"/", ".git/") }
 
 func isEmpty(dir string) bool {
 	entries, err := os.ReadDir(dir)

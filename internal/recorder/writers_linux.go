@@ -1,13 +1,13 @@
 package recorder
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
+	"backstay/internal/checkpoint"
 	"backstay/internal/watch"
 )
 
@@ -20,6 +20,8 @@ type writers struct {
 	events  *os.File
 	folders map[fileID]*followed
 	watches map[int32]*followed
+	// claimed holds the paths at which a folder has been followed.
+	claimed map[string]bool
 	// twins holds the names that the command has given to one file, or has found it under.
 	twins map[string]fileID
 	// created holds the new files among the events that are being read.
@@ -48,50 +50,35 @@ type opened struct {
 
 // expect counts what a call of the command's will cause.
 func (w *writers) expect(c call) {
-	if c.Op.OnlyRemoves() {
+	if c.Op.OnlyRemoves() && !c.isBelowGit() { // then the trail tells
 		return
 	}
 	dir, name := filepath.Dir(c.Path), filepath.Base(c.Path)
 	f := w.follow(dir)
-	if f == nil && !isGits(dir) || w.has(c.Path) {
+	if f == nil && !checkpoint.HoldsGitState(dir) || w.has(c.Path) {
 		w.await(c.Path)
 	}
 	switch {
-	case c.Op == watch.Write && c.To != "" && c.found != nil:
-		if _, err := os.Lstat(c.To); err != nil { // or else the link fails
-			w.expectTwins(c.found, c.Path, c.To)
-		}
 	case c.arriving != nil && c.arriving.IsDir():
 		w.carry(c.From, c.Path)
 		w.followTree(c.From, c.Path, func(string) {})
 	case f == nil:
+	case c.Op == watch.Write && c.To != "" && c.found != nil:
+		delete(f.alone, name)
+		if _, err := os.Lstat(c.To); err != nil { // or else the link fails
+			w.expectTwins(c.found, c.Path, c.To)
+		}
 	case c.arriving != nil:
 		f.arrivals[name] = append(f.arrivals[name], idOf(c.arriving))
 	case c.Op == watch.Create && !c.Opens:
 		f.making[name] = true
 	case c.Opens && (c.found == nil && unix.Access(dir, unix.W_OK) == nil || unix.Access(c.Path, unix.W_OK) == nil):
 		f.open[name] = opened{f.open[name].times + 1, f.open[name].overwrites || c.Op&watch.Append == 0}
+		if c.found == nil || namesOf(c.found) == 1 {
+			f.alone[name] = c.found != nil
+		}
 		if c.found != nil && c.found.Mode().IsRegular() {
 			w.separateCloses(c.Path, f.open[name].times > 1 || namesOf(c.found) > 1)
-		}
-	}
-}
-
-// expectTwins is for names of one file. A write by one of them is to all, even if they have parted by the time that we hear of it.
-func (w *writers) expectTwins(file fs.FileInfo, paths ...string) {
-	for _, path := range paths {
-		if w.follow(filepath.Dir(path)) != nil && len(w.twins) < longestTrail {
-			w.twins[path] = idOf(file)
-		}
-	}
-}
-
-func (w *writers) blameTwins(path string) {
-	if file, has := w.twins[path]; has {
-		for twin, id := range w.twins {
-			if id == file {
-				w.blame(twin)
-			}
 		}
 	}
 }
@@ -133,20 +120,21 @@ func (w *writers) unclosed() (paths []string) {
 
 // isOpen is for a file that the command still has open. If a close has been counted off, that was somebody else's.
 func (w *writers) isOpen(path string) {
-	if info, err := os.Lstat(filepath.Dir(path)); err == nil {
-		if f, name := w.folders[idOf(info)], filepath.Base(path); f != nil {
-			if o, counted := f.open[name]; counted && o.times == 0 {
-				f.open[name] = opened{times: 1}
-				w.blame(path)
-				w.separateCloses(path, true)
-			}
-		}
+	f, name := w.follow(filepath.Dir(path)), filepath.Base(path)
+	if f == nil {
+		return
+	}
+	if o, counted := f.open[name]; counted && o.times == 0 {
+		f.open[name] = opened{times: 1}
+		w.blame(path)
+		w.separateCloses(path, true)
 	}
 }
 
 // take handles an event. A file's close is told under the name that it has by then, if it has one, so its count goes with it.
 func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 	if mask&(unix.IN_MOVE|unix.IN_DELETE) != 0 {
+		delete(f.alone, name)
 		for _, dir := range f.paths {
 			delete(w.twins, dir+"/"+name)
 		}
@@ -157,6 +145,8 @@ func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 			w.adopt(f.locate(name))
 		}
 		delete(f.making, name)
+	case mask&unix.IN_CREATE != 0 && o.times == 0 && !f.making[name]: // a hard link is not followed by a close
+		w.blame(f.locate(name))
 	case mask&unix.IN_CREATE != 0:
 		delete(f.making, name)
 		w.created = append(w.created, spot{f, name})

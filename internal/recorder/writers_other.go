@@ -15,6 +15,9 @@ func namesOf(fs.FileInfo) int { return 1 }
 
 func (*writers) expectTwins(fs.FileInfo, ...string) {}
 func (*writers) expect(call)                        {}
+func (*writers) inspect(string, fs.FileInfo)        {}
+func (*writers) inspectBelow(string)                {}
+func (*writers) inspectAll()                        {}
 func (*writers) isOpen(string)                      {}
 func (*writers) unclosed() []string                 { return nil }
 func (*writers) isActive() bool                     { return false }

@@ -1,0 +1,40 @@
+package recorder
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// expectTwins is for names of one file. A write by one of them is to all, even if they have parted by the time that we hear of it.
+func (w *writers) expectTwins(file fs.FileInfo, paths ...string) {
+	for _, path := range paths {
+		if w.follow(filepath.Dir(path)) != nil && len(w.twins) < longestTrail {
+			w.twins[path] = idOf(file)
+		}
+	}
+}
+
+func (w *writers) blameTwins(path string) {
+	if file, has := w.twins[path]; has {
+		for twin, id := range w.twins {
+			if id == file {
+				w.blame(twin)
+			}
+		}
+	}
+}
+
+// checkAlone blames a file to which somebody else has given a second name, since a write by that is not told.
+func (w *writers) checkAlone(f *followed, name string) {
+	if f == nil {
+		return
+	} else if _, was := f.alone[name]; !was {
+		return
+	}
+	path := f.locate(name)
+	if info, err := os.Lstat(path); err == nil && namesOf(info) > 1 {
+		delete(f.alone, name)
+		w.blame(path)
+	}
+}
