@@ -93,7 +93,7 @@ func byTurns(rule string) func(*scene) {
 				s.jot()
 			}
 		}
-		s.undoInAnyOrder()
+		s.undoSomehow()
 	}
 }
 
@@ -112,7 +112,7 @@ func atOnce(rule string) func(*scene) {
 			running = slices.DeleteFunc(running, func(c *command) bool { return c.turns == nil })
 			switch roll := s.IntN(3); {
 			case len(running) == 0:
-				s.undoInAnyOrder()
+				s.undoSomehow()
 				return
 			case roll == 0 && others > 0 && hasProject():
 				others--

@@ -4,8 +4,10 @@ package reality
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -141,6 +143,42 @@ func (s *scene) hasLostProject() bool {
 	return slices.ContainsFunc(s.deeds, func(d deed) bool {
 		return slices.ContainsFunc(d.changes, func(c difference) bool { return c.name == project && !c.is.exists() })
 	})
+}
+
+// undoSomehow ends a scene in which the person has worked too.
+func (s *scene) undoSomehow() {
+	if s.oneIn(3) {
+		s.rewindBesideThePerson()
+	} else {
+		s.undoInAnyOrder()
+	}
+}
+
+// rewindBesideThePerson takes all back at once, with no force. The person then writes again, and changes their mind.
+func (s *scene) rewindBesideThePerson() {
+	entries := s.readLog()
+	if len(entries) == 0 {
+		s.wantNothingLost()
+		return
+	}
+	s.wantNotesKept(noteShape, "undo", "--to", entries[0])
+	if len(s.readLog()) > len(entries) {
+		next := regexp.MustCompile(fmt.Sprintf("<note %d>", s.Counts[notes]+1))
+		s.jot()
+		s.wantNotesKept(next, s.latest("redo")...)
+	}
+	s.wantNothingLost()
+}
+
+// wantNotesKept runs an undo or a redo, which must not take the last copy of some notes out of the world.
+func (s *scene) wantNotesKept(kept *regexp.Regexp, args ...string) {
+	s.backstay(append(args, "--yes")...)
+	dropped := s.look(deed{}).without(func(c difference) bool {
+		return s.isExcused(c) || !slices.ContainsFunc(kept.FindAllString(c.was.content, -1), func(note string) bool { return len(s.now.withNote(note)) == 0 })
+	})
+	s.lostWork = len(dropped) > 0
+	s.forbid(dropped, args[0]+" should keep the person's work")
+	s.Counts[otherUndos]++
 }
 
 func (s *scene) undoInAnyOrder() {
