@@ -270,7 +270,7 @@ func (s *scene) wantNothingLost() {
 		for _, id := range ids {
 			for _, name := range names {
 				for _, side := range []string{"--after=false", "--after"} {
-					if content, code := s.output(s.command(testbed.Binary(s.t), "show", "--reveal", side, id, name)); code == 0 && matches(digest([]byte(content))) {
+					if content, code := s.output(s.command(testbed.Binary(s.t), "show", "--reveal", side, id, name)); code == 0 && matches(content) {
 						return true
 					}
 				}
@@ -279,8 +279,9 @@ func (s *scene) wantNothingLost() {
 		return false
 	}
 	s.forbid(s.start.changesTo(s.now).without(func(c difference) bool {
-		same := func(content string) bool { return content == c.was.content }
-		return !c.was.isFile() || s.isExcused(c) || s.personChanged(c.name) || c.is.isFile() && strings.Contains(c.is.text, c.was.text) || len(s.now.having(func(_ string, found thing) bool { return same(found.content) })) > 0 || isKept([]string{c.name}, same)
+		hasAll := func(text string) bool { return strings.Contains(text, c.was.text) } // it may have been added to
+		isCopy := func(_ string, found thing) bool { return found.content == c.was.content }
+		return !c.was.isFile() || s.isExcused(c) || s.personChanged(c.name) || c.is.isFile() && hasAll(c.is.text) || len(s.now.having(isCopy)) > 0 || isKept([]string{c.name}, hasAll)
 	}), "each file should be there or in the log")
 	for _, d := range s.deeds {
 		for _, c := range d.changes {
