@@ -233,7 +233,7 @@ func (r *Recording) gitStateOfOthers(gitDir string, touched Touched) []string {
 	for path := range touched {
 		switch {
 		case !effect.Inside(path, gitDir) || strings.HasSuffix(path, ".lock"):
-		case filepath.Base(path) != "index":
+		case filepath.Base(path) != "index" || touched[path] == AllBelow: // git never removes it
 			return theirs
 		case slices.Contains(theirs, filepath.Join(filepath.Dir(path), "logs", "HEAD")):
 			indexes = append(indexes, path)

@@ -41,7 +41,7 @@ func (l *trail) note(c call) {
 
 func (c call) scope(inGit bool) checkpoint.Scope {
 	switch {
-	case c.bringsFolder() || c.Op == watch.Move && inGit:
+	case c.bringsFolder() || inGit && (c.Op == watch.Move || c.Op == watch.Unlink && filepath.Base(c.Path) == "index"):
 		return checkpoint.AllBelow
 	case c.found != nil && c.To == "" && c.From == "" && c.Op&^(watch.Create|watch.Write|watch.Append) == 0:
 		return checkpoint.ItsContent
