@@ -56,6 +56,9 @@ func (s *scene) follow(steps string) {
 		case "turn":
 			waiting := slices.DeleteFunc(slices.Clone(s.commands), func(c *command) bool { return c.turns == nil })
 			number, _ := strconv.Atoi(what) // without one, it is the first
+			if len(waiting) < max(number, 1) {
+				s.fail("no such line waits for its turn")
+			}
 			s.advance(waiting[max(number, 1)-1])
 		case "appends", "saves":
 			s.write(who, project+"/"+what)

@@ -126,10 +126,10 @@ func (r *Recording) isOvertaken(path string) bool {
 	return err == nil && info.Mode().IsRegular() && (was == nil || !was.sameFile(new(nodeOf(path, info)))) && !HoldsGitState(effect.Parent(path)) && !IsOfDatabase(path)
 }
 
-// gitsOwn are the folders that git itself writes to in a bare repository, which may have work trees beside them.
-var gitsOwn = []string{"", "info", "lfs", "logs", "modules", "objects", "refs", "reftable", "rr-cache", "worktrees"}
+// gitsOwn are the folders in a git folder that only git writes to. People may have hooks and work trees beside them.
+var gitsOwn = []string{"", "annex", "lfs", "logs", "modules", "objects", "rebase-apply", "rebase-merge", "refs", "reftable", "rr-cache", "sequencer", "worktrees"}
 
-// HoldsGitState reports whether a folder's files are git's, and so are told apart by their meaning. Hooks are people's.
+// HoldsGitState reports whether a folder's files are git's, and so are told apart by their meaning.
 func HoldsGitState(dir string) bool {
 	const suffix = ".git" + separator
 	for rest := dir + separator; ; {
@@ -138,7 +138,7 @@ func HoldsGitState(dir string) bool {
 			return false
 		}
 		top, _, _ := strings.Cut(below, separator)
-		if strings.HasSuffix(name, separator) && top != "hooks" || slices.Contains(gitsOwn, top) && evidence.Holds(dir[:len(dir)-len(below)], "HEAD") {
+		if slices.Contains(gitsOwn, top) && (strings.HasSuffix(name, separator) || evidence.Holds(dir[:len(dir)-len(below)], "HEAD")) {
 			return true
 		}
 		rest = separator + below

@@ -13,7 +13,7 @@ func TestOnlyGitsOwnFoldersHoldItsState(t *testing.T) {
 	testbed.Check(t, os.Mkdir(filepath.Join(top, "bare.git"), 0o700))
 	testbed.Check(t, os.WriteFile(filepath.Join(top, "bare.git", "HEAD"), nil, 0o600))
 	for dir, want := range map[string]bool{
-		"app": false, "app/.github": false, "app/.git": true, "app/.git/rebase-merge": true, "app/.git/hooks": false,
+		"app": false, "app/.github": false, "app/.git": true, "app/.git/rebase-merge": true, "app/.git/hooks": false, "app/.git/trees/main": false,
 		"bare.git": true, "bare.git/refs/heads": true, "bare.git/main/refs": false, "bare.git/main/vendored/.git/refs": true,
 		"notes.git": false, "notes.git/logs": false,
 	} {

@@ -203,6 +203,7 @@ func (r *Recorder) saveTheirs(paths []string) (overtaken string, err error) {
 		return "", err
 	}
 	for _, path := range paths {
+		delete(r.sieve.built, path)
 		if is, err := r.spell.recording.SaveTheirs(path); err != nil {
 			return "", r.advise(err)
 		} else if is {
