@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // builds remembers, by each program's path, whether it is a Backstay.
@@ -58,20 +60,40 @@ func statusNumber(thread int, field string) (n int) {
 func descendants() []int { return below(os.Getpid()) }
 
 func below(parent int) (all []int) {
-	threads, _ := os.ReadDir(procPath(parent, "task")) // it may have ended
-	for _, thread := range threads {
-		children, _ := os.ReadFile(procPath(parent, "task/"+thread.Name()+"/children")) // and so may the thread
-		for child := range strings.FieldsSeq(string(children)) {
-			pid, _ := strconv.Atoi(child)
-			if program, _ := os.Readlink("/proc/" + child + "/exe"); program != "" && !isDaemon(child) {
-				all = append(append(all, pid), below(pid)...)
-			}
+	for _, child := range children(parent) {
+		if !isEnding(child) && !isDaemon(child) {
+			all = append(append(all, child), below(child)...)
 		}
 	}
 	return all
 }
 
-func isDaemon(pid string) bool {
-	argv, _ := os.ReadFile("/proc/" + pid + "/cmdline") // it may have ended
+func children(parent int) (all []int) {
+	threads, _ := os.ReadDir(procPath(parent, "task")) // it may have ended
+	for _, thread := range threads {
+		list, _ := os.ReadFile(procPath(parent, "task/"+thread.Name()+"/children")) // and so may the thread
+		for child := range strings.FieldsSeq(string(list)) {
+			pid, _ := strconv.Atoi(child)
+			all = append(all, pid)
+		}
+	}
+	return all
+}
+
+func isEnding(pid int) bool {
+	program, _ := os.Readlink(procPath(pid, "exe"))
+	return program == ""
+}
+
+// awaitExits is for when no process is watched any more. The kernel says so before it has closed their files.
+func awaitExits() {
+	lingers := func(pid int) bool { return !isDaemon(pid) }
+	for deadline := time.Now().Add(2 * time.Second); slices.ContainsFunc(children(os.Getpid()), lingers) && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func isDaemon(pid int) bool {
+	argv, _ := os.ReadFile(procPath(pid, "cmdline")) // it may have ended
 	return strings.HasPrefix(string(argv), "backstay\x00server\x00")
 }

@@ -345,7 +345,9 @@ func (w *Watcher) handOver() (message string, err error) {
 func (w *Watcher) Close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.job.disarm()
+	if w.job.disarm(); w.entry != 0 {
+		awaitExits()
+	}
 	w.leave()
 	w.link.close()
 }

@@ -59,7 +59,7 @@ func (w *writers) expect(c call) {
 		w.await(c.Path)
 	}
 	switch {
-	case c.arriving != nil && c.arriving.IsDir():
+	case c.bringsFolder():
 		w.carry(c.From, c.Path)
 		w.followTree(c.From, c.Path, func(string) {})
 	case f == nil:
@@ -68,7 +68,7 @@ func (w *writers) expect(c call) {
 		if _, err := os.Lstat(c.To); err != nil { // or else the link fails
 			w.expectTwins(c.found, c.Path, c.To)
 		}
-	case c.arriving != nil:
+	case c.arriving != nil && !c.arriving.IsDir():
 		f.arrivals[name] = append(f.arrivals[name], idOf(c.arriving))
 	case c.Op == watch.Create && !c.Opens:
 		f.making[name] = true
