@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,6 +57,9 @@ func (s *scene) write(how, path string) {
 	s.look(deed{byPerson: true})
 }
 
+// inGit matches the files of a git folder, and what a survey says of it.
+var inGit = regexp.MustCompile(`\.git($|[/ ])`)
+
 // isPersonal reports whether a person would write at a name.
 func (s *scene) isPersonal(name string) bool {
 	for dir := filepath.Dir(name); len(dir) > 1 && dir != filepath.Dir(worldHome); dir = filepath.Dir(dir) {
@@ -65,7 +69,7 @@ func (s *scene) isPersonal(name string) bool {
 	}
 	found := s.now[name]
 	isDatabase := strings.Contains(name, "shop.db") || strings.HasPrefix(found.text, "SQLite format")
-	return strings.HasPrefix(name, "/") && !strings.Contains(name+"/", ".git/") && !strings.Contains(name, ".config") && !isDatabase &&
+	return strings.HasPrefix(name, "/") && !inGit.MatchString(name) && !strings.Contains(name, ".config") && !isDatabase &&
 		!s.isExcused(difference{name: name}) && !s.now[name+"/HEAD"].exists() && name != "/tmp" && (found.isFile() || found.isFolder() || !found.exists())
 }
 

@@ -174,6 +174,10 @@ func (r *Recorder) save(t watch.Touch) (fresh bool, err error) {
 			err = recording.Save(n.path, n.depth)
 		}
 	}
+	// A write by a file's new name causes no event in its own folder, so it must not be judged by those.
+	if isLink := t.Op == watch.Write && t.To != ""; err == nil && isLink && !checkpoint.HoldsGitState(effect.Parent(t.Path)) {
+		err = recording.SingleOut([]string{t.Path})
+	}
 	if err != nil && !effect.InsideAny(t.Path, r.order.Unsaved) {
 		return false, r.advise(err)
 	}
