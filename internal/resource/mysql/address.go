@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"backstay/internal/resource/settings"
@@ -50,7 +51,7 @@ func addressAt(endpoint string) address {
 func parseLocator(locator string) address {
 	u, err := url.Parse(locator)
 	if err != nil {
-		return address{host: locator} // which is not on this machine
+		return address{host: strconv.Quote(locator)} // which is not on this machine, even if it was "::1"
 	}
 	return addressOf(u)
 }

@@ -22,6 +22,7 @@ func FuzzAValueStaysOneFieldAndOneLiteral(f *testing.F) {
 
 func FuzzALocatorNamesTheSameDatabase(f *testing.F) {
 	f.Add("mysql://ann:hunter2@[::1]:3307/my%20shop?socket=/run/my.sock&options=/a%26b")
+	f.Add("::1")
 	f.Fuzz(func(t *testing.T, given string) {
 		a := parseLocator(given)
 		again := parseLocator(a.locator())
