@@ -16,8 +16,9 @@ const maxFindEntries = 20_000
 
 // A fileSearch is a run of find or fd.
 type fileSearch struct {
-	c     *shell.Command
-	roots []string
+	c            *shell.Command
+	roots        []string
+	followsRoots bool
 	*findParser
 	expr *findExpr
 
@@ -31,9 +32,12 @@ type fileSearch struct {
 
 func find(c *shell.Command) {
 	argv := c.Args[1:]
-	follows := false
+	links := "-P"
 	for len(argv) > 0 && among(argv[0], "-H -L -P -E -X -d -s -x -O* --") {
-		follows, argv = follows || among(argv[0], "-H -L"), argv[1:]
+		if among(argv[0], "-H -L -P") {
+			links = argv[0]
+		}
+		argv = argv[1:]
 	}
 	at := slices.IndexFunc(argv, func(arg string) bool { return among(arg, "-* ( !") })
 	if at < 0 {
@@ -43,14 +47,15 @@ func find(c *shell.Command) {
 	if i := slices.Index(argv, "-files0-from"); i >= 0 && i+1 < len(argv) {
 		roots = linesOf(c.Content(argv[i+1])())
 	}
-	searchFiles(c, roots, argv[at:], follows)
+	searchFiles(c, roots, argv[at:], links)
 }
 
-func searchFiles(c *shell.Command, roots, expression []string, follows bool) {
+// searchFiles follows the symlinks that the option in links does: -L all, -H the roots, and -P none.
+func searchFiles(c *shell.Command, roots, expression []string, links string) {
 	if len(roots) == 0 {
 		roots = []string{"."}
 	}
-	s := &fileSearch{c: c, roots: roots, findParser: &findParser{rest: expression, maxDepth: -1, follows: follows}}
+	s := &fileSearch{c: c, roots: roots, followsRoots: links == "-H", findParser: &findParser{rest: expression, maxDepth: -1, follows: links == "-L"}}
 	s.expr = s.parse()
 	c.Print(shell.Text(""))
 	for _, action := range s.actions {
@@ -86,6 +91,9 @@ func (s *fileSearch) printed(text string) string {
 
 // delete removes a folder only when all that is in it goes too.
 func (s *fileSearch) delete(matches []string) {
+	if len(matches) == 0 {
+		s.c.FoundNothing()
+	}
 	gone := map[string]bool{}
 	for _, match := range slices.Backward(matches) {
 		entries, _ := s.c.ReadDir(match) // a file has none
@@ -146,7 +154,7 @@ func (s *fileSearch) reached(action *findExpr) []string {
 
 func (s *fileSearch) searchRoot(root string) {
 	info := s.c.Lstat(root)
-	if s.follows {
+	if s.follows || s.followsRoots {
 		info = s.c.Stat(root)
 	}
 	found := map[*findExpr][]string{}
@@ -268,5 +276,5 @@ func fd(c *shell.Command) {
 		expression = append(expression, "-type", types[0][:1])
 	}
 	roots := append(a.values("--search-path"), a.from(1)...)
-	searchFiles(c.In(cmp.Or(a.value("--base-directory"), ".")), roots, append(expression, action...), true)
+	searchFiles(c.In(cmp.Or(a.value("--base-directory"), ".")), roots, append(expression, action...), "-L")
 }

@@ -2,7 +2,10 @@ package catalog
 
 import (
 	"fmt"
+	"os"
 	"testing"
+
+	"backstay/internal/testbed"
 )
 
 func TestFind(t *testing.T) {
@@ -49,5 +52,17 @@ func TestXargs(t *testing.T) {
 		{"find src -name 'a*' | xargs grep -l x | xargs sed -i d", "overwrite src/a.js"},
 		{"ps | xargs rm", "delete unresolved"},
 		{"parallel -j2 'rm -r {}' ::: src data", "delete src, delete data"},
+	})
+}
+
+func TestFindFollowsTheSymlinksThatItIsToldTo(t *testing.T) {
+	h := newHome(t)
+	testbed.Check(t, os.Symlink("../data", h.dir+"/app/src/link"))
+	h.check([]check{
+		{"find -H src -type l -delete", "delete src/link"},
+		{"find -L -P src -type l -delete", "delete src/link"},
+		{"find -L src -type l -delete", ""},
+		{"find -H src -name rows.csv -delete", ""},
+		{"find -H src/link -name rows.csv -delete", "delete data/rows.csv"},
 	})
 }

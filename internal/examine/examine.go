@@ -53,6 +53,7 @@ type examination struct {
 	workspace string // empty in a folder that is too wide to be one
 	repos     map[string]*evidence.Repo
 	foreign   map[string][]string // see foreignIn
+	mayDoMore bool                // see [shell.Result]
 	making    []effect.Thing      // what it would make that is not there yet
 }
 
@@ -108,7 +109,7 @@ func (g *Examiner) Deletes(request Request) (paths []string) {
 
 // mayChangeFiles counts even a push, which runs the repository's hooks, if there is to be a watch.
 func (j *examination) mayChangeFiles() bool {
-	return policy.WorthSaving(j.Findings) || j.request.Watched && len(j.Findings) > 0
+	return policy.WorthSaving(j.Findings) || j.request.Watched && len(j.Findings) > 0 || j.mayDoMore
 }
 
 type step func(context.Context, *examination) error
@@ -168,7 +169,8 @@ func (g *Examiner) examine(j *examination) error {
 	if j.request.Strict && err == nil {
 		result.Effects = append(result.Effects, j.trace.evaluations()...)
 	}
-	if j.Background = result.Background && !j.request.Watched; err != nil || len(result.Effects) == 0 {
+	j.Background, j.mayDoMore = result.Background && !j.request.Watched, result.MayDoMore && j.request.Watched
+	if err != nil || len(result.Effects) == 0 && !j.mayDoMore {
 		return err
 	}
 	j.request.Dir = evidence.Canonical(j.request.Dir)

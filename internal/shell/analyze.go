@@ -75,6 +75,8 @@ type Result struct {
 	Makes []effect.Thing
 	// Background is set if something may still be running when the line ends.
 	Background bool
+	// MayDoMore is set if it goes by a list or a search that is empty now, and need not be by the time that it runs.
+	MayDoMore bool
 }
 
 // Line analyses a shell line.
