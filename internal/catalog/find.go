@@ -91,9 +91,6 @@ func (s *fileSearch) printed(text string) string {
 
 // delete removes a folder only when all that is in it goes too.
 func (s *fileSearch) delete(matches []string) {
-	if len(matches) == 0 {
-		s.c.FoundNothing()
-	}
 	gone := map[string]bool{}
 	for _, match := range slices.Backward(matches) {
 		entries, _ := s.c.ReadDir(match) // a file has none

@@ -102,7 +102,6 @@ func xargsWords(input string) (words []string) {
 // itemsOrFresh lets a command with no items be judged for what it does besides.
 func itemsOrFresh(c *shell.Command, items []string) []string {
 	if len(items) == 0 {
-		c.FoundNothing()
 		return []string{c.Hole(shell.Fresh, "{}")}
 	}
 	return items

@@ -75,7 +75,7 @@ type Result struct {
 	Makes []effect.Thing
 	// Background is set if something may still be running when the line ends.
 	Background bool
-	// MayDoMore is set if it goes by a list or a search that is empty now, and need not be by the time that it runs.
+	// MayDoMore is set if what it does depends on a file's text, a folder's listing or a search, which may differ by the time that it runs.
 	MayDoMore bool
 }
 
@@ -124,6 +124,12 @@ type analysis struct {
 	globbed int
 	guesses int // see [Command.Some]
 	err     error
+}
+
+// consult returns the view, for a look that decides what the line does, and not just to which path.
+func (a *analysis) consult() View {
+	a.result.MayDoMore = true
+	return a.View
 }
 
 func analyse(ctx Context, start func(*Command)) (Result, error) {

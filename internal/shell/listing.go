@@ -20,7 +20,7 @@ func (c *Command) ReadDir(word string) ([]fs.DirEntry, error) {
 }
 
 func (a *analysis) listFolder(dir string) ([]fs.DirEntry, error) {
-	entries, err := a.View.ReadDir(dir)
+	entries, err := a.consult().ReadDir(dir)
 	o := &a.overlay
 	source, m := o.source(dir), o.paths[dir]
 	if source == dir && len(o.names[dir]) == 0 && !m.dir {

@@ -65,7 +65,6 @@ func isTest(cmd syntax.Command) bool {
 // iterate follows body once for each item. An item with a hole may stand for
 // any number of items, none included.
 func (a *analysis) iterate(f frame, s *state, items []string, body []*syntax.Stmt, bind func(*state, string) *state) outcome {
-	a.result.MayDoMore = a.result.MayDoMore || len(items) == 0
 	loop := &jumps{outer: f.loop}
 	f.loop = loop
 	states := []*state{s}

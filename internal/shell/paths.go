@@ -219,7 +219,7 @@ func (c *Command) Glob(word string) (paths []string) {
 	if !c.Local() || !Known(path) || !strings.ContainsAny(path, "*?[") {
 		return []string{path}
 	}
-	if c.stat(path) != nil { // a folder may be called [id]
+	if c.stat(c.a.View, path) != nil { // a folder may be called [id]
 		paths = append(paths, path)
 	}
 	pattern := effect.Fold(filepath.Base(path))
@@ -251,16 +251,16 @@ func followsLink(kind effect.Kind) bool { return kind != effect.Delete && kind !
 
 // Stat describes the file that word names on the disk now, following
 // symlinks. It returns nil if there is none, or none can be seen.
-func (c *Command) Stat(word string) fs.FileInfo { return c.stat(c.Resolve(word)) }
+func (c *Command) Stat(word string) fs.FileInfo { return c.stat(c.a.consult(), c.Resolve(word)) }
 
 // Lstat is Stat that does not follow a symlink at the end of the name.
-func (c *Command) Lstat(word string) fs.FileInfo { return c.stat(c.resolve(word, false)) }
+func (c *Command) Lstat(word string) fs.FileInfo { return c.stat(c.a.consult(), c.resolve(word, false)) }
 
-func (c *Command) stat(path string) fs.FileInfo {
+func (c *Command) stat(view View, path string) fs.FileInfo {
 	if path = c.onDisk(path); !c.Local() || !Known(path) {
 		return nil
 	}
-	info, err := c.a.View.Lstat(path)
+	info, err := view.Lstat(path)
 	if err != nil {
 		return nil
 	}
@@ -271,7 +271,7 @@ func (c *Command) stat(path string) fs.FileInfo {
 func (c *Command) Exists(word string) bool {
 	path := c.Resolve(word)
 	m := c.a.overlay.paths[path]
-	return word != "" && c.Local() && (m.dir || m.content != nil || c.stat(path) != nil)
+	return word != "" && c.Local() && (m.dir || m.content != nil || c.stat(c.a.View, path) != nil)
 }
 
 // MayBeGone reports whether the line may have deleted or moved what word names.
@@ -286,7 +286,7 @@ func (c *Command) IsDir(word string) bool {
 	if m := c.a.overlay.paths[path]; m.dir || m.content != nil {
 		return m.dir
 	}
-	info := c.stat(path)
+	info := c.stat(c.a.View, path)
 	return info != nil && info.IsDir()
 }
 
@@ -295,7 +295,7 @@ func (c *Command) Git(args ...string) (string, error) {
 	if !c.Local() || !Known(c.Dir()+strings.Join(args, "")) || !c.a.spend(500) {
 		return "", fs.ErrInvalid
 	}
-	return c.a.View.Git(c.Dir(), args...)
+	return c.a.consult().Git(c.Dir(), args...)
 }
 
 // ReadFile returns the text of the file that word names, as the command would
@@ -310,7 +310,7 @@ func (c *Command) ReadBytes(word string, limit int64) ([]byte, bool) {
 	if !c.Local() || !Known(path) || c.a.overlay.paths[path].content != nil {
 		return nil, false
 	}
-	data, err := c.a.View.ReadFile(path, limit)
+	data, err := c.a.consult().ReadFile(path, limit)
 	return data, err == nil && c.a.spend(len(data)>>12)
 }
 
@@ -329,7 +329,7 @@ func (c *Command) reader(word string) func() (string, bool) {
 		case !c.Local() || !Known(path):
 			return "", false
 		}
-		data, err := c.a.View.ReadFile(path, MaxSource)
+		data, err := c.a.consult().ReadFile(path, MaxSource)
 		if err != nil || slices.Contains(data, 0) || !c.a.spend(1+len(data)>>8) {
 			return "", false
 		}

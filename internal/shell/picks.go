@@ -18,9 +18,6 @@ func (c *Command) Some(text string) string {
 	return text
 }
 
-// FoundNothing says that the command has no items to act on.
-func (c *Command) FoundNothing() { c.a.result.MayDoMore = true }
-
 // AnyOf returns one word that stands for any of paths.
 func (c *Command) AnyOf(paths []string) string {
 	a := c.a

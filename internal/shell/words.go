@@ -255,7 +255,6 @@ func (x *expansion) substitute(subst *syntax.CmdSubst) string {
 		x.substituted = map[*syntax.CmdSubst]string{}
 	}
 	x.substituted[subst] = x.taken(output, x.whole || slices.Contains(x.quoted, syntax.WordPart(subst)))
-	x.result.MayDoMore = x.result.MayDoMore || strings.TrimSpace(x.substituted[subst]) == ""
 	return x.substituted[subst]
 }
 
