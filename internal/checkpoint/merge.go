@@ -104,18 +104,28 @@ func (m *merger) rebase(c Change, now *Snapshot) (Change, error) {
 	return c, err
 }
 
-// rebaseLog is rebase for a reflog that was cut. What git has added to it since goes after what comes back.
+// rebaseLog is rebase for a reflog that was cut.
 func (m *merger) rebaseLog(c Change, now *Node) Change {
 	before, hadText := m.text(c.Before)
-	after, keptText := m.text(c.After)
-	if text, ok := m.text(now); hadText && keptText && ok && len(before) > len(after) && len(text) > len(after) {
+	if text, ok := m.text(now); hadText && ok && c.After.IsFile() && c.Before.Size > c.After.Size && now.Size > c.After.Size {
 		if bytes.HasPrefix(text, before) {
 			c.Before, c.After = now, now
-		} else if added, grown := bytes.CutPrefix(text, after); grown {
-			c.Before, c.After = m.file(*now, slices.Concat(before, added)), now
+		} else if log := m.logWithout(c, now); log != nil {
+			c.Before, c.After = log, now
 		}
 	}
 	return c
+}
+
+// logWithout is without for a reflog. What git has added to it since goes after what comes back.
+func (m *merger) logWithout(c Change, now *Node) *Node {
+	before, hadText := m.text(c.Before)
+	after, keptText := m.text(c.After)
+	text, ok := m.text(now)
+	if added, grown := bytes.CutPrefix(text, after); hadText && keptText && ok && grown {
+		return m.file(*now, slices.Concat(before, added))
+	}
+	return nil
 }
 
 // commit stores the versions that were made.

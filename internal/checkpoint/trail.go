@@ -95,7 +95,10 @@ func (t trail) route(now *Snapshot, force bool, agree agreement) route {
 func (t trail) routeFile(now *Snapshot, force bool, m *merger) route {
 	agree := t[0].agreement()
 	r := t.route(now, force, agree)
-	if len(t) == 1 || strings.Contains(t[0].Path, separator+".git"+separator) {
+	without := m.without
+	if _, inGitDir, isGits := strings.Cut(t[0].Path, separator+".git"+separator); strings.HasPrefix(inGitDir, "logs"+separator) && len(t) > 1 {
+		without = m.logWithout
+	} else if isGits || len(t) == 1 {
 		return r
 	}
 	stretches, file := t.stretches(now, agree), now.at(t[0].Path)
@@ -103,7 +106,7 @@ func (t trail) routeFile(now *Snapshot, force bool, m *merger) route {
 	for ; left > 0 && len(stretches) > 1; left-- {
 		if c := stretches[left-1]; same(goal, c.After) {
 			goal = c.Before
-		} else if next := m.without(c, goal); next != nil {
+		} else if next := without(c, goal); next != nil {
 			goal, merged = next, true
 		} else {
 			break
