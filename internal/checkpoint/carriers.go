@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"hash/maphash"
 	"iter"
 	"slices"
@@ -9,7 +10,8 @@ import (
 )
 
 // Carriers returns the steps that would revert a file into which the command may have moved what one of the stranded
-// can't bring back, each with that one. A text has to have gained a line that the other lost. An archive can't be seen into.
+// can't bring back, each with that one. A text has to have gained a line that the other lost, or any line if that has
+// shrunk and can't be read. An archive can't be seen into.
 func Carriers(steps, stranded []*Step) map[*Step]*Step {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool {
 		return s.Action != Revert || s.GitDir != "" || s.Database != "" || !s.After.IsFile()
@@ -17,7 +19,7 @@ func Carriers(steps, stranded []*Step) map[*Step]*Step {
 	if len(steps) == 0 {
 		return nil
 	}
-	var removed *Step
+	var removed, unread *Step
 	seed, lost, carriers := maphash.MakeSeed(), map[uint64]*Step{}, map[*Step]*Step{}
 	for _, s := range stranded {
 		for line := range s.from.linesNotIn(s.to, s.Path) {
@@ -26,13 +28,16 @@ func Carriers(steps, stranded []*Step) map[*Step]*Step {
 		if s.Before.IsFile() && s.Before.Size > 0 && (!s.After.IsFile() || s.After.Size == 0) {
 			removed = s
 		}
+		if s.Before.IsFile() && (!s.After.IsFile() || s.After.Size < s.Before.Size) && !s.from.canRead(s.Path) {
+			unread = s
+		}
 	}
 	for _, s := range steps {
 		if _, isText := s.to.textAt(s.Path); !isText && removed != nil {
 			carriers[s] = removed
 		}
 		for line := range s.to.linesNotIn(s.from, s.Path) {
-			if other := lost[maphash.Bytes(seed, line)]; other != nil {
+			if other := cmp.Or(lost[maphash.Bytes(seed, line)], unread); other != nil {
 				carriers[s] = other
 			}
 		}
@@ -42,6 +47,15 @@ func Carriers(steps, stranded []*Step) map[*Step]*Step {
 
 func (s *Snapshot) textAt(path string) (text []byte, ok bool) {
 	return newMerger(s.store).text(s.at(path))
+}
+
+func (s *Snapshot) canRead(path string) bool {
+	n := s.at(path)
+	if !n.IsFile() || n.Size > largestMerge {
+		return false
+	}
+	_, err := s.store.Content(n)
+	return err == nil
 }
 
 // linesNotIn yields the lines of a text that say something, and that it does not have in another snapshot.
