@@ -67,3 +67,11 @@ func TestAnEditIsNoticedWithoutTheKernelsEvents(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEditIsNoticedInAFolderThatReplacesTheLastOneFollowed(t *testing.T) {
+	h := newWatchedHome(t)
+	h.Write("~/docs/sub/a", "first\n")
+	byTurns(h, "mv ~/docs/sub ~/docs/old; mkdir ~/docs/sub; echo mine > ~/docs/sub/a", "echo one > ~/docs/sub/a; turn; echo two > ~/docs/sub/a",
+		"unshare", "-Uc", "--keep-caps", "sh", "-ec", `echo 1 > /proc/sys/user/max_inotify_watches; exec "$@"`, "sh")
+	wantAfterUndo(t, h, "~/docs/sub/a", "mine\n")
+}

@@ -20,9 +20,10 @@ type Scope uint8
 
 // The scopes.
 const (
-	ItsContent Scope = iota + 1
-	Itself           // its attributes too, or which file has the name
-	AllBelow         // as after a move
+	ItsContent  Scope = iota + 1
+	Itself            // its attributes too, or which file has the name
+	ItsPresence       // it may have been removed
+	AllBelow          // as after a move
 )
 
 // Has reports whether the command may have changed what is at path.
@@ -233,7 +234,7 @@ func (r *Recording) gitStateOfOthers(gitDir string, touched Touched) []string {
 	for path := range touched {
 		switch {
 		case !effect.Inside(path, gitDir) || strings.HasSuffix(path, ".lock"):
-		case filepath.Base(path) != "index" || touched[path] == AllBelow: // git never removes it
+		case filepath.Base(path) != "index" || touched[path] >= ItsPresence: // git never removes it
 			return theirs
 		case slices.Contains(theirs, filepath.Join(filepath.Dir(path), "logs", "HEAD")):
 			indexes = append(indexes, path)

@@ -64,9 +64,7 @@ func (w *writers) follow(dir string) *followed {
 	if f != nil && !slices.Contains(f.paths, dir) {
 		f.paths = append(f.paths[max(0, len(f.paths)-1):], dir)
 	}
-	if w.events != nil {
-		w.claimed[dir] = f != nil
-	}
+	w.claim(dir, f)
 	return f
 }
 
@@ -94,31 +92,40 @@ func (w *writers) stop() {
 	*w = writers{suspects: w.suspects}
 }
 
-// followTree follows each folder of a tree that is, or will be, at a new place, and shows found its other things.
+// followTree follows each folder of a tree that is, or will be, at a new place, as far as it can. It shows found all its other things, but for git's state.
 func (w *writers) followTree(top, newPlace string, found func(path string)) {
 	_ = filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error { // what can't be read is not followed
-		if err != nil {
-			return nil //nolint:nilerr // the rest can still be read
-		} else if !d.IsDir() {
+		switch {
+		case err != nil:
+		case !d.IsDir():
 			found(path)
-			return nil
-		}
-		f := w.follow(path)
-		if f == nil {
+		case checkpoint.HoldsGitState(path):
 			return fs.SkipDir
+		default:
+			f, moved := w.follow(path), newPlace+path[len(top):]
+			if w.claim(moved, f); f != nil {
+				f.paths, f.own = []string{path, moved}, true
+			}
 		}
-		f.paths, f.own = []string{path, newPlace + path[len(top):]}, true
-		w.claimed[f.paths[1]] = true
 		return nil
 	})
 }
 
+// claim notes whether the folder at a path is followed.
+func (w *writers) claim(dir string, f *followed) {
+	if f != nil {
+		w.claimed[dir] = true
+	} else {
+		delete(w.claimed, dir)
+	}
+}
+
 // adopt follows a folder that the command has made, or that has appeared in one of its own.
-// Whatever it holds already is others': a call of the command's would have had it followed.
+// Whatever it holds already is others', if it can be followed: a call of the command's would have had that done.
 func (w *writers) adopt(dir string) {
 	if info, err := os.Lstat(dir); err == nil && w.folders[idOf(info)] != nil {
 		w.folders[idOf(info)].own = true
-	} else if err == nil && !w.skips(dir) {
+	} else if err == nil && !w.skips(dir) && w.follow(dir) != nil {
 		w.followTree(dir, dir, func(path string) { w.blame(path) })
 	}
 }

@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"bytes"
 	"debug/buildinfo"
 	"fmt"
 	"os"
@@ -87,10 +88,21 @@ func isEnding(pid int) bool {
 
 // awaitExits is for when no process is watched any more. The kernel says so before it has closed their files.
 func awaitExits() {
-	lingers := func(pid int) bool { return !isDaemon(pid) }
-	for deadline := time.Now().Add(2 * time.Second); slices.ContainsFunc(children(os.Getpid()), lingers) && time.Now().Before(deadline); {
+	for slices.ContainsFunc(children(os.Getpid()), isExiting) {
 		time.Sleep(time.Millisecond)
 	}
+}
+
+// isExiting reports whether a process has begun to exit, and has a thread that has not finished that.
+func isExiting(pid int) bool {
+	const state, flags, threads, exiting = 0, 6, 17, 4 // after the name, as in proc_pid_stat(5)
+	text, _ := os.ReadFile(procPath(pid, "stat"))      // it may have ended
+	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+	if len(fields) <= threads {
+		return false
+	}
+	bits, _ := strconv.ParseUint(fields[flags], 10, 64) // the kernel has written it
+	return bits&exiting != 0 && (fields[state] != "Z" || fields[threads] != "1")
 }
 
 func isDaemon(pid int) bool {

@@ -175,7 +175,7 @@ func (r *Recorder) save(t watch.Touch) (fresh bool, err error) {
 		}
 	}
 	// A write by a file's new name causes no event in its own folder, so it must not be judged by those.
-	if isLink := t.Op == watch.Write && t.To != ""; err == nil && isLink && !checkpoint.HoldsGitState(effect.Parent(t.Path)) {
+	if err == nil && t.Links() && !checkpoint.HoldsGitState(effect.Parent(t.Path)) {
 		err = recording.SingleOut([]string{t.Path})
 	}
 	if err != nil && !effect.InsideAny(t.Path, r.order.Unsaved) {

@@ -54,12 +54,6 @@ type Watcher struct {
 	breaks map[string]*rate.Limiter
 }
 
-// A call is a touch, with what is at its path and what a rename brings there. Either may be nil.
-type call struct {
-	watch.Touch
-	found, arriving fs.FileInfo
-}
-
 // NewWatcher returns the watcher for an order.
 func NewWatcher(ctx context.Context, examiner *examine.Examiner, order history.Order, dial Dialer) *Watcher {
 	places := examiner.Places()
@@ -100,10 +94,7 @@ func (w *Watcher) Before(t watch.Touch) (err error) {
 		return fmt.Errorf("refused a change: %w", err)
 	}
 	// Only now is it known which entry the call belongs to.
-	c := call{Touch: t, found: info}
-	if t.From != "" {
-		c.arriving, _ = os.Lstat(t.From) // then the rename fails
-	}
+	c := newCall(t, info)
 	w.trail.note(c)
 	w.writers.expect(c)
 	if info == nil && t.Opens {

@@ -59,11 +59,11 @@ func (w *writers) expect(c call) {
 		w.await(c.Path)
 	}
 	switch {
-	case c.bringsFolder():
+	case c.bringsFolder:
 		w.carry(c.From, c.Path)
 		w.followTree(c.From, c.Path, func(string) {})
 	case f == nil:
-	case c.Op == watch.Write && c.To != "" && c.found != nil:
+	case c.Links() && c.found != nil:
 		delete(f.alone, name)
 		if _, err := os.Lstat(c.To); err != nil { // or else the link fails
 			w.expectTwins(c.found, c.Path, c.To)

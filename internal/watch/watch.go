@@ -66,6 +66,9 @@ type Touch struct {
 	Pid int
 }
 
+// Links reports whether the call gives the file one more name.
+func (t Touch) Links() bool { return t.Op == Write && t.To != "" }
+
 // An Exec is a program that a watched process is about to become.
 type Exec struct {
 	// These are absolute, and pass through no symlink. If Dir can't be told, it is where the command began.
