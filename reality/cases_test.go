@@ -60,7 +60,7 @@ func (s *scene) follow(steps string) {
 				s.fail("no such line waits for its turn")
 			}
 			s.advance(waiting[max(number, 1)-1])
-		case "appends", "saves":
+		case "appends", "saves", "logs":
 			s.write(who, project+"/"+what)
 			alone = false
 		case "undo":

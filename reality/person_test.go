@@ -17,7 +17,7 @@ import (
 )
 
 // jot has the person write a line that is found nowhere else: in a file that a command has
-// just changed, beside such a file, or anywhere. They write in place, or as an editor saves.
+// just changed, beside such a file, or anywhere. They write in place, as an editor saves, or as a program that keeps its log open.
 func (s *scene) jot() {
 	names := slices.Sorted(maps.Keys(s.now))
 	if len(s.deeds) > 0 && !s.oneIn(4) {
@@ -38,18 +38,16 @@ func (s *scene) jot() {
 	} else if s.oneIn(5) {
 		path = filepath.Dir(path) + "/mine.txt"
 	}
-	s.write(s.pick([]string{"appends", "saves"}), path)
+	s.write(s.pick([]string{"appends", "appends", "saves", "saves", "logs"}), path)
 }
 
 func (s *scene) write(how, path string) {
 	if s.Counts[notes]++; isAtOrBelow(path, project) {
 		s.Counts[projectNotes]++
 	}
-	note, write := fmt.Sprintf("<note %d>", s.Counts[notes]), appendTo
-	if how == "saves" {
-		write = saveAnew
-	}
-	if how == "appends" && isHeldOpen(path) {
+	note := fmt.Sprintf("<note %d>", s.Counts[notes])
+	write := map[string]func(path, text string) error{"appends": appendTo, "saves": saveAnew, "logs": s.logTo}[how]
+	if s.closeLog(); how != "saves" && isHeldOpen(path) {
 		s.Counts[exposedNotes]++
 		s.exposed = append(s.exposed, note)
 	}
@@ -92,6 +90,16 @@ func appendTo(path, text string) error {
 	_, err = file.WriteString(text)
 	return errors.Join(err, file.Close())
 }
+
+// logTo appends to a file, and keeps it open until the person writes again.
+func (s *scene) logTo(path, text string) (err error) {
+	if s.log, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644); err == nil {
+		_, err = s.log.WriteString(text)
+	}
+	return err
+}
+
+func (s *scene) closeLog() { _ = s.log.Close() } // there may be none
 
 func saveAnew(path, text string) error {
 	old, err := os.ReadFile(path)

@@ -172,6 +172,7 @@ func (s *scene) rewindBesideThePerson() {
 
 // wantNotesKept runs an undo or a redo, which must not take the last copy of some notes out of the world.
 func (s *scene) wantNotesKept(kept *regexp.Regexp, args ...string) {
+	s.closeLog()
 	s.backstay(append(args, "--yes")...)
 	dropped := s.look(deed{}).without(func(c difference) bool {
 		return s.isExcused(c) || !slices.ContainsFunc(kept.FindAllString(c.was.content, -1), func(note string) bool { return len(s.now.withNote(note)) == 0 })
@@ -191,6 +192,7 @@ func (s *scene) undoInAnyOrder() {
 
 // undoBesideOthers takes one command back, with no force.
 func (s *scene) undoBesideOthers(c *command) {
+	s.closeLog() // undo would ask for that
 	own := differences(slices.Collect(maps.Values(s.changesBy(c))))
 	if len(own.without(s.isExcused)) == 0 && len(c.entries) == 0 {
 		return

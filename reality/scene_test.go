@@ -28,6 +28,8 @@ type scene struct {
 	began      time.Time
 	// exposed are the notes that went into a file which a command had open. It may write over those unseen, as the manual says.
 	exposed []string
+	// log is the file that the person has left open, or nil.
+	log *os.File
 	// lostWork is set if an undo has taken away the person's work.
 	lostWork bool
 }
@@ -60,6 +62,7 @@ func (s *scene) play(p plot, show bool) {
 	s.transcript, err = os.OpenFile(workshop+"/transcript", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 	testbed.Check(s.t, err)
 	defer s.transcript.Close()
+	defer s.closeLog()
 	s.start, s.began = s.now, time.Now()
 	s.Counts["scenes: "+p.name]++
 	broken := s.try(p.play)

@@ -27,6 +27,12 @@ func idOf(info fs.FileInfo) fileID {
 
 func namesOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Nlink) }
 
+// wasJustWritten is false for a file whose time was only set, of which the kernel tells in the same way.
+func wasJustWritten(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && stat.Mtim == stat.Ctim
+}
+
 // A followed folder is one of whose events the kernel tells.
 type followed struct {
 	id fileID
@@ -37,14 +43,22 @@ type followed struct {
 	arrivals map[string][]fileID
 	// alone holds the files that had no other name when the command opened them. Each says whether it was there before.
 	alone map[string]bool
+	// cutting holds the files that the command is truncating without having them open.
+	cutting map[string]bool
 	// own is set at and below a folder that the command has made or moved, and making holds the names at which it may be making one.
 	own    bool
 	making map[string]bool
 }
 
+func newFollowed(id fileID) *followed {
+	return &followed{
+		id: id, open: map[string]opened{}, arrivals: map[string][]fileID{},
+		alone: map[string]bool{}, cutting: map[string]bool{}, making: map[string]bool{},
+	}
+}
+
 var mostFollowed = sync.OnceValue(tracker.Share)
 
-// A change between two closes keeps the kernel from telling them as one.
 const folderEvents = unix.IN_CLOSE_WRITE | unix.IN_CREATE | unix.IN_MOVE | unix.IN_DELETE | unix.IN_MODIFY | unix.IN_EXCL_UNLINK | unix.IN_ONLYDIR
 
 // follow returns nil for a folder that can't be followed.
@@ -57,7 +71,7 @@ func (w *writers) follow(dir string) *followed {
 	if f == nil && len(w.folders) < mostFollowed() && w.start() {
 		number, err := unix.InotifyAddWatch(int(w.events.Fd()), dir, folderEvents)
 		if err == nil {
-			f = &followed{id: idOf(info), open: map[string]opened{}, arrivals: map[string][]fileID{}, alone: map[string]bool{}, making: map[string]bool{}}
+			f = newFollowed(idOf(info))
 			w.folders[f.id], w.watches[int32(number)] = f, f
 		}
 	}

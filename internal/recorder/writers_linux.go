@@ -12,7 +12,7 @@ import (
 )
 
 // writers finds the files that somebody else writes to in the folders where a command works. The kernel tells of each
-// file that is closed after writing, or is moved in, but not by whom. So the command's own calls are counted off.
+// file that is written, closed after that, or moved in, but not by whom. So the command's own calls are counted off.
 // Where there is nothing to count, because a folder can't be followed or events were lost, it goes by [stamps].
 type writers struct {
 	suspects
@@ -72,6 +72,8 @@ func (w *writers) expect(c call) {
 		f.arrivals[name] = append(f.arrivals[name], idOf(c.arriving))
 	case c.Op == watch.Create && !c.Opens:
 		f.making[name] = true
+	case c.Op&watch.Write != 0 && !c.Opens && f.open[name].times == 0:
+		f.cutting[name] = true
 	case c.Opens && (c.found == nil && unix.Access(dir, unix.W_OK) == nil || unix.Access(c.Path, unix.W_OK) == nil):
 		f.open[name] = opened{f.open[name].times + 1, f.open[name].overwrites || c.Op&watch.Append == 0}
 		if c.found == nil || namesOf(c.found) == 1 {
@@ -152,10 +154,13 @@ func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 		w.created = append(w.created, spot{f, name})
 	case mask&unix.IN_CLOSE_WRITE != 0 && o.times > 0:
 		f.open[name] = opened{o.times - 1, o.overwrites}
-	case mask&unix.IN_CLOSE_WRITE != 0:
-		path := f.locate(name)
-		w.blame(path)
-		w.blameTwins(path)
+	case mask&unix.IN_MODIFY != 0 && (o.times > 0 || f.cutting[name]):
+		delete(f.cutting, name)
+	case mask&(unix.IN_CLOSE_WRITE|unix.IN_MODIFY) != 0: // they may keep it open for longer than the command runs
+		if path := f.locate(name); mask&unix.IN_CLOSE_WRITE != 0 || wasJustWritten(path) {
+			w.blame(path)
+			w.blameTwins(path)
+		}
 	case mask&unix.IN_MOVED_FROM != 0 && w.displaced.from == spot{f, name}:
 		w.departed = moving{opened: w.displaced.opened, cookie: cookie}
 	case mask&(unix.IN_MOVED_FROM|unix.IN_DELETE) != 0:
