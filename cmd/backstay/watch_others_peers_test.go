@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	"backstay/internal/testbed"
@@ -74,4 +75,13 @@ func TestAnEditIsNoticedInAFolderThatReplacesTheLastOneFollowed(t *testing.T) {
 	byTurns(h, "mv ~/docs/sub ~/docs/old; mkdir ~/docs/sub; echo mine > ~/docs/sub/a", "echo one > ~/docs/sub/a; turn; echo two > ~/docs/sub/a",
 		"unshare", "-Uc", "--keep-caps", "sh", "-ec", `echo 1 > /proc/sys/user/max_inotify_watches; exec "$@"`, "sh")
 	wantAfterUndo(t, h, "~/docs/sub/a", "mine\n")
+}
+
+func TestAnEditIsNoticedOnADiskThatAnotherMachineWritesTo(t *testing.T) {
+	h := newWatchedHome(t)
+	h.Must("mkdir", h.Path("~/mounted"))
+	h.Must("bindfs", "-o", "attr_timeout=0,entry_timeout=0", h.Path("~/docs"), h.Path("~/mounted"))
+	t.Cleanup(func() { testbed.Check(t, syscall.Unmount(h.Path("~/mounted"), syscall.MNT_DETACH)) })
+	byTurns(h, "echo mine > ~/docs/a", "echo one > ~/mounted/a; sleep 2; turn; echo two > ~/mounted/a")
+	wantAfterUndo(t, h, "~/docs/a", "mine\n")
 }

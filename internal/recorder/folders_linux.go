@@ -68,7 +68,7 @@ func (w *writers) follow(dir string) *followed {
 		return nil
 	}
 	f := w.folders[idOf(info)]
-	if f == nil && len(w.folders) < mostFollowed() && w.start() {
+	if f == nil && len(w.folders) < mostFollowed() && tracker.TellsOfAll(dir) && w.start() {
 		number, err := unix.InotifyAddWatch(int(w.events.Fd()), dir, folderEvents)
 		if err == nil {
 			f = newFollowed(idOf(info))

@@ -51,12 +51,16 @@ func (e *events) watchLosses(dir string) (int, error) {
 	return unix.InotifyAddWatch(e.queue, dir, losses|how)
 }
 
-// watchChanges refuses a filesystem that another machine or a driver can change behind this kernel's back.
-func (e *events) watchChanges(dir string, watches int) (int, error) {
+// TellsOfAll reports whether the kernel knows of each change in a folder. Another machine or a driver can change some filesystems behind its back.
+func TellsOfAll(dir string) bool {
 	const zfs = 0x2fc12fc1
 	own := []uint32{unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfs}
 	var disk unix.Statfs_t
-	if err := unix.Statfs(dir, &disk); err != nil || !slices.Contains(own, uint32(disk.Type)) || watches >= e.room {
+	return unix.Statfs(dir, &disk) == nil && slices.Contains(own, uint32(disk.Type))
+}
+
+func (e *events) watchChanges(dir string, watches int) (int, error) {
+	if !TellsOfAll(dir) || watches >= e.room {
 		return 0, errors.ErrUnsupported
 	}
 	return unix.InotifyAddWatch(e.queue, dir, changes|how)
