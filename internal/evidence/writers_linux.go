@@ -12,32 +12,43 @@ import (
 
 // Writers returns, for each of paths that another process holds open for writing, the name of that process.
 func Writers(ctx context.Context, paths []string) (map[string]string, error) {
-	writers, suspects := map[string]string{}, map[string]bool{}
+	writers := map[string]string{}
+	for path, pids := range WriterIDs(paths) {
+		if writers[path] = "another program"; len(pids) > 0 {
+			p, _ := inspect(pids[0]) // it has the name by the time that it can fail
+			writers[path] = p.String()
+		}
+	}
+	return writers, ctx.Err()
+}
+
+// WriterIDs returns, for each of paths that is open for writing, the processes that can be seen to have it so.
+func WriterIDs(paths []string) map[string][]int {
+	writers, suspects := map[string][]int{}, map[string]bool{}
 	for _, path := range paths {
 		switch err := lease(path); {
 		case errors.Is(err, unix.EAGAIN):
-			writers[path], suspects[path] = "another program", true
+			writers[path], suspects[path] = nil, true
 		case err != nil && !errors.Is(err, unix.ENOENT):
 			suspects[path] = true
 		}
 	}
 	if len(suspects) == 0 {
-		return writers, nil
+		return writers
 	}
-	descriptors, err := filepath.Glob("/proc/[0-9]*/fd/*")
+	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*") // only a bad pattern fails
 	for _, descriptor := range descriptors {
 		path, _ := os.Readlink(descriptor) // it may be closed by now
 		if !suspects[path] {
 			continue
 		}
-		pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(filepath.Dir(descriptor)))) // the pattern matched it
 		// The link has the mode in which its file was opened.
 		if info, err := os.Lstat(descriptor); err == nil && info.Mode()&0o200 != 0 {
-			p, _ := inspect(pid) // it has the name by the time that it can fail
-			writers[path] = p.String()
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(filepath.Dir(descriptor)))) // the pattern matched it
+			writers[path] = append(writers[path], pid)
 		}
 	}
-	return writers, errors.Join(err, ctx.Err())
+	return writers
 }
 
 // lease takes a read lease and gives it up. The kernel refuses one while anyone can write to the file, even

@@ -12,13 +12,23 @@ import (
 
 // inspect looks for what no event tells of a file, of which lstat said this.
 func (w *writers) inspect(path string, info fs.FileInfo) {
-	if w.compareStamp(path); info != nil && info.Mode().IsRegular() && namesOf(info) > 1 {
-		w.checkAlone(w.follow(filepath.Dir(path)), filepath.Base(path))
-	}
+	w.compareStamp(path)
 	for dir := range effect.Climb(effect.Parent(path)) {
 		if w.claimed[dir] {
 			w.checkFolder(dir)
-			return
+			break
+		}
+	}
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	if info == nil || !info.Mode().IsRegular() || !w.claimed[dir] && namesOf(info) == 1 {
+		return
+	}
+	if f := w.follow(dir); f != nil {
+		if o, counted := f.open[name]; counted && o.times == 0 {
+			w.checkHolders([]string{path})
+		}
+		if namesOf(info) > 1 {
+			w.checkAlone(f, name)
 		}
 	}
 }
@@ -41,11 +51,25 @@ func (w *writers) inspectAll() {
 	for dir := range w.claimed {
 		w.checkFolder(dir)
 	}
+	var opened []string
 	for _, f := range w.folders {
+		for name := range f.open {
+			opened = append(opened, f.locate(name))
+		}
 		for name, isOld := range f.alone {
 			if isOld { // undo takes only one name from a new file
 				w.checkAlone(f, name)
 			}
+		}
+	}
+	w.checkHolders(opened)
+}
+
+// checkHolders blames the files that somebody else has open for writing. What they wrote while the command had them open too was taken for its own.
+func (w *writers) checkHolders(paths []string) {
+	for path, pids := range evidence.WriterIDs(paths) {
+		if slices.ContainsFunc(pids, isOutside) {
+			w.blame(path)
 		}
 	}
 }

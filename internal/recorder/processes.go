@@ -81,6 +81,16 @@ func children(parent int) (all []int) {
 	return all
 }
 
+// isOutside reports whether a process is neither this one nor below it.
+func isOutside(pid int) bool {
+	for at := pid; at != 0; at = statusNumber(at, "PPid") {
+		if at == os.Getpid() {
+			return false
+		}
+	}
+	return processOf(pid) != 0
+}
+
 func isEnding(pid int) bool {
 	program, _ := os.Readlink(procPath(pid, "exe"))
 	return program == ""

@@ -27,9 +27,7 @@ func (w *writers) blameTwins(path string) {
 
 // checkAlone blames a file to which somebody else has given a second name, since a write by that is not told.
 func (w *writers) checkAlone(f *followed, name string) {
-	if f == nil {
-		return
-	} else if _, was := f.alone[name]; !was {
+	if _, was := f.alone[name]; !was {
 		return
 	}
 	path := f.locate(name)
