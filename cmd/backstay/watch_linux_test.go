@@ -331,3 +331,16 @@ func TestARollbackWorksFromInsideAWatch(t *testing.T) {
 	s.exits(0, "watch", "backstay", "run", "--revert", stopApp, "--confirm-within", "1", "-c", restartApp)
 	s.awaitCall(stopApp)
 }
+
+func TestACommandsOwnOutputIsNotItsWork(t *testing.T) {
+	h := newWatchedHome(t)
+	h.Must("sh", "-c", `backstay watch -- sh -c 'echo one > /dev/stderr; rm ~/docs/a' 2> ~/output`)
+	if said := h.Must("backstay", "undo", "--yes"); strings.Contains(said, "output") || !h.Exists("~/docs/a") {
+		t.Errorf("the undo said:\n%s", said)
+	}
+
+	h.Must("sh", "-c", `backstay watch -- sh -c 'echo one > /dev/stdout' >> ~/docs/b`)
+	if h.Must("backstay", "undo", "--yes", "--force"); h.Read("~/docs/b") != "only copy of b" {
+		t.Errorf("a file that had something in it came back as %q", h.Read("~/docs/b"))
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 
 	"backstay/internal/checkpoint"
@@ -74,6 +75,11 @@ func (g *Examiner) OrderFor(request Request) history.Order {
 
 // Watching returns a launch that is under a watch.
 func (g *Examiner) Watching(launch process.Launch, o history.Order) process.Launch {
+	for _, stream := range []string{"/dev/stdout", "/dev/stderr"} {
+		if info, err := os.Stat(stream); err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+			o.Outputs = append(o.Outputs, evidence.Canonical(stream))
+		}
+	}
 	launch.Watch, launch.Env = o.Encode(), append(slices.Clone(launch.Env), history.WatchVariable+"="+g.Places().Own[0], process.RunVariable+"="+runOf(o.Entry))
 	return launch
 }

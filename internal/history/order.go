@@ -37,6 +37,8 @@ type Order struct {
 	Linger time.Duration
 	// Announce asks for the message that tells what was kept.
 	Announce bool
+	// Outputs are the files, empty so far, to which the command's caller sends its output. Writing to them is not its work.
+	Outputs []string
 }
 
 // Encode returns the order in a form that keeps paths which are not UTF-8.

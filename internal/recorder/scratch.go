@@ -26,14 +26,14 @@ const (
 // scratch is the places whose changes are no part of a command's work.
 type scratch struct{ caches, diaries, temporary, engines []string }
 
-func newScratch(places evidence.Places) (s scratch) {
+func newScratch(places evidence.Places, outputs []string) (s scratch) {
 	within := func(dir, names string) (paths []string) {
 		for name := range strings.FieldsSeq(names) {
 			paths = append(paths, filepath.Join(dir, name))
 		}
 		return paths
 	}
-	s.caches, s.diaries = append(within(places.Home, homeCaches), "/proc", "/sys"), within(places.Home, diaries)
+	s.caches, s.diaries = append(within(places.Home, homeCaches), "/proc", "/sys"), append(within(places.Home, diaries), outputs...)
 	s.engines = engineFolders(places.Home)
 	s.temporary = []string{evidence.Canonical(os.TempDir()), "/tmp", "/var/tmp", "/dev/shm"}
 	if dir, err := os.UserCacheDir(); err == nil {

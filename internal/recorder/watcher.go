@@ -58,7 +58,7 @@ type Watcher struct {
 func NewWatcher(ctx context.Context, examiner *examine.Examiner, order history.Order, dial Dialer) *Watcher {
 	places := examiner.Places()
 	w := &Watcher{
-		order: order, state: places.Own[0], protected: slices.Concat(places.Own[:1], places.Own[2:], order.Protected), scratch: newScratch(places),
+		order: order, state: places.Own[0], protected: slices.Concat(places.Own[:1], places.Own[2:], order.Protected), scratch: newScratch(places, order.Outputs),
 		link: link{ctx: ctx, examiner: examiner, order: order, dial: dial}, entry: order.Entry.ID, fresh: map[string]bool{}, temporary: map[string]bool{},
 		servers: servers{saved: map[string]client{}, counts: map[string]int{}}, breaks: map[string]*rate.Limiter{},
 	}
