@@ -113,20 +113,35 @@ func (r *Recording) Cover(path string) error {
 	return r.walk.err
 }
 
-// Gaps returns the paths below one that has been saved, whose content the snapshot lacks.
-func (r *Recording) Gaps(path string) (gaps []string, err error) {
-	n, _ := r.lookup(path)
-	nodes, err := r.walk.store.children(n)
-	for i := 0; err == nil && i < len(nodes); i++ {
-		if child := join(path, nodes[i].Name); nodes[i].Gap != Saved {
-			gaps = append(gaps, child)
-		} else if nodes[i].IsDir() {
-			var below []string
-			below, err = r.Gaps(child)
-			gaps = append(gaps, below...)
+// SaveFolder saves a folder whose files are about to be unlinked. It returns the paths at and below it that the snapshot
+// may not have as they are now: it lacks their content, or it had them already, and others may have added to them since.
+func (r *Recording) SaveFolder(dir string) (except map[string]bool, err error) {
+	if n, known := r.lookup(dir); known && !n.isShallow() {
+		return map[string]bool{dir: true}, nil
+	}
+	except = map[string]bool{}
+	for path, root := range r.walk.roots {
+		if effect.Inside(path, dir) && !root.isShallow() {
+			except[path] = true
 		}
 	}
-	return gaps, err
+	if err := r.Save(dir, Unlinked); err != nil {
+		return nil, err
+	}
+	return except, r.noteGaps(dir, except)
+}
+
+func (r *Recording) noteGaps(dir string, gaps map[string]bool) error {
+	n, _ := r.lookup(dir)
+	nodes, err := r.walk.store.children(n)
+	for i := 0; err == nil && i < len(nodes); i++ {
+		if child := join(dir, nodes[i].Name); nodes[i].Gap != Saved {
+			gaps[child] = true
+		} else if nodes[i].IsDir() {
+			err = r.noteGaps(child, gaps)
+		}
+	}
+	return err
 }
 
 // HasCopy reports whether the snapshot has a file at path that nothing done to the file can change.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -27,10 +28,14 @@ func idOf(info fs.FileInfo) fileID {
 
 func namesOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Nlink) }
 
+func changedAt(info fs.FileInfo) time.Time {
+	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
+}
+
 // wasJustWritten is false for a file whose time was only set, of which the kernel tells in the same way.
 func wasJustWritten(path string) bool {
-	var stat unix.Stat_t
-	return unix.Lstat(path, &stat) == nil && stat.Mtim == stat.Ctim
+	info, err := os.Lstat(path)
+	return err == nil && info.ModTime().Equal(changedAt(info))
 }
 
 // A followed folder is one of whose events the kernel tells.

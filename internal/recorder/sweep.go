@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
 	"backstay/internal/examine"
 	"backstay/internal/watch"
@@ -24,7 +23,16 @@ type sweep struct {
 // A savedFolder is whole in the entry, except for some paths below it.
 type savedFolder struct {
 	Path   string
-	Except []string
+	Except map[string]bool
+}
+
+func (f savedFolder) has(path string) bool {
+	for at := range effect.Climb(path) {
+		if f.Except[at] || at == f.Path {
+			return !f.Except[at]
+		}
+	}
+	return false
 }
 
 // sweepSize is how many removals make it worth reading a command line.
@@ -39,7 +47,7 @@ func (s *sweep) follow(t watch.Touch) (saved bool, program *examine.Request) {
 		*s = sweep{thread: t.Pid}
 	}
 	if s.saved.Path != "" && effect.Inside(t.Path, s.saved.Path) {
-		return !effect.InsideAny(t.Path, s.saved.Except), nil
+		return s.saved.has(t.Path), nil
 	} else if s.saved.Path != "" { // it has gone on to its next operand
 		*s = sweep{thread: t.Pid}
 	}
@@ -54,20 +62,17 @@ func (s *sweep) follow(t watch.Touch) (saved bool, program *examine.Request) {
 	return false, &examine.Request{Argv: strings.Split(strings.TrimSuffix(string(argv), "\x00"), "\x00"), Dir: dir}
 }
 
-// hasSaved reports whether a file lies in the folder that has been saved, and has not been written since.
+// hasSaved reports whether a file lies in the folder that has been saved, and has not been written or moved since.
 func (s *sweep) hasSaved(path string, info fs.FileInfo) bool {
-	return s.saved.Path != "" && effect.Inside(path, s.saved.Path) && info.ModTime().Before(s.since)
+	return s.saved.has(path) && changedAt(info).Before(s.since)
 }
 
 // saveFolder saves the folder that a program is deleting as a whole, if path lies in one. Whatever fails is left to the calls for its files.
 func (r *Recorder) saveFolder(program examine.Request, path string) savedFolder {
 	for _, folder := range r.examiner.Deletes(program) {
 		if folder != path && effect.Inside(path, folder) && r.sieve.folder(folder).proof == nil && r.beginSpell() == nil {
-			if r.spell.recording.Save(folder, checkpoint.Unlinked) == nil {
-				except, err := r.spell.recording.Gaps(folder)
-				if err == nil {
-					return savedFolder{folder, except}
-				}
+			if except, err := r.spell.recording.SaveFolder(folder); err == nil {
+				return savedFolder{folder, except}
 			}
 		}
 	}

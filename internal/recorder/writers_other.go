@@ -2,7 +2,10 @@
 
 package recorder
 
-import "io/fs"
+import (
+	"io/fs"
+	"time"
+)
 
 // Only Linux has a watch, so nothing here is ever called.
 type (
@@ -10,8 +13,9 @@ type (
 	writers struct{ suspects }
 )
 
-func idOf(fs.FileInfo) fileID { return fileID{} }
-func namesOf(fs.FileInfo) int { return 1 }
+func idOf(fs.FileInfo) fileID              { return fileID{} }
+func changedAt(info fs.FileInfo) time.Time { return info.ModTime() }
+func namesOf(fs.FileInfo) int              { return 1 }
 
 func (*writers) expectTwins(fs.FileInfo, ...string) {}
 func (*writers) expect(call)                        {}
