@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -84,4 +85,54 @@ func TestAnEditIsNoticedOnADiskThatAnotherMachineWritesTo(t *testing.T) {
 	t.Cleanup(func() { testbed.Check(t, syscall.Unmount(h.Path("~/mounted"), syscall.MNT_DETACH)) })
 	byTurns(h, "echo mine > ~/docs/a", "echo one > ~/mounted/a; sleep 2; turn; echo two > ~/mounted/a")
 	wantAfterUndo(t, h, "~/docs/a", "mine\n")
+}
+
+func TestWorkIsSavedInAFolderOfWhichTheEntryHasAnEarlierCopy(t *testing.T) {
+	const fill = "mkdir -p ~/top/box; for i in $(seq 60); do echo $i > ~/top/box/%[1]s$i; echo $i > ~/top/%[1]s$i; done"
+	for _, again := range []string{"top/box", "top"} {
+		t.Run(again, func(t *testing.T) {
+			h := newWatchedHome(t)
+			h.Must("sh", "-c", fmt.Sprintf(fill, "old"))
+			byTurns(h, fmt.Sprintf(fill, "mine")+"; sleep 0.1", "rm -r ~/top/box; turn; rm -r ~/"+again)
+			h.Must("backstay", "undo", "--yes")
+			if back := strings.Count(h.Must("ls", h.Path("~/top/box")), "mine"); back != 60 {
+				t.Errorf("%d of the person's 60 files came back", back)
+			}
+		})
+	}
+}
+
+func TestCommitsMadeBesideACommandOutlastItsUndo(t *testing.T) {
+	const (
+		commits = "for i in $(seq 15); do echo $i > mine; git add mine; git commit -qm mine; done"
+		stashes = "echo mine >> work; git stash push -qm mine"
+		commit  = "echo more >> work; git commit -qam agent; "
+		forget  = "git reset -q --hard HEAD~15; git reflog expire --expire=now --all; git gc -q --prune=now"
+	)
+	for name, c := range map[string]struct{ script, person string }{
+		"it has committed":              {commit + "turn", commits},
+		"it commits again":              {commit + "turn; " + commit, commits},
+		"it has committed, and forgets": {commit + "turn; " + forget, commits},
+		"it has staged, and forgets":    {"echo more >> work; git add work; turn; " + forget, commits},
+		"it removes the repository":     {"git branch spare; turn; rm -rf .git", commits},
+		"it has made the branch":        {"git checkout -qb new; turn", commits},
+		"it deletes their branch":       {"git branch spare; turn; git branch -qD theirs", "git checkout -qb theirs; " + commits + "; git checkout -q -"},
+		"it has stashed":                {"echo more >> work; git stash -q; turn", stashes},
+		"it clears the stashes":         {"echo more >> work; git stash -q; turn; git stash clear", stashes},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newWatchedHome(t)
+			h.Must("sh", "-ec", "echo one > work; git add work; git commit -qm work")
+			const theirs = "(git log --branches --format='%H %s'; git stash list --format='%H %s') | grep mine | sort"
+			byTurns(h, c.person+"; "+theirs+" > ~/theirs", c.script)
+			var said []testbed.Result
+			for range regexp.MustCompile(`(?m)^c-`).FindAllString(h.Must("backstay", "log"), -1) {
+				said = append(said, h.Run("backstay", "undo", "--yes"))
+			}
+			h.Must("git", "fsck", "--no-dangling")
+			if got, want := h.Must("sh", "-c", theirs), h.Read("~/theirs"); got != want || want == "" {
+				t.Errorf("their commits are\n%s\nand should be\n%s\n%+v", got, want, said)
+			}
+		})
+	}
 }

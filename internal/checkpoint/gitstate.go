@@ -128,7 +128,8 @@ func (s *Snapshot) usesSHA256(gitDir string) bool {
 func refChanges(gitDir string, before, after *Snapshot) (changes []Change) {
 	olds, news := before.refs(gitDir), after.refs(gitDir)
 	change := func(kind Kind, file string) Change {
-		return Change{Kind: kind, GitDir: gitDir, Path: filepath.Join(gitDir, file), from: before, to: after}
+		disputed := before.isDisputed(filepath.Join(gitDir, strings.TrimPrefix(file, "logs/")))
+		return Change{Kind: kind, GitDir: gitDir, Path: filepath.Join(gitDir, file), Disputed: disputed, from: before, to: after}
 	}
 	if olds.err != nil || news.err != nil {
 		c := change(GitRef, "refs")

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -130,17 +131,33 @@ func (r *Recording) isOvertaken(path string) bool {
 // gitsOwn are the folders in a git folder that only git writes to. People may have hooks and work trees beside them.
 var gitsOwn = []string{"", "annex", "lfs", "logs", "modules", "objects", "rebase-apply", "rebase-merge", "refs", "reftable", "rr-cache", "sequencer", "worktrees"}
 
-// HoldsGitState reports whether a folder's files are git's, and so are told apart by their meaning.
+// ownRefs matches the folders of a repository's own refs, and of its submodules'.
+var ownRefs = regexp.MustCompile(`^(modules/.+/)?refs/($|heads/|tags/)`)
+
+// HoldsGitState reports whether a folder's files are git's, and get rewritten by programs that do no work in them.
+// Those of branches, tags and the stash do not.
 func HoldsGitState(dir string) bool {
+	within, ok := withinGit(dir)
+	return ok && !ownRefs.MatchString(within)
+}
+
+// IsRef reports whether a path is that of a branch, a tag or the stash.
+func IsRef(path string) bool {
+	within, ok := withinGit(effect.Parent(path))
+	return ok && ownRefs.MatchString(within) && !strings.HasSuffix(path, ".lock")
+}
+
+// withinGit returns where one of git's own folders lies in its git folder, with a slash after each name.
+func withinGit(dir string) (within string, ok bool) {
 	const suffix = ".git" + separator
 	for rest := dir + separator; ; {
 		name, below, found := strings.Cut(rest, suffix)
 		if !found {
-			return false
+			return "", false
 		}
 		top, _, _ := strings.Cut(below, separator)
 		if slices.Contains(gitsOwn, top) && (strings.HasSuffix(name, separator) || evidence.Holds(dir[:len(dir)-len(below)], "HEAD")) {
-			return true
+			return filepath.ToSlash(below), true
 		}
 		rest = separator + below
 	}
@@ -180,8 +197,9 @@ func (s *Snapshot) isDisputed(path string) bool {
 
 // SaveTheirs is for a file that may be somebody else's work, and is about to be destroyed. If the snapshot says that there
 // was none, it is saved as if it had been there. If the snapshot has an earlier version, or no room for its folder, it can't be, and is overtaken.
+// So is a ref, which means little without its log.
 func (r *Recording) SaveTheirs(path string) (overtaken bool, err error) {
-	if !r.WasMissing(path) || r.wasBlocked(path) {
+	if !r.WasMissing(path) || r.wasBlocked(path) || IsRef(path) {
 		return r.isOvertaken(path), nil
 	}
 	n, err := r.add(path, nil, Whole)

@@ -164,7 +164,7 @@ func (p *planner) step(c Change) (*Step, error) {
 	default:
 		s.planFile(p.now.store)
 	}
-	s.Later = s.Later || c.Disputed && now != nil && s.Action != Reset
+	s.Later = s.Later || c.Disputed && (s.Action == Revert || s.Action == Remove)
 	if c.Unseen && c.Before.listed() && now.IsDir() && now.Gap > Regenerable {
 		if s.Reveals = s.Action == Reset; !s.Reveals {
 			s.Action, s.Problem = Restore, fmt.Errorf("what is in it now can't be seen: %s", now.Gap)

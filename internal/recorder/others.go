@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -43,8 +44,9 @@ func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {
 	if w.writers.catchUp(); t.Op == watch.Move && info != nil && info.IsDir() {
 		w.writers.inspectBelow(t.Path)
 	}
-	if w.writers.inspect(t.Path, info); info == nil || t.Op.OnlyAppends() {
-		return nil
+	w.writers.inspect(t.Path, info)
+	if paths = w.contestedRefs(t); info == nil || t.Op.OnlyAppends() {
+		return paths
 	}
 	if _, is := w.writers.theirs[t.Path]; is {
 		paths = append(paths, t.Path)
@@ -69,6 +71,26 @@ func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {
 		paths = append(paths, t.Path)
 	}
 	return paths
+}
+
+// contestedRefs is for a call that may begin one of git's operations, so that the entry can end before that and not in its midst.
+// It returns the repository's refs that somebody else has moved since the command did, and the branch that is checked out, if only they can have moved it.
+func (w *Watcher) contestedRefs(t watch.Touch) (refs []string) {
+	above, _, isBelowGit := strings.Cut(t.Path, ".git/")
+	if !isBelowGit || w.trail.lost || !checkpoint.HoldsGitState(effect.Parent(t.Path)) {
+		return nil
+	}
+	for path := range w.writers.theirs {
+		if strings.HasPrefix(path, above+".git/") && checkpoint.IsRef(path) && w.trail.touched.Has(path) {
+			refs = append(refs, path)
+		}
+	}
+	if t.Opens && filepath.Base(t.Path) == "index.lock" {
+		if branch := checkpoint.BranchFile(effect.Parent(t.Path)); branch != "" && !w.trail.touched.Has(branch) {
+			refs = append(refs, branch)
+		}
+	}
+	return refs
 }
 
 func isNameOf(path, other string) bool {
