@@ -56,10 +56,13 @@ func TestAnEditIsNoticedWithoutTheKernelsEvents(t *testing.T) {
 	for _, limit := range []string{"instances", "watches"} {
 		wrapper := []string{"unshare", "-Uc", "--keep-caps", "sh", "-ec", fmt.Sprintf(`echo 0 > /proc/sys/user/max_inotify_%s; exec "$@"`, limit), "sh"}
 		for name, c := range map[string]struct{ script, file, want string }{
-			"overwritten": {"echo one > a; sleep 2; turn a; echo two > a", "a", "mine\n"},
-			"moved":       {"echo one > a; mv a b; mkdir new; mv b new/a; mv new old; sleep 2; turn old/a; mv old/a a; echo two > a", "old/a", "mine\n"},
-			"left":        {"echo one > a; sleep 2; turn a", "a", "mine\n"},
-			"its own":     {"exec 3> a; sleep 1; echo one >&3; exec 3>&-; sleep 1; echo two > a; sleep 1; echo three >> a", "a", "only copy of a"},
+			"overwritten":       {"echo one > a; sleep 2; turn a; echo two > a", "a", "mine\n"},
+			"moved":             {"echo one > a; mv a b; mkdir new; mv b new/a; mv new old; sleep 2; turn old/a; mv old/a a; echo two > a", "old/a", "mine\n"},
+			"in a moved folder": {"mv sub new; sleep 0.1; turn new/other; rm -r new", "new/other", "mine\n"},
+			"added there":       {"mv sub new; sleep 0.1; turn new/deep/added; rm -r new", "new/deep/added", "mine\n"},
+			"its own there":     {"mv sub new; echo one > new/other; sleep 1; echo two > new/other; rm -r new", "sub/other", "only copy of sub/other"},
+			"left":              {"echo one > a; sleep 2; turn a", "a", "mine\n"},
+			"its own":           {"exec 3> a; sleep 1; echo one >&3; exec 3>&-; sleep 1; echo two > a; sleep 1; echo three >> a", "a", "only copy of a"},
 		} {
 			t.Run(limit+"/"+name, func(t *testing.T) {
 				h := newWatchedHome(t)
@@ -83,7 +86,8 @@ func TestAnEditIsNoticedOnADiskThatAnotherMachineWritesTo(t *testing.T) {
 	h.Must("mkdir", h.Path("~/mounted"))
 	h.Must("bindfs", "-o", "attr_timeout=0,entry_timeout=0", h.Path("~/docs"), h.Path("~/mounted"))
 	t.Cleanup(func() { testbed.Check(t, syscall.Unmount(h.Path("~/mounted"), syscall.MNT_DETACH)) })
-	byTurns(h, "echo mine > ~/docs/a", "echo one > ~/mounted/a; sleep 2; turn; echo two > ~/mounted/a")
+	byTurns(h, "echo mine > ~/$turn", "cd ~/mounted; echo one > a; sleep 2; turn docs/a; echo two > a; echo one > b; turn mounted/b; echo two > b")
+	wantAfterUndo(t, h, "~/docs/b", "mine\n")
 	wantAfterUndo(t, h, "~/docs/a", "mine\n")
 }
 
@@ -135,4 +139,10 @@ func TestCommitsMadeBesideACommandOutlastItsUndo(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASymlinkIsSavedThatSomebodyAddsToACommandsFolder(t *testing.T) {
+	h := newWatchedHome(t)
+	byTurns(h, "ln -s ../a ~/docs/new/link", "mkdir ~/docs/new; turn; rm -r ~/docs/new")
+	wantAfterUndo(t, h, "~/docs/new/link", "only copy of a")
 }

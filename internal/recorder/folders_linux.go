@@ -41,6 +41,8 @@ func wasJustWritten(path string) bool {
 // A followed folder is one of whose events the kernel tells.
 type followed struct {
 	id fileID
+	// shared is set if it can also change with no event.
+	shared bool
 	// paths are where it is, and where the command is moving it.
 	paths []string
 	// open holds, by name, the files that the command has opened, and arrivals holds the files that it is moving in.
@@ -55,12 +57,14 @@ type followed struct {
 	making map[string]bool
 }
 
-func newFollowed(id fileID) *followed {
+func newFollowed(id fileID, shared bool) *followed {
 	return &followed{
-		id: id, open: map[string]opened{}, arrivals: map[string][]fileID{},
+		id: id, shared: shared, open: map[string]opened{}, arrivals: map[string][]fileID{},
 		alone: map[string]bool{}, cutting: map[string]bool{}, making: map[string]bool{},
 	}
 }
+
+func (f *followed) tellsOfAll() bool { return f != nil && !f.shared }
 
 var mostFollowed = sync.OnceValue(tracker.Share)
 
@@ -73,10 +77,10 @@ func (w *writers) follow(dir string) *followed {
 		return nil
 	}
 	f := w.folders[idOf(info)]
-	if f == nil && len(w.folders) < mostFollowed() && tracker.TellsOfAll(dir) && w.start() {
+	if f == nil && len(w.folders) < mostFollowed() && w.start() {
 		number, err := unix.InotifyAddWatch(int(w.events.Fd()), dir, folderEvents)
 		if err == nil {
-			f = newFollowed(idOf(info))
+			f = newFollowed(idOf(info), !tracker.TellsOfAll(dir))
 			w.folders[f.id], w.watches[int32(number)] = f, f
 		}
 	}
@@ -111,8 +115,10 @@ func (w *writers) stop() {
 	*w = writers{suspects: w.suspects}
 }
 
-// followTree follows each folder of a tree that is, or will be, at a new place, as far as it can. It shows found all its other things, but for git's state.
-func (w *writers) followTree(top, newPlace string, found func(path string)) {
+// followTree follows each folder of a tree that is, or will be, at a new place, and reports whether they will tell of all changes.
+// It shows found all its other things, but for git's state.
+func (w *writers) followTree(top, newPlace string, found func(path string)) (whole bool) {
+	whole = true
 	_ = filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error { // what can't be read is not followed
 		switch {
 		case err != nil:
@@ -125,9 +131,11 @@ func (w *writers) followTree(top, newPlace string, found func(path string)) {
 			if w.claim(moved, f); f != nil {
 				f.paths, f.own = []string{path, moved}, true
 			}
+			whole = whole && f.tellsOfAll()
 		}
 		return nil
 	})
+	return whole
 }
 
 // claim notes whether the folder at a path is followed.

@@ -48,6 +48,9 @@ func (w *writers) inspectAll() {
 	for path := range w.left {
 		w.compareStamp(path)
 	}
+	for dir := range w.moved {
+		w.inspectBelow(dir)
+	}
 	for dir := range w.claimed {
 		w.checkFolder(dir)
 	}

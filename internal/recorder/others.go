@@ -67,7 +67,7 @@ func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {
 			}
 			return nil
 		})
-	case info.Mode().IsRegular() && t.Op != watch.Create && !w.trail.touched.Has(t.Path) && !w.sweep.hasSaved(t.Path, info):
+	case info.Mode().Type()&^fs.ModeSymlink == 0 && t.Op != watch.Create && !w.trail.touched.Has(t.Path) && !w.sweep.hasSaved(t.Path, info):
 		paths = append(paths, t.Path)
 	}
 	return paths
@@ -130,6 +130,7 @@ func (w *Watcher) mayBreak(t watch.Touch, path string) bool {
 // disputed returns the files that others have written to, and begins anew.
 func (w *Watcher) disputed() []string {
 	defer clear(w.writers.theirs)
+	defer clear(w.writers.moved)
 	return w.surelyTheirs()
 }
 

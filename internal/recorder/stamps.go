@@ -12,9 +12,21 @@ import (
 
 // stamps hold how the command has left its files. Once it is done with one, any change to that is somebody else's.
 type stamps struct {
-	// busy holds the files that it may still be changing, and when that was last seen.
-	busy map[string]time.Time
+	// busy holds the files that it may still be changing.
+	busy map[string]activity
 	left map[string]stamp
+	// moved holds folders, with when they came to their place. That time stands for the stamp of each file in them that has none.
+	moved map[string]time.Time
+}
+
+func newStamps() stamps {
+	return stamps{busy: map[string]activity{}, left: map[string]stamp{}, moved: map[string]time.Time{}}
+}
+
+type activity struct {
+	seen time.Time
+	// counted is set if the file's events still show which of them the command has caused.
+	counted bool
 }
 
 type stamp struct {
@@ -39,18 +51,46 @@ func (s *stamps) has(path string) bool {
 	return isBusy || isLeft
 }
 
+// movedAt returns when the nearest of the moved folders above a path came there.
+func (s *stamps) movedAt(path string) (at time.Time, is bool) {
+	for dir := range effect.Climb(path) {
+		if at, is = s.moved[dir]; is || len(s.moved) == 0 {
+			break
+		}
+	}
+	return at, is
+}
+
+// isStale reports whether a file has changed since the command left it. If it has a stamp, it gets a new one.
+func (s *stamps) isStale(path string) bool {
+	if was, has := s.left[path]; has {
+		s.left[path] = stampOf(path)
+		return was != s.left[path]
+	} else if at, is := s.movedAt(path); is && !s.has(path) {
+		info, err := os.Lstat(path)
+		return err == nil && changedAt(info).After(at)
+	}
+	return false
+}
+
 // await is for a file that the command is changing.
-func (s *stamps) await(path string) {
+func (s *stamps) await(path string, counted bool) {
 	delete(s.left, path)
-	s.busy[path] = time.Now()
+	s.busy[path] = activity{time.Now(), counted && !s.isUncounted(path)}
+}
+
+func (s *stamps) isUncounted(path string) bool {
+	a, isBusy := s.busy[path]
+	return isBusy && !a.counted
 }
 
 // carry is for a folder that the command is moving. That may fail, so its files are awaited in both places.
 func (s *stamps) carry(from, to string) {
 	for _, path := range slices.AppendSeq(slices.Collect(maps.Keys(s.busy)), maps.Keys(s.left)) {
 		if effect.Inside(path, from) {
-			s.await(path)
-			s.await(to + path[len(from):])
+			counted := s.busy[path].counted
+			s.await(path, counted)
+			s.await(to+path[len(from):], counted)
 		}
 	}
 }
@@ -58,11 +98,11 @@ func (s *stamps) carry(from, to string) {
 // due returns the files that have had no call for a while, and that are not among those which the command holds.
 func (s *stamps) due(holdings func() map[string]bool) (paths []string) {
 	holdings = sync.OnceValue(holdings)
-	for path, since := range s.busy {
-		if time.Since(since) < stampDelay {
+	for path, a := range s.busy {
+		if time.Since(a.seen) < stampDelay {
 			continue
 		} else if _, held := holdings()[path]; held {
-			s.busy[path] = time.Now()
+			s.await(path, a.counted)
 		} else {
 			paths = append(paths, path)
 		}

@@ -3,7 +3,6 @@ package recorder
 import (
 	"os"
 	"slices"
-	"time"
 
 	"backstay/internal/checkpoint"
 )
@@ -20,12 +19,12 @@ type suspects struct {
 }
 
 func newSuspects(skips func(path string) bool) suspects {
-	return suspects{stamps: stamps{busy: map[string]time.Time{}, left: map[string]stamp{}}, theirs: map[string]bool{}, skips: skips}
+	return suspects{stamps: newStamps(), theirs: map[string]bool{}, skips: skips}
 }
 
 // blame notes a file as somebody else's, unless it is one of the command's own. A database has its own way to tell whose a change is.
 func (s *suspects) blame(path string, own ...fileID) {
-	if _, busy := s.busy[path]; busy {
+	if s.isUncounted(path) {
 		return
 	}
 	if file, err := os.Lstat(path); err == nil && file.Mode().IsRegular() && file.Size() > 0 && !slices.Contains(own, idOf(file)) && !s.skips(path) && !checkpoint.IsOfDatabase(path) {
@@ -35,8 +34,7 @@ func (s *suspects) blame(path string, own ...fileID) {
 
 // compareStamp blames a file if it no longer has its stamp.
 func (s *suspects) compareStamp(path string) {
-	if was, has := s.left[path]; has && was != stampOf(path) {
-		s.left[path] = stampOf(path)
+	if s.isStale(path) {
 		s.blame(path)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -13,7 +14,7 @@ import (
 
 // writers finds the files that somebody else writes to in the folders where a command works. The kernel tells of each
 // file that is written, closed after that, or moved in, but not by whom. So the command's own calls are counted off.
-// Where there is nothing to count, because a folder can't be followed or events were lost, it goes by [stamps].
+// Where that is not enough, because a folder can't be followed, another machine can write to it, or events were lost, it goes by [stamps].
 type writers struct {
 	suspects
 	// events is nil until the first folder is followed.
@@ -55,13 +56,15 @@ func (w *writers) expect(c call) {
 	}
 	dir, name := filepath.Dir(c.Path), filepath.Base(c.Path)
 	f := w.follow(dir)
-	if f == nil && !checkpoint.HoldsGitState(dir) || w.has(c.Path) {
-		w.await(c.Path)
+	if _, inMoved := w.movedAt(c.Path); inMoved || w.has(c.Path) || !f.tellsOfAll() && !checkpoint.HoldsGitState(dir) {
+		w.await(c.Path, f != nil)
 	}
 	switch {
 	case c.bringsFolder:
 		w.carry(c.From, c.Path)
-		w.followTree(c.From, c.Path, func(string) {})
+		if !w.followTree(c.From, c.Path, func(string) {}) {
+			w.moved[c.Path] = time.Now()
+		}
 	case f == nil:
 	case c.Links() && c.found != nil:
 		delete(f.alone, name)
@@ -90,7 +93,7 @@ func (w *writers) giveUpCounts() {
 	for _, f := range w.folders {
 		for name, o := range f.open {
 			if o.times > 0 {
-				w.await(f.locate(name))
+				w.await(f.locate(name), false)
 			}
 		}
 		clear(f.open)
