@@ -4,6 +4,8 @@ package reality
 
 import (
 	_ "embed"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,10 +31,14 @@ func TestCases(t *testing.T) {
 	for i, text := range strings.Split(cases, "\n\n")[1:] {
 		name, steps, _ := strings.Cut(strings.TrimSpace(text), "\n")
 		if strings.Contains(name, *onlyLine) {
-			r.now = nil
-			r.newScene(t, i).play(plot{name, func(s *scene) { s.follow(steps) }}, *onlyLine != "")
+			r.playCase(t, i, name, steps)
 		}
 	}
+}
+
+func (r *round) playCase(t *testing.T, number int, name, steps string) {
+	r.now = nil
+	r.newScene(t, number).play(plot{name, func(s *scene) { s.follow(steps) }}, *onlyLine != "")
 }
 
 func (s *scene) follow(steps string) {
@@ -61,7 +67,13 @@ func (s *scene) follow(steps string) {
 			}
 			s.advance(waiting[max(number, 1)-1])
 		case "appends", "saves", "logs":
+			_ = os.MkdirAll(filepath.Dir(project+"/"+what), 0o755) // the write then says what is wrong
 			s.write(who, project+"/"+what)
+			alone = false
+		case "runs":
+			s.say("the person runs %s", what)
+			s.output(s.command("/bin/bash", "-c", what))
+			s.look(deed{byPerson: true})
 			alone = false
 		case "undo":
 			s.readLog()

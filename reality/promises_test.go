@@ -214,6 +214,9 @@ func (s *scene) undoBesideOthers(c *command) {
 	s.lostWork = len(dropped) > 0
 	s.forbid(dropped, "undo should keep the person's work")
 	s.forbid(changes.without(func(change difference) bool {
+		if !change.was.exists() && s.leadsToANote(change.name) {
+			return true // the person's work comes back where the command destroyed it, which may be a name that no survey saw
+		}
 		// To put back what went missing while the command ran overwrites nothing, so undo does not ask who removed it.
 		return slices.ContainsFunc(own, change.meets) || s.hasLostProject() && slices.ContainsFunc(own, change.follows) || !change.was.exists() && s.ranBesideAnother(c)
 	}), "undo should leave what the command did not change")
@@ -236,6 +239,10 @@ func (s *scene) undoBesideOthers(c *command) {
 
 func (s *scene) holdsSomething(dir string) bool {
 	return len(s.now.having(func(name string, _ thing) bool { return name != dir && isAtOrBelow(name, dir) })) > 0
+}
+
+func (s *scene) leadsToANote(at string) bool {
+	return len(s.now.having(func(name string, found thing) bool { return isAtOrBelow(name, at) && noteShape.MatchString(found.content) })) > 0
 }
 
 func (s survey) having(matches func(string, thing) bool) (names []string) {

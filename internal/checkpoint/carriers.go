@@ -45,6 +45,23 @@ func Carriers(steps, stranded []*Step) map[*Step]*Step {
 	return carriers
 }
 
+// Duplicates returns the steps that remove a file whose content another of them restores.
+func Duplicates(steps []*Step) map[*Step]bool {
+	isStored := func(n *Node) bool { return n.IsFile() && n.Gap == Saved && n.flags&linked == 0 }
+	restored, duplicates := map[ID]bool{}, map[*Step]bool{}
+	for _, s := range steps {
+		if s.Action == Restore && isStored(s.Before) {
+			restored[s.Before.id] = true
+		}
+	}
+	for _, s := range steps {
+		if s.Action == Remove && isStored(s.Now) && restored[s.Now.id] {
+			duplicates[s] = true
+		}
+	}
+	return duplicates
+}
+
 func (s *Snapshot) textAt(path string) (text []byte, ok bool) {
 	return newMerger(s.store).text(s.at(path))
 }

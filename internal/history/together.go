@@ -176,12 +176,13 @@ func (u *Undo) keepCopiesOf(stranded []*checkpoint.Step) {
 		return "may have the only copy of " + effect.Relative(s.Path, u.history.dir)
 	}
 	strandsMore := slices.ContainsFunc(stranded, func(s *checkpoint.Step) bool { return !s.Before.IsFile() }) // only a file can have a file's content
+	duplicates := checkpoint.Duplicates(u.takenSteps())
 	u.leave(mark(stranded[0]), func(s Step) bool {
 		switch {
 		case s.Kind == checkpoint.GitStash:
 			return s.Action == checkpoint.Revert
 		case s.Action == checkpoint.Remove:
-			return s.GitDir == "" && (s.Now.IsFile() || !s.Now.IsDir() && strandsMore)
+			return s.GitDir == "" && !duplicates[s.Step] && (s.Now.IsFile() || !s.Now.IsDir() && strandsMore)
 		}
 		return slices.ContainsFunc(stranded, s.Carries)
 	})

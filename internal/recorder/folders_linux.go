@@ -159,7 +159,7 @@ func (w *writers) adopt(dir string) {
 
 // locate returns the path of a name in the folder, or "" if that has gone.
 func (f *followed) locate(name string) string {
-	for _, dir := range f.paths {
+	for _, dir := range slices.Backward(f.paths) { // an earlier one may have become a symlink to it
 		if info, err := os.Lstat(dir); err == nil && idOf(info) == f.id {
 			return filepath.Join(dir, name)
 		}

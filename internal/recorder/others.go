@@ -44,6 +44,9 @@ func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {
 	if w.writers.catchUp(); t.Op == watch.Move && info != nil && info.IsDir() {
 		w.writers.inspectBelow(t.Path)
 	}
+	if t.Op == watch.Move && t.From != "" { // the other half of an exchange is told next, by when its folders have been claimed
+		w.writers.inspectBelow(t.From)
+	}
 	w.writers.inspect(t.Path, info)
 	if paths = w.contestedRefs(t); info == nil || t.Op.OnlyAppends() {
 		return paths
@@ -60,14 +63,14 @@ func (w *Watcher) endangered(t watch.Touch, info fs.FileInfo) (paths []string) {
 	}
 	switch {
 	case w.trail.lost:
-	case info.IsDir() && t.Op == watch.Move && w.trail.touched.Has(t.Path):
+	case info.IsDir() && t.Op == watch.Move:
 		_ = filepath.WalkDir(t.Path, func(path string, d fs.DirEntry, err error) error { // the move does not destroy what can't be read
-			if err == nil && d.Type().IsRegular() && !w.trail.touched.Has(path) {
+			if err == nil && holdsWork(d.Type()) && !w.trail.touched.Has(path) {
 				paths = append(paths, path)
 			}
 			return nil
 		})
-	case info.Mode().Type()&^fs.ModeSymlink == 0 && t.Op != watch.Create && !w.trail.touched.Has(t.Path) && !w.sweep.hasSaved(t.Path, info):
+	case holdsWork(info.Mode()) && t.Op != watch.Create && !w.trail.touched.Has(t.Path) && !w.sweep.hasSaved(t.Path, info):
 		paths = append(paths, t.Path)
 	}
 	return paths
@@ -92,6 +95,8 @@ func (w *Watcher) contestedRefs(t watch.Touch) (refs []string) {
 	}
 	return refs
 }
+
+func holdsWork(mode fs.FileMode) bool { return mode.Type()&^fs.ModeSymlink == 0 }
 
 func isNameOf(path, other string) bool {
 	a, errA := os.Lstat(path)

@@ -1,0 +1,61 @@
+//go:build peers && linux
+
+package reality
+
+import (
+	_ "embed"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"backstay/internal/testbed"
+)
+
+var overlapCount = flag.Int("overlaps", 24, "how many of the overlaps are played; 0 plays them all")
+
+//go:embed testdata/overlaps.txt
+var overlapParts string
+
+// overlaps returns the steps of a case for each way to take one of each part.
+func overlaps() (all []string) {
+	var parts [4][]string
+	for i, text := range strings.Split(strings.TrimSpace(overlapParts), "\n\n")[1:] {
+		parts[i] = strings.Split(text, "\n")[1:]
+	}
+	for _, first := range parts[1] {
+		for _, person := range parts[2] {
+			for _, second := range parts[3] {
+				all = append(all, fmt.Sprintf("given: %s\nagent: %s; TURN; %s\n%s\nturn", parts[0][0], first, second, strings.ReplaceAll(person, " | ", "\n")))
+			}
+		}
+	}
+	return all
+}
+
+// TestOverlaps has the person write between two changes that a command makes to one folder. Random lines seldom meet in one place three times.
+func TestOverlaps(t *testing.T) {
+	all := slices.DeleteFunc(overlaps(), func(steps string) bool { return !strings.Contains(strings.ReplaceAll(steps, "\n", " "), *onlyLine) })
+	rand.New(rand.NewPCG(*firstSeed, 0)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	if *overlapCount > 0 {
+		all = all[:min(*overlapCount, len(all))]
+	}
+	var mounts []string
+	if !testbed.InSandbox() {
+		mounts = furnish(t)
+	}
+	for worker := range *workers {
+		t.Run(fmt.Sprint("worker", worker), func(t *testing.T) {
+			if !enter(t, mounts) {
+				return
+			}
+			r := newRound(watched, 0)
+			r.begin(t)
+			for i := worker; i < len(all); i += *workers {
+				r.playCase(t, i, "an overlap", all[i])
+			}
+		})
+	}
+}
