@@ -74,7 +74,7 @@ func (s *scene) follow(steps string) {
 			s.say("the person runs %s", what)
 			s.output(s.command("/bin/bash", "-c", what))
 			s.look(deed{byPerson: true})
-			alone = false
+			alone, s.personRan = false, true
 		case "undo":
 			s.readLog()
 			for _, number := range strings.Fields(what) {

@@ -218,7 +218,7 @@ func (s *scene) undoBesideOthers(c *command) {
 			return true // the person's work comes back where the command destroyed it, which may be a name that no survey saw
 		}
 		// To put back what went missing while the command ran overwrites nothing, so undo does not ask who removed it.
-		return slices.ContainsFunc(own, change.meets) || s.hasLostProject() && slices.ContainsFunc(own, change.follows) || !change.was.exists() && s.ranBesideAnother(c)
+		return slices.ContainsFunc(own, change.meets) || s.hasLostProject() && slices.ContainsFunc(own, change.follows) || !change.was.exists() && (s.ranBesideAnother(c) || s.personRan)
 	}), "undo should leave what the command did not change")
 
 	unopposed := own.without(func(change difference) bool { return slices.ContainsFunc(others, change.meets) })

@@ -30,6 +30,8 @@ type scene struct {
 	exposed []string
 	// log is the file that the person has left open, or nil.
 	log *os.File
+	// personRan is set if the person has run a line, which may have removed things.
+	personRan bool
 	// lostWork is set if an undo has taken away the person's work.
 	lostWork bool
 }

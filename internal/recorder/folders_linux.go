@@ -64,6 +64,9 @@ func newFollowed(id fileID, shared bool) *followed {
 	}
 }
 
+// isAt reports whether the command knows the folder by a path.
+func (f *followed) isAt(path string) bool { return f != nil && slices.Contains(f.paths, path) }
+
 func (f *followed) tellsOfAll() bool { return f != nil && !f.shared }
 
 var mostFollowed = sync.OnceValue(tracker.Share)
@@ -84,7 +87,7 @@ func (w *writers) follow(dir string) *followed {
 			w.folders[f.id], w.watches[int32(number)] = f, f
 		}
 	}
-	if f != nil && !slices.Contains(f.paths, dir) {
+	if f != nil && !f.isAt(dir) {
 		f.paths = append(f.paths[max(0, len(f.paths)-1):], dir)
 	}
 	w.claim(dir, f)
@@ -150,7 +153,7 @@ func (w *writers) claim(dir string, f *followed) {
 // adopt follows a folder that the command has made, or that has appeared in one of its own.
 // Whatever it holds already is others', if it can be followed: a call of the command's would have had that done.
 func (w *writers) adopt(dir string) {
-	if info, err := os.Lstat(dir); err == nil && w.folders[idOf(info)] != nil {
+	if info, err := os.Lstat(dir); err == nil && w.folders[idOf(info)].isAt(dir) {
 		w.folders[idOf(info)].own = true
 	} else if err == nil && !w.skips(dir) && w.follow(dir) != nil {
 		w.followTree(dir, dir, func(path string) { w.blame(path) })

@@ -85,7 +85,7 @@ func (w *writers) checkFolder(dir string) {
 	info, err := os.Lstat(dir)
 	if err != nil || !info.IsDir() {
 		return
-	} else if f := w.folders[idOf(info)]; f != nil && slices.Contains(f.paths, dir) || evidence.Canonical(dir) != dir {
+	} else if w.folders[idOf(info)].isAt(dir) || evidence.Canonical(dir) != dir {
 		return
 	}
 	w.followTree(dir, dir, func(path string) { w.blame(path) })

@@ -15,11 +15,14 @@ func (w *writers) expectTwins(file fs.FileInfo, paths ...string) {
 	}
 }
 
-func (w *writers) blameTwins(path string) {
-	if file, has := w.twins[path]; has {
-		for twin, id := range w.twins {
-			if id == file {
-				w.blame(twin)
+// blameTwins goes by where a folder was, since it may have been moved since.
+func (w *writers) blameTwins(f *followed, name string) {
+	for _, dir := range f.paths {
+		if file, has := w.twins[filepath.Join(dir, name)]; has {
+			for twin, id := range w.twins {
+				if id == file {
+					w.blame(twin)
+				}
 			}
 		}
 	}

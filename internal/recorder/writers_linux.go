@@ -61,6 +61,9 @@ func (w *writers) expect(c call) {
 	}
 	switch {
 	case c.bringsFolder:
+		if c.Op == watch.Move { // or the folder that it is exchanged for would pass for somebody else's
+			w.followTree(c.Path, c.From, func(string) {})
+		}
 		w.carry(c.From, c.Path)
 		if !w.followTree(c.From, c.Path, func(string) {}) {
 			w.moved[c.Path] = time.Now()
@@ -162,7 +165,7 @@ func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 	case mask&(unix.IN_CLOSE_WRITE|unix.IN_MODIFY) != 0: // they may keep it open for longer than the command runs
 		if path := f.locate(name); mask&unix.IN_CLOSE_WRITE != 0 || wasJustWritten(path) {
 			w.blame(path)
-			w.blameTwins(path)
+			w.blameTwins(f, name)
 		}
 	case mask&unix.IN_MOVED_FROM != 0 && w.displaced.from == spot{f, name}:
 		w.departed = moving{opened: w.displaced.opened, cookie: cookie}
