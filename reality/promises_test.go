@@ -242,7 +242,9 @@ func (s *scene) holdsSomething(dir string) bool {
 }
 
 func (s *scene) leadsToANote(at string) bool {
-	return len(s.now.having(func(name string, found thing) bool { return isAtOrBelow(name, at) && noteShape.MatchString(found.content) })) > 0
+	return len(s.now.having(func(name string, found thing) bool {
+		return isAtOrBelow(name, at) && noteShape.MatchString(found.content)
+	})) > 0
 }
 
 func (s survey) having(matches func(string, thing) bool) (names []string) {

@@ -136,7 +136,7 @@ func (w *writers) followTree(top, newPlace string, found func(path string)) (who
 			}
 			whole = whole && f.tellsOfAll()
 		}
-		return nil
+		return nil //nolint:nilerr // the rest can still be read
 	})
 	return whole
 }

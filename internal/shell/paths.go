@@ -254,7 +254,9 @@ func followsLink(kind effect.Kind) bool { return kind != effect.Delete && kind !
 func (c *Command) Stat(word string) fs.FileInfo { return c.stat(c.a.consult(), c.Resolve(word)) }
 
 // Lstat is Stat that does not follow a symlink at the end of the name.
-func (c *Command) Lstat(word string) fs.FileInfo { return c.stat(c.a.consult(), c.resolve(word, false)) }
+func (c *Command) Lstat(word string) fs.FileInfo {
+	return c.stat(c.a.consult(), c.resolve(word, false))
+}
 
 func (c *Command) stat(view View, path string) fs.FileInfo {
 	if path = c.onDisk(path); !c.Local() || !Known(path) {
