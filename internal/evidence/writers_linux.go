@@ -51,6 +51,9 @@ func WriterIDs(paths []string) map[string][]int {
 	return writers
 }
 
+// HasWriter reports whether the kernel says that a file is open for writing. It is quick, but can't always tell.
+func HasWriter(path string) bool { return errors.Is(lease(path), unix.EAGAIN) }
+
 // lease takes a read lease and gives it up. The kernel refuses one while anyone can write to the file, even
 // through a mapping or from a container. Only a file's owner may ask, and not on every filesystem.
 func lease(path string) error {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
 	"backstay/internal/evidence"
 )
@@ -24,7 +25,8 @@ func (w *writers) inspect(path string, info fs.FileInfo) {
 		return
 	}
 	if f := w.follow(dir); f != nil {
-		if o, counted := f.open[name]; counted && o.times == 0 {
+		// To find who holds a file takes too long for each call, so it is only done if somebody does, and that is news.
+		if o, counted := f.open[name]; counted && o.times == 0 && !w.theirs[path] && evidence.HasWriter(path) && !checkpoint.IsOfDatabase(path) {
 			w.checkHolders([]string{path})
 		}
 		if namesOf(info) > 1 {
