@@ -120,6 +120,7 @@ func TestCommitsMadeBesideACommandOutlastItsUndo(t *testing.T) {
 		"it has staged, and forgets":    {"echo more >> work; git add work; turn; " + forget, commits},
 		"it removes the repository":     {"git branch spare; turn; rm -rf .git", commits},
 		"it has made the branch":        {"git checkout -qb new; turn", commits},
+		"it has detached HEAD":          {"git checkout -q --detach; turn", commits},
 		"it deletes their branch":       {"git branch spare; turn; git branch -qD theirs", "git checkout -qb theirs; " + commits + "; git checkout -q -"},
 		"it has stashed":                {"echo more >> work; git stash -q; turn", stashes},
 		"it clears the stashes":         {"echo more >> work; git stash -q; turn; git stash clear", stashes},
@@ -127,7 +128,7 @@ func TestCommitsMadeBesideACommandOutlastItsUndo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := newWatchedHome(t)
 			h.Must("sh", "-ec", "echo one > work; git add work; git commit -qm work")
-			const theirs = "(git log --branches --format='%H %s'; git stash list --format='%H %s') | grep mine | sort"
+			const theirs = "(git log HEAD --branches --format='%H %s'; git stash list --format='%H %s') | grep mine | sort"
 			byTurns(h, c.person+"; "+theirs+" > ~/theirs", c.script)
 			var said []testbed.Result
 			for range regexp.MustCompile(`(?m)^c-`).FindAllString(h.Must("backstay", "log"), -1) {
@@ -145,4 +146,16 @@ func TestASymlinkIsSavedThatSomebodyAddsToACommandsFolder(t *testing.T) {
 	h := newWatchedHome(t)
 	byTurns(h, "ln -s ../a ~/docs/new/link", "mkdir ~/docs/new; turn; rm -r ~/docs/new")
 	wantAfterUndo(t, h, "~/docs/new/link", "only copy of a")
+}
+
+func TestASettingOfGitsMadeBesideACommandOutlastsItsUndo(t *testing.T) {
+	for _, script := range []string{"git config agent.one 1; turn", "git config agent.one 1; turn; git config --remove-section person"} {
+		t.Run(script, func(t *testing.T) {
+			h := newWatchedHome(t)
+			byTurns(h, "git config person.setting mine", script)
+			if said := h.Run("backstay", "undo", "--yes"); h.Run("git", "config", "person.setting").Stdout != "mine\n" {
+				t.Errorf("it has gone: %+v", said)
+			}
+		})
+	}
 }

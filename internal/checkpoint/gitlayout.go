@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -126,14 +125,4 @@ func promises(settings map[string]string) map[string]string {
 		}
 	}
 	return found
-}
-
-// BranchFile returns the file of the branch that is checked out from a git folder, or "" if it has none.
-func BranchFile(gitDir string) string {
-	head, _ := os.ReadFile(join(gitDir, "HEAD")) // then none is checked out
-	branch, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: ")
-	if path := filepath.Join(commonDir(gitDir), branch); ok && evidence.Holds(filepath.Dir(path), filepath.Base(path)) {
-		return path
-	}
-	return ""
 }

@@ -5,12 +5,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"backstay/internal/effect"
-	"backstay/internal/evidence"
 )
 
 // Touched holds every path that a command made or changed.
@@ -125,42 +123,7 @@ func (r *Recording) isOvertaken(path string) bool {
 		return false
 	}
 	info, err := os.Lstat(path)
-	return err == nil && info.Mode().IsRegular() && (was == nil || !was.sameFile(new(nodeOf(path, info)))) && !HoldsGitState(effect.Parent(path)) && !IsOfDatabase(path)
-}
-
-// gitsOwn are the folders in a git folder that only git writes to. People may have hooks and work trees beside them.
-var gitsOwn = []string{"", "annex", "lfs", "logs", "modules", "objects", "rebase-apply", "rebase-merge", "refs", "reftable", "rr-cache", "sequencer", "worktrees"}
-
-// ownRefs matches the folders of a repository's own refs, and of its submodules'.
-var ownRefs = regexp.MustCompile(`^(modules/.+/)?refs/($|heads/|tags/)`)
-
-// HoldsGitState reports whether a folder's files are git's, and get rewritten by programs that do no work in them.
-// Those of branches, tags and the stash do not.
-func HoldsGitState(dir string) bool {
-	within, ok := withinGit(dir)
-	return ok && !ownRefs.MatchString(within)
-}
-
-// IsRef reports whether a path is that of a branch, a tag or the stash.
-func IsRef(path string) bool {
-	within, ok := withinGit(effect.Parent(path))
-	return ok && ownRefs.MatchString(within) && !strings.HasSuffix(path, ".lock")
-}
-
-// withinGit returns where one of git's own folders lies in its git folder, with a slash after each name.
-func withinGit(dir string) (within string, ok bool) {
-	const suffix = ".git" + separator
-	for rest := dir + separator; ; {
-		name, below, found := strings.Cut(rest, suffix)
-		if !found {
-			return "", false
-		}
-		top, _, _ := strings.Cut(below, separator)
-		if slices.Contains(gitsOwn, top) && (strings.HasSuffix(name, separator) || evidence.Holds(dir[:len(dir)-len(below)], "HEAD")) {
-			return filepath.ToSlash(below), true
-		}
-		rest = separator + below
-	}
+	return err == nil && info.Mode().IsRegular() && (was == nil || !was.sameFile(new(nodeOf(path, info)))) && !IsGitsBookkeeping(path) && !IsOfDatabase(path)
 }
 
 // SingleOut makes a root of each path that the snapshot has below one.

@@ -76,7 +76,7 @@ const folderEvents = unix.IN_CLOSE_WRITE | unix.IN_CREATE | unix.IN_MOVE | unix.
 // follow returns nil for a folder that can't be followed.
 func (w *writers) follow(dir string) *followed {
 	info, err := os.Lstat(dir)
-	if err != nil || checkpoint.HoldsGitState(dir) {
+	if err != nil || checkpoint.HoldsGitState(dir) && !checkpoint.IsGitDir(dir) {
 		return nil
 	}
 	f := w.folders[idOf(info)]

@@ -24,7 +24,7 @@ func newSuspects(skips func(path string) bool) suspects {
 
 // blame notes a file as somebody else's, unless it is one of the command's own. A database has its own way to tell whose a change is.
 func (s *suspects) blame(path string, own ...fileID) {
-	if s.isUncounted(path) {
+	if s.isUncounted(path) || checkpoint.IsGitsBookkeeping(path) {
 		return
 	}
 	if file, err := os.Lstat(path); err == nil && file.Mode().IsRegular() && file.Size() > 0 && !slices.Contains(own, idOf(file)) && !s.skips(path) && !checkpoint.IsOfDatabase(path) {

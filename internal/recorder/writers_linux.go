@@ -56,7 +56,7 @@ func (w *writers) expect(c call) {
 	}
 	dir, name := filepath.Dir(c.Path), filepath.Base(c.Path)
 	f := w.follow(dir)
-	if _, inMoved := w.movedAt(c.Path); inMoved || w.has(c.Path) || !f.tellsOfAll() && !checkpoint.HoldsGitState(dir) {
+	if _, inMoved := w.movedAt(c.Path); inMoved || w.has(c.Path) || !f.tellsOfAll() && !checkpoint.IsGitsBookkeeping(c.Path) {
 		w.await(c.Path, f != nil)
 	}
 	switch {

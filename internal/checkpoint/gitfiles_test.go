@@ -23,3 +23,16 @@ func TestOnlyGitsOwnFoldersHoldItsState(t *testing.T) {
 		}
 	}
 }
+
+func TestWhichOfGitsFilesShowWork(t *testing.T) {
+	for path, want := range map[string]struct{ bookkeeping, ref bool }{
+		"HEAD": {false, true}, "worktrees/w/HEAD": {false, true}, "modules/lib/HEAD": {false, true}, "config": {false, false},
+		"refs/stash": {false, true}, "refs/heads/a/b": {false, true}, "refs/heads/main.lock": {false, false}, "hooks/pre-push": {false, false},
+		"index": {true, false}, "logs/HEAD": {true, false}, "refs/remotes/origin/HEAD": {true, false}, "worktrees/w/logs/HEAD": {true, false},
+	} {
+		path := filepath.Join(t.TempDir(), ".git", path)
+		if IsGitsBookkeeping(path) != want.bookkeeping || IsRef(path) != want.ref {
+			t.Errorf("%s should be %+v", path, want)
+		}
+	}
+}
