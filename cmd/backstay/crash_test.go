@@ -31,7 +31,7 @@ func TestAHoldAndItsWaitersOutliveACrash(t *testing.T) {
 	s.wantCalls(dropNamespace, 1)
 
 	// This waiter sleeps through both its approval and the crash that follows.
-	late, h := s.waiter()
+	late, h := s.apart().waiter()
 	testbed.Check(t, late.Process.Signal(syscall.SIGSTOP))
 	s.crash()
 	s.approve(h)

@@ -20,7 +20,7 @@ import (
 
 // startPage returns `backstay ui`, and the address that it prints.
 func (s *site) startPage(args ...string) (ui *client, address string) {
-	ui = s.start(append([]string{"ui", "--no-open"}, args...)...)
+	ui = s.apart().start(append([]string{"ui", "--no-open"}, args...)...)
 	s.t.Cleanup(func() { _, _ = ui.Process.Kill(), ui.Wait() }) // before its daemon, which it would start again
 	return ui, strings.TrimSpace(ui.awaitOutput("\n").Stdout)
 }

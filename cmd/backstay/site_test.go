@@ -176,6 +176,14 @@ func (s *site) with(env ...string) *site {
 	return &other
 }
 
+// apart returns the site with each command in a process group of its own, as one must be that a test stops.
+// If the tests' group is its session's first, the kernel hangs up its stopped processes when another test's watched command ends.
+func (s *site) apart() *site {
+	other := *s
+	other.attrs = &syscall.SysProcAttr{Setpgid: true}
+	return &other
+}
+
 func (s *site) operator() *site { return s.with("BACKSTAY_ADMIN_TOKEN=" + adminBearer) }
 
 // on sets the shell code that a stand-in runs for calls that start with the same two words.
