@@ -85,6 +85,8 @@ func (s *sieve) needs(t watch.Touch) []need {
 	case err != nil:
 		s.built[t.Path] = true
 		return nil
+	case info.IsDir() && t.Op == watch.Alter: // its mode may shut undo out from a person's file there
+		return []need{{t.Path, depth}}
 	case info.IsDir() && depth == checkpoint.Attributes:
 		return nil
 	}
