@@ -79,7 +79,7 @@ func (w *writers) expect(c call) {
 	case c.Op == watch.Create && !c.Opens:
 		f.making[name] = true
 	case c.Op&watch.Write != 0 && !c.Opens && f.open[name].times == 0:
-		f.cutting[name] = true
+		f.cutting[name], f.open[name] = true, opened{} // another's write may be told as one with it, so who holds the file is checked
 	case c.Opens && (c.found == nil && unix.Access(dir, unix.W_OK) == nil || unix.Access(c.Path, unix.W_OK) == nil):
 		f.open[name] = opened{f.open[name].times + 1, f.open[name].overwrites || c.Op&watch.Append == 0}
 		if c.found == nil || namesOf(c.found) == 1 {
