@@ -160,7 +160,8 @@ func (u *Undo) keepOnlyCopies() {
 		var stranded []*checkpoint.Step
 		for _, s := range u.Steps {
 			rowsRemain := s.Database != "" && s.Now != nil && s.MovedTo == ""
-			if !s.Taken() && !seen[s.Step] && !s.foreign && s.GitDir == "" && !rowsRemain && s.Action != checkpoint.Remove && s.Action != checkpoint.Reset {
+			tookNothing := s.Action == checkpoint.Remove || s.Action == checkpoint.Reset || s.Before.IsDir() && s.After.IsDir() && !s.Unseen
+			if !s.Taken() && !seen[s.Step] && !s.foreign && s.GitDir == "" && !rowsRemain && !tookNothing {
 				stranded, seen[s.Step] = append(stranded, s.Step), true
 			}
 		}
