@@ -20,22 +20,23 @@ var overlapCount = flag.Int("overlaps", 24, "how many of the overlaps are played
 var overlapParts string
 
 // overlaps returns the steps of a case for each way to take one of each part.
-func overlaps() (all []string) {
-	var parts [4][]string
-	for i, text := range strings.Split(strings.TrimSpace(overlapParts), "\n\n")[1:] {
-		parts[i] = strings.Split(text, "\n")[1:]
-	}
-	for _, first := range parts[1] {
-		for _, person := range parts[2] {
-			for _, second := range parts[3] {
-				all = append(all, fmt.Sprintf("given: %s\nagent: %s; TURN; %s\n%s\nturn", parts[0][0], first, second, strings.ReplaceAll(person, " | ", "\n")))
+func overlaps() []string {
+	all := []string{"STEPS"}
+	for _, part := range strings.Split(strings.TrimSpace(overlapParts), "\n\n")[1:] {
+		lines := strings.Split(part, "\n")
+		word, _, _ := strings.Cut(lines[0], ":")
+		var filled []string
+		for _, steps := range all {
+			for _, choice := range lines[1:] {
+				filled = append(filled, strings.Replace(steps, word, strings.ReplaceAll(choice, " | ", "\n"), 1))
 			}
 		}
+		all = filled
 	}
 	return all
 }
 
-// TestOverlaps has the person write between two changes that a command makes to one folder. Random lines seldom meet in one place three times.
+// TestOverlaps has the person work in a folder to which commands make two changes. Random lines seldom meet in one place three times.
 func TestOverlaps(t *testing.T) {
 	all := slices.DeleteFunc(overlaps(), func(steps string) bool { return !strings.Contains(strings.ReplaceAll(steps, "\n", " "), *onlyLine) })
 	rand.New(rand.NewPCG(*firstSeed, 0)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })

@@ -52,7 +52,9 @@ func (s *scene) write(how, path string) {
 		s.exposed = append(s.exposed, note)
 	}
 	s.say("the person %s %s in %q: %v", how, note, path, write(path, note+"\n"))
-	s.look(deed{byPerson: true})
+	if changes := s.look(deed{byPerson: true}); how == "logs" {
+		s.leftOpen = append(s.leftOpen, changes...)
+	}
 }
 
 // inGit matches the files of a git folder, and what a survey says of it.

@@ -205,7 +205,7 @@ func (s *scene) undoBesideOthers(c *command) {
 			complete = s.backstay("undo", id, "--yes") == 0 && complete
 		}
 	}
-	others, found := s.othersSince(c), s.now
+	others, found := append(s.othersSince(c), s.leftOpen...), s.now
 	for i := range own { // it may have been given another name since
 		own[i].is.inode = cmp.Or(found[own[i].name].inode, own[i].is.inode)
 	}

@@ -30,6 +30,8 @@ type scene struct {
 	exposed []string
 	// log is the file that the person has left open, or nil.
 	log *os.File
+	// leftOpen are their changes to such files. Those count as going on during later commands, since nothing shows that they did not.
+	leftOpen differences
 	// personRan is set if the person has run a line, which may have removed things.
 	personRan bool
 	// lostWork is set if an undo has taken away the person's work.

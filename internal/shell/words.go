@@ -245,7 +245,7 @@ func (x *expansion) substitute(subst *syntax.CmdSubst) string {
 		return text
 	}
 	var output Stream
-	if len(subst.Stmts) == 1 && subst.Stmts[0].Cmd == nil { // $(<file)
+	if onlyReadsFile(subst) {
 		f, _ := x.redirect(x.frame, x.state, subst.Stmts[0])
 		output = f.stdin
 	} else {
@@ -256,6 +256,15 @@ func (x *expansion) substitute(subst *syntax.CmdSubst) string {
 	}
 	x.substituted[subst] = x.taken(output, x.whole || slices.Contains(x.quoted, syntax.WordPart(subst)))
 	return x.substituted[subst]
+}
+
+// onlyReadsFile reports whether a substitution is $(<file).
+func onlyReadsFile(subst *syntax.CmdSubst) bool {
+	if len(subst.Stmts) != 1 || subst.Stmts[0].Cmd != nil {
+		return false
+	}
+	redirects := subst.Stmts[0].Redirs
+	return len(redirects) == 1 && redirects[0].Op == syntax.RdrIn
 }
 
 // sound returns text, or a hole if text can't be trusted to show the holes that went into it.
