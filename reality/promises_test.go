@@ -291,7 +291,9 @@ func (s *scene) wantNothingLost() {
 	}
 	s.forbid(s.start.changesTo(s.now).without(func(c difference) bool {
 		hasAll := func(text string) bool { return strings.Contains(text, c.was.text) } // it may have been added to
-		isCopy := func(_ string, found thing) bool { return found.content == c.was.content }
+		isCopy := func(_ string, found thing) bool {
+			return found.content == c.was.content || s.personRan && hasAll(found.text)
+		}
 		return !c.was.isFile() || s.isExcused(c) || s.personChanged(c.name) || c.is.isFile() && hasAll(c.is.text) || len(s.now.having(isCopy)) > 0 || isKept([]string{c.name}, hasAll)
 	}), "each file should be there or in the log")
 	for _, d := range s.deeds {
@@ -307,7 +309,9 @@ func (s *scene) wantNothingLost() {
 
 func (s *scene) personChanged(name string) bool {
 	return slices.ContainsFunc(s.deeds, func(d deed) bool {
-		return d.byPerson && slices.ContainsFunc(d.changes, func(c difference) bool { return c.name == name && c.was.equals(s.start[name]) })
+		return d.byPerson && slices.ContainsFunc(d.changes, func(c difference) bool {
+			return c.name == name && (c.was.equals(s.start[name]) || s.personRan && strings.HasPrefix(c.was.text, s.start[name].text)) // a job may have added to it
+		})
 	})
 }
 

@@ -45,7 +45,7 @@ type followed struct {
 	shared bool
 	// paths are where it is, and where the command is moving it.
 	paths []string
-	// open holds, by name, the files that the command has opened, and arrivals holds the files that it is moving in.
+	// open holds, by name, the files that the command has opened, and arrivals holds what it is moving in.
 	open     map[string]opened
 	arrivals map[string][]fileID
 	// alone holds the files that had no other name when the command opened them. Each says whether it was there before.
@@ -150,15 +150,18 @@ func (w *writers) claim(dir string, f *followed) {
 	}
 }
 
-// adopt follows a folder that the command has made, or that has appeared in one of its own.
+// adopt follows a folder that the command has made, or that somebody has made in one of its own.
 // Whatever it holds already is others', if it can be followed: a call of the command's would have had that done.
 func (w *writers) adopt(dir string) {
 	if info, err := os.Lstat(dir); err == nil && w.folders[idOf(info)].isAt(dir) {
 		w.folders[idOf(info)].own = true
 	} else if err == nil && !w.skips(dir) && w.follow(dir) != nil {
-		w.followTree(dir, dir, func(path string) { w.blame(path) })
+		w.blameTree(dir)
 	}
 }
+
+// blameTree is for a folder that somebody else has put where the command works.
+func (w *writers) blameTree(dir string) { w.followTree(dir, dir, func(path string) { w.blame(path) }) }
 
 // locate returns the path of a name in the folder, or "" if that has gone.
 func (f *followed) locate(name string) string {

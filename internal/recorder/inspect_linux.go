@@ -90,5 +90,5 @@ func (w *writers) checkFolder(dir string) {
 	} else if w.folders[idOf(info)].isAt(dir) || evidence.Canonical(dir) != dir {
 		return
 	}
-	w.followTree(dir, dir, func(path string) { w.blame(path) })
+	w.blameTree(dir)
 }

@@ -64,6 +64,9 @@ func (w *writers) expect(c call) {
 		if c.Op == watch.Move { // or the folder that it is exchanged for would pass for somebody else's
 			w.followTree(c.Path, c.From, func(string) {})
 		}
+		if f != nil {
+			f.arrivals[name] = append(f.arrivals[name], idOf(c.arriving))
+		}
 		w.carry(c.From, c.Path)
 		if !w.followTree(c.From, c.Path, func(string) {}) {
 			w.moved[c.Path] = time.Now()
@@ -149,10 +152,7 @@ func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 	}
 	switch o := f.open[name]; {
 	case mask&unix.IN_ISDIR != 0:
-		if (f.own || f.making[name]) && mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 {
-			w.adopt(f.locate(name))
-		}
-		delete(f.making, name)
+		w.takeFolder(f, name, mask)
 	case mask&unix.IN_CREATE != 0 && o.times == 0 && !f.making[name]: // a hard link is not followed by a close
 		w.blame(f.locate(name))
 	case mask&unix.IN_CREATE != 0:
@@ -179,5 +179,20 @@ func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 		}
 		w.blame(f.locate(name), f.arrivals[name]...)
 		f.arrivals[name] = f.arrivals[name][min(1, len(f.arrivals[name])):]
+	}
+}
+
+// takeFolder handles an event about a folder in another.
+func (w *writers) takeFolder(f *followed, name string, mask uint32) {
+	isOwn := f.own || f.making[name]
+	delete(f.making, name)
+	switch path := f.locate(name); {
+	case mask&unix.IN_CREATE != 0 && isOwn:
+		w.adopt(path)
+	case mask&unix.IN_MOVED_TO == 0:
+	case len(f.arrivals[name]) > 0:
+		f.arrivals[name] = f.arrivals[name][1:]
+	case (isOwn || w.claimed[path]) && !w.skips(path):
+		w.blameTree(path)
 	}
 }
