@@ -81,8 +81,8 @@ func (s *scene) play(p plot, show bool) {
 	transcript, _ := os.ReadFile(s.transcript.Name()) // it is only shown
 	if broken != "" {
 		s.Counts[failed]++
-		s.onFault(s, fmt.Sprintf("FAULT in %s: %s\n%.20000s\nto see it again: go test -tags peers ./reality -v -run Test%s -seed %d -scene %d -plots %q",
-			p.name, broken, transcript, s.Cover, s.Seed, s.number, *onlyPlots))
+		s.onFault(s, fmt.Sprintf("FAULT in %s: %s\n%s\nto see it again: go test -tags peers ./reality -v -run Test%s -seed %d -scene %d -plots %q",
+			p.name, broken, abridged(transcript), s.Cover, s.Seed, s.number, *onlyPlots))
 	} else if show {
 		s.t.Logf("%s\n%s", p.name, transcript)
 	}
@@ -90,6 +90,15 @@ func (s *scene) play(p plot, show bool) {
 	if broken != "" || len(s.now) > len(s.start)+litter || len(s.start.changesTo(s.now).without(isTemporary)) > 0 {
 		s.now = nil
 	}
+}
+
+// abridged keeps both ends of a long transcript, since the undo comes last.
+func abridged(transcript []byte) []byte {
+	const each = 10_000
+	if len(transcript) <= 2*each {
+		return transcript
+	}
+	return slices.Concat(transcript[:each], []byte("\n…\n"), transcript[len(transcript)-each:])
 }
 
 func (s *scene) try(play func(*scene)) (broken fault) {
