@@ -65,7 +65,9 @@ func (r *Recording) Disown(touched Touched, contested []string) (again bool, err
 		}
 	}
 	for _, path := range theirs {
-		if n, err := r.look(path, Precaution); err == nil { // or else the plan shows it, and a redo has it
+		if saved := r.walk.roots[path]; r.isRoot(path) && saved.flags&absent == 0 && !HoldsGitState(effect.Parent(path)) && !IsRef(path) {
+			contested = append(contested, path) // that may be an earlier version of theirs, which the command has destroyed
+		} else if n, err := r.look(path, Precaution); err == nil { // or else the plan shows it, and a redo has it
 			r.walk.roots[path], r.grown = n, true
 			r.journal.noteRoot(n)
 		}
@@ -77,7 +79,8 @@ func (r *Recording) Disown(touched Touched, contested []string) (again bool, err
 // Dispute marks the files that somebody else has written to, under all their names, as far as the snapshot has them.
 func (r *Recording) Dispute(paths []string) error {
 	for _, path := range slices.Concat(paths, r.walk.store.OtherNames(paths)) {
-		if r.isOvertaken(path) {
+		_, known := r.lookup(path)
+		if _, err := os.Lstat(path); known && os.IsPermission(err) || r.isOvertaken(path) { // the command may have locked a folder above it
 			r.mark(path, disputed)
 		}
 	}
