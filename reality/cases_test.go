@@ -66,7 +66,7 @@ func (s *scene) follow(steps string) {
 				s.fail("no such line waits for its turn")
 			}
 			s.advance(waiting[max(number, 1)-1])
-		case "appends", "saves", "logs":
+		case "appends", "saves", "logs", "maps":
 			_ = os.MkdirAll(filepath.Dir(project+"/"+what), 0o755) // the write then says what is wrong
 			s.write(who, project+"/"+what)
 			alone = false

@@ -46,13 +46,13 @@ func (s *scene) write(how, path string) {
 		s.Counts[projectNotes]++
 	}
 	note := fmt.Sprintf("<note %d>", s.Counts[notes])
-	write := map[string]func(path, text string) error{"appends": appendTo, "saves": saveAnew, "logs": s.logTo}[how]
+	write := map[string]func(path, text string) error{"appends": appendTo, "saves": saveAnew, "logs": s.logTo, "maps": s.mapTo}[how]
 	if s.closeLog(); how != "saves" && isHeldOpen(path) {
 		s.Counts[exposedNotes]++
 		s.exposed = append(s.exposed, note)
 	}
 	s.say("the person %s %s in %q: %v", how, note, path, write(path, note+"\n"))
-	if changes := s.look(deed{byPerson: true}); how == "logs" {
+	if changes := s.look(deed{byPerson: true}); how == "logs" || how == "maps" {
 		s.leftOpen = append(s.leftOpen, changes...)
 	}
 }
@@ -101,7 +101,22 @@ func (s *scene) logTo(path, text string) (err error) {
 	return err
 }
 
-func (s *scene) closeLog() { _ = s.log.Close() } // there may be none
+// mapTo writes over a file's beginning through memory, which stays mapped until the person writes again. They keep no descriptor.
+func (s *scene) mapTo(path, text string) error {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	s.memory, err = unix.Mmap(int(file.Fd()), 0, len(text), unix.PROT_WRITE, unix.MAP_SHARED)
+	copy(s.memory, text)
+	return err
+}
+
+func (s *scene) closeLog() {
+	_, _ = s.log.Close(), unix.Munmap(s.memory) // there may be neither
+	s.memory = nil
+}
 
 func saveAnew(path, text string) error {
 	old, err := os.ReadFile(path)

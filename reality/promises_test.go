@@ -292,7 +292,7 @@ func (s *scene) wantNothingLost() {
 	s.forbid(s.start.changesTo(s.now).without(func(c difference) bool {
 		hasAll := func(text string) bool { return strings.Contains(text, c.was.text) } // it may have been added to
 		isCopy := func(_ string, found thing) bool {
-			return found.content == c.was.content || s.personRan && hasAll(found.text)
+			return found.content == c.was.content || s.personRan && c.was.text != "" && hasAll(found.text)
 		}
 		return !c.was.isFile() || s.isExcused(c) || s.personChanged(c.name) || c.is.isFile() && hasAll(c.is.text) || len(s.now.having(isCopy)) > 0 || isKept([]string{c.name}, hasAll)
 	}), "each file should be there or in the log")

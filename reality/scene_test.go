@@ -28,8 +28,9 @@ type scene struct {
 	began      time.Time
 	// exposed are the notes that went into a file which a command had open. It may write over those unseen, as the manual says.
 	exposed []string
-	// log is the file that the person has left open, or nil.
-	log *os.File
+	// log is the file that the person has left open, and memory is the one that they have left mapped. Either may be nil.
+	log    *os.File
+	memory []byte
 	// leftOpen are their changes to such files. Those count as going on during later commands, since nothing shows that they did not.
 	leftOpen differences
 	// personRan is set if the person has run a line, which may have removed things.

@@ -40,6 +40,20 @@ func TestUndoLeavesAPersonsCommitBesideAWatchedCommand(t *testing.T) {
 	}
 }
 
+func TestHistoryGoesBackWithAProjectOfWhichSomeStays(t *testing.T) {
+	t.Parallel()
+	for _, looked := range []string{"true", "cd moved && backstay log"} {
+		s := newSession(t)
+		s.Must("sh", "-c", "rm -rf .git; mkdir sub; echo first > a; echo first > b")
+		s.Must("sh", "-ec", "backstay watch sh -c 'echo second > a'; backstay watch mv ~/project ~/moved")
+		s.Project = s.Dir
+		s.Must("sh", "-ec", "echo mine > moved/sub/mine; ("+looked+"); backstay undo c-2 --yes; (cd moved && backstay log --all); cd project; backstay undo c-1 --yes")
+		if s.Read("~/project/a") != "first\n" || !s.Exists("~/moved/sub/mine") {
+			t.Errorf("after %q, the log is:\n%s", looked, s.try("log", "--all").Stdout)
+		}
+	}
+}
+
 func TestAWatchedMoveOfALargeFileIsNotCalledALoss(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)

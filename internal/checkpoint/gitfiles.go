@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"backstay/internal/effect"
 	"backstay/internal/evidence"
@@ -16,26 +17,26 @@ var gitsOwn = []string{"", "annex", "lfs", "logs", "modules", "objects", "rebase
 
 // These match paths within a git folder, for the repository itself, its work trees and its submodules.
 var (
-	ownRefs = regexp.MustCompile(`^(modules/.+/)?refs/($|heads/|tags/)`)
-	tops    = regexp.MustCompile(`^((modules|worktrees)/[^/]+/)*$`)
+	ownRefs = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(modules/.+/)?refs/($|heads/|tags/)`) })
+	tops    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^((modules|worktrees)/[^/]+/)*$`) })
 )
 
 // HoldsGitState reports whether a folder's files are git's, other than those of branches, tags and the stash.
 func HoldsGitState(dir string) bool {
 	within, ok := withinGit(dir)
-	return ok && !ownRefs.MatchString(within)
+	return ok && !ownRefs().MatchString(within)
 }
 
 // IsGitDir reports whether a folder is where git keeps a HEAD.
 func IsGitDir(dir string) bool {
 	within, ok := withinGit(dir)
-	return ok && tops.MatchString(within)
+	return ok && tops().MatchString(within)
 }
 
 // IsRef reports whether a path is that of a branch, a tag, the stash or a HEAD.
 func IsRef(path string) bool {
 	within, ok := withinGit(effect.Parent(path))
-	return ok && (ownRefs.MatchString(within) && !strings.HasSuffix(path, ".lock") || tops.MatchString(within) && filepath.Base(path) == "HEAD")
+	return ok && (ownRefs().MatchString(within) && !strings.HasSuffix(path, ".lock") || tops().MatchString(within) && filepath.Base(path) == "HEAD")
 }
 
 // IsGitsBookkeeping reports whether a write to a file is no sign of anybody's work, as one to the index is not: git status makes those.

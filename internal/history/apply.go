@@ -175,6 +175,8 @@ func (u *Undo) end(ctx context.Context) error {
 	if u.own.ID != 0 {
 		if _, err := h.settle(ctx, h.Entries, &u.own); err != nil {
 			return err
+		} else if err := u.followBack(ctx); err != nil {
+			return err
 		}
 	}
 	switch {

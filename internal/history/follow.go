@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
@@ -141,6 +142,34 @@ func renaming(from, to string) func(path string) string {
 
 func reachesInto(s *checkpoint.Snapshot, dir string) bool {
 	return slices.ContainsFunc(s.Roots(), func(root string) bool { return effect.Inside(root, dir) })
+}
+
+// followBack is for a workspace that an undo has moved back piece by piece, and of which some has stayed behind. Its history goes with the larger part.
+func (u *Undo) followBack(ctx context.Context) error {
+	h := u.history
+	workspaces := sync.OnceValues(func() ([]ledger.Folder, error) { return h.Entries.Folders(ctx) })
+	for _, s := range u.Steps {
+		if !s.Taken() || !s.Before.IsDir() || s.MovedTo == "" || isGone(s.MovedTo) || countIn(s.MovedTo) >= countIn(s.Path) {
+			continue
+		}
+		folders, err := workspaces()
+		left := evidence.FolderID(s.MovedTo)
+		if i := slices.IndexFunc(folders, func(f ledger.Folder) bool { return f.Path == s.MovedTo && f.ID == left }); i >= 0 {
+			err = h.relocate(ctx, folders[i], s.Path)
+		}
+		if err == nil && slices.ContainsFunc(folders, func(f ledger.Folder) bool { return f.ID == left }) {
+			err = h.Entries.ReplaceFolder(ctx, s.Path, left, evidence.FolderID(s.Path))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func countIn(dir string) int {
+	entries, _ := os.ReadDir(dir) // then it has none to show
+	return len(entries)
 }
 
 // unfollow is for a series of entries, oldest first. If one of them moved the workspace, it gives the earlier ones their old paths again.

@@ -42,6 +42,14 @@ func (l *Ledger) Folders(ctx context.Context) ([]Folder, error) {
 		) SELECT workspace, folder, id FROM each JOIN entries ON id = found ORDER BY workspace, folder`)
 }
 
+// ReplaceFolder records that a workspace goes on in another folder of the same path.
+func (l *Ledger) ReplaceFolder(ctx context.Context, workspace, oldID, newID string) error {
+	return l.explain(l.transact(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "UPDATE entries SET folder = ? WHERE workspace = ? AND folder = ?", newID, workspace, oldID)
+		return err
+	}))
+}
+
 // Relocate renames every path of some entries, and records their Before and After. It makes others findable from a new place.
 func (l *Ledger) Relocate(ctx context.Context, entries []Entry, rename func(string) string, others []EntryID, place string) error {
 	return l.explain(l.transact(ctx, func(tx *sql.Tx) (err error) {

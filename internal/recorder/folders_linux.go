@@ -32,10 +32,10 @@ func changedAt(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }
 
-// wasJustWritten is false for a file whose time was only set, of which the kernel tells in the same way.
-func wasJustWritten(path string) bool {
+// mayBeWritten is false for a file whose time was only set, of which the kernel tells in the same way.
+func mayBeWritten(path string) bool {
 	info, err := os.Lstat(path)
-	return err == nil && info.ModTime().Equal(changedAt(info))
+	return err != nil || info.ModTime().Equal(changedAt(info))
 }
 
 // A followed folder is one of whose events the kernel tells.
@@ -122,9 +122,10 @@ func (w *writers) stop() {
 // It shows found all its other things, but for git's state.
 func (w *writers) followTree(top, newPlace string, found func(path string)) (whole bool) {
 	whole = true
-	_ = filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error { // what can't be read is not followed
+	_ = filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error { // it returns none
 		switch {
 		case err != nil:
+			whole = false
 		case !d.IsDir():
 			found(path)
 		case checkpoint.HoldsGitState(path):

@@ -26,7 +26,7 @@ func (w *writers) inspect(path string, info fs.FileInfo) {
 	}
 	if f := w.follow(dir); f != nil {
 		// To find who holds a file takes too long for each call, so it is only done if somebody does, and that is news.
-		if o, counted := f.open[name]; counted && o.times == 0 && !w.theirs[path] && evidence.HasWriter(path) && !checkpoint.IsOfDatabase(path) {
+		if f.open[name].times == 0 && !w.theirs[path] && evidence.HasWriter(path) && !checkpoint.IsOfDatabase(path) {
 			w.checkHolders([]string{path})
 		}
 		if namesOf(info) > 1 {
@@ -73,10 +73,18 @@ func (w *writers) inspectAll() {
 // checkHolders blames the files that somebody else has open for writing. What they wrote while the command had them open too was taken for its own.
 func (w *writers) checkHolders(paths []string) {
 	for path, pids := range evidence.WriterIDs(paths) {
-		if slices.ContainsFunc(pids, isOutside) {
+		if slices.ContainsFunc(pids, isOutside) || len(pids) == 0 && w.hasHiddenHolder(path) {
 			w.blame(path)
 		}
 	}
+}
+
+// hasHiddenHolder is for a file that no process can be seen to hold. Unless the command has yet to close it, its writer is another account's, or in a container.
+func (w *writers) hasHiddenHolder(path string) bool {
+	w.catchUp()
+	f := w.follow(filepath.Dir(path))
+	info, err := os.Lstat(path) // the command may hold it by another name
+	return f != nil && f.open[filepath.Base(path)].times == 0 && err == nil && namesOf(info) == 1 && evidence.HasWriter(path)
 }
 
 // checkFolder blames the files of a folder that somebody else has put in the place of one that was followed.

@@ -163,7 +163,7 @@ func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 	case mask&unix.IN_MODIFY != 0 && (o.times > 0 || f.cutting[name]):
 		delete(f.cutting, name)
 	case mask&(unix.IN_CLOSE_WRITE|unix.IN_MODIFY) != 0: // they may keep it open for longer than the command runs
-		if path := f.locate(name); mask&unix.IN_CLOSE_WRITE != 0 || wasJustWritten(path) {
+		if path := f.locate(name); mask&unix.IN_CLOSE_WRITE != 0 || mayBeWritten(path) {
 			w.blame(path)
 			w.blameTwins(f, name)
 		}
