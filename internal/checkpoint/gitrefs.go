@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -26,6 +25,8 @@ type refs struct {
 	values  map[string]string
 	stashes []stash // oldest first
 	err     error
+	// jammed is set if git would read none of them, because of a file that holds many.
+	jammed bool
 }
 
 // refs reads a git folder's refs as the snapshot has them.
@@ -55,7 +56,7 @@ func (s *Snapshot) refsInTables(gitDir string) refs {
 		table, readErr := s.text(filepath.Join(gitDir, "reftable", name))
 		err = cmp.Or(err, readErr, stack.Add([]byte(table)))
 	}
-	r := refs{values: stack.Refs, err: err}
+	r := refs{values: stack.Refs, err: err, jammed: errors.Is(err, reftable.ErrCorrupt)}
 	for _, e := range stack.Log(stashRef) {
 		r.stashes = append(r.stashes, stash{commit: e.Commit, name: e.Name, email: e.Email, time: e.Time, zone: fmt.Sprintf("%+05d", e.Zone), message: e.Message})
 	}
@@ -75,6 +76,8 @@ func (s *Snapshot) refsInFiles(gitDir string) refs {
 	for line := range strings.Lines(read(join(gitDir, "packed-refs"))) {
 		if ref, value, ok := packedRef(line); ok {
 			r.values[ref] = value
+		} else if !strings.HasPrefix(line, "# pack-refs with:") && !strings.HasPrefix(line, "^") {
+			r.jammed = true
 		}
 	}
 	r.values["HEAD"] = strings.TrimSpace(read(join(gitDir, "HEAD")))
@@ -114,20 +117,11 @@ func parseStashes(log string) (list []stash) {
 
 // garbled reports whether a file of refs is one that git would refuse to read, let alone correct.
 func (s *Snapshot) garbled(gitDir, file string) bool {
-	switch r := s.refs(gitDir); {
-	case strings.HasPrefix(file, "reftable"):
-		return errors.Is(r.err, reftable.ErrCorrupt)
-	case file == "HEAD":
-		text, err := s.text(join(gitDir, file))
-		return err == nil && !isObjectName(strings.TrimSpace(text)) && !strings.HasPrefix(text, "ref: refs/")
-	case file == "packed-refs":
-		text, _ := s.text(join(gitDir, file)) // comparing the refs reports what can't be read
-		return slices.ContainsFunc(slices.Collect(strings.Lines(text)), func(line string) bool {
-			_, _, ok := packedRef(line)
-			return !ok && !strings.HasPrefix(line, "# pack-refs with:") && !strings.HasPrefix(line, "^")
-		})
+	if jammed := s.refs(gitDir).jammed; jammed || file != "HEAD" {
+		return jammed
 	}
-	return false
+	text, err := s.text(join(gitDir, file))
+	return err == nil && !isObjectName(strings.TrimSpace(text)) && !strings.HasPrefix(text, "ref: refs/")
 }
 
 func isObjectName(text string) bool {

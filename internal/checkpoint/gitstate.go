@@ -69,7 +69,7 @@ func withGitState(files []Change, before, after *Snapshot) []Change {
 		}
 	}
 	for dir := range refsChanged {
-		if !after.garbled(dir, tableList) {
+		if !after.refs(dir).jammed {
 			changes = append(changes, refChanges(dir, before, after)...)
 		}
 	}

@@ -26,7 +26,7 @@ type Series struct {
 	files, git map[string]trail
 	// pruned holds the changes that lost objects, each of which had its own.
 	pruned []Change
-	// rebuilt holds the git folders that came or went, and so are taken back as plain files.
+	// rebuilt holds the git folders that came, went or lost all their refs at once, and so are taken back as plain files.
 	rebuilt map[string]bool
 	// copies holds the files that have been saved, by inode. An earlier change may only have moved one, with no copy.
 	copies    map[uint64]*Node
@@ -62,6 +62,8 @@ func (s *Series) Add(before, after *Snapshot, claim func(path string) Claim) (pa
 			s.pruned = append(s.pruned, c)
 		} else if c.Kind.byMeaning() {
 			add(s.git, c)
+		} else if c.GitDir != "" && holdsRefs(c.inGitDir()) && after.refs(c.GitDir).jammed {
+			s.rebuilt[c.GitDir] = true
 		}
 	}
 	s.databases.find(files, before, after)
