@@ -89,7 +89,7 @@ func (s *scene) follow(steps string) {
 	if alone {
 		end := s.now
 		s.goBackTo(s.start, "undo", "--to", s.first())
-		s.goBackTo(end, s.latest("redo")...)
+		s.redo(end)
 	} else {
 		s.undoInAnyOrder()
 	}

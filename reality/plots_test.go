@@ -66,10 +66,15 @@ func (s *scene) runAndUndo(l line) differences {
 }
 
 func (s *scene) undoAndRedo(l line) {
-	changes := s.runAndUndo(l)
-	// A redo moves refs by means of git, and so can't wreck a repository again.
-	if len(changes) > 0 && !slices.ContainsFunc(changes, difference.wrecks) {
-		s.goBackTo(s.surveyAfter(0), s.latest("redo")...)
+	if len(s.runAndUndo(l)) > 0 {
+		s.redo(s.surveyAfter(0))
+	}
+}
+
+// redo leaves out what has wrecked a repository, since refs are moved by means of git.
+func (s *scene) redo(end survey) {
+	if !slices.ContainsFunc(s.start.changesTo(end), difference.wrecks) {
+		s.goBackTo(end, s.latest("redo")...)
 	}
 }
 

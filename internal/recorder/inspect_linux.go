@@ -1,10 +1,12 @@
 package recorder
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
@@ -79,12 +81,25 @@ func (w *writers) checkHolders(paths []string) {
 	}
 }
 
-// hasHiddenHolder is for a file that no process can be seen to hold. Unless the command has yet to close it, its writer is another account's, or in a container.
+// hasHiddenHolder is for a file that no process can be seen to hold by that name. Its writer may have mapped it, or be another account's.
 func (w *writers) hasHiddenHolder(path string) bool {
 	w.catchUp()
 	f := w.follow(filepath.Dir(path))
-	info, err := os.Lstat(path) // the command may hold it by another name
-	return f != nil && f.open[filepath.Base(path)].times == 0 && err == nil && namesOf(info) == 1 && evidence.HasWriter(path)
+	file, err := os.Lstat(path)
+	if f == nil || err != nil || f.open[filepath.Base(path)].times > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(descendants(), func(pid int) bool { return holds(pid, file) }) && evidence.HasWriter(path)
+}
+
+// holds reports whether a process has a file open or mapped, under any name or none.
+func holds(pid int, file fs.FileInfo) bool {
+	descriptors, _ := filepath.Glob(procPath(pid, "fd/*")) // it may have ended
+	table, _ := os.ReadFile(procPath(pid, "maps"))
+	return strings.Contains(string(table), fmt.Sprintf(" %d ", idOf(file).inode)) || slices.ContainsFunc(descriptors, func(link string) bool {
+		held, err := os.Stat(link)
+		return err == nil && os.SameFile(held, file)
+	})
 }
 
 // checkFolder blames the files of a folder that somebody else has put in the place of one that was followed.
