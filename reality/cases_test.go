@@ -75,6 +75,11 @@ func (s *scene) follow(steps string) {
 			s.output(s.command("/bin/bash", "-c", what))
 			s.look(deed{byPerson: true})
 			alone, s.personRan = false, true
+		case "rewind":
+			s.rewindBesideThePerson()
+			return
+		case "shuffle":
+			alone = false
 		case "undo":
 			s.readLog()
 			for _, number := range strings.Fields(what) {

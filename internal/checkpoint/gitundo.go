@@ -155,6 +155,9 @@ func (r *repository) planRef(s *Step) (apply func() error, err error) {
 	}
 	s.refUpdate = refUpdate(s.Ref, now, s.Old)
 	return func() error {
+		if text, _ := os.ReadFile(s.Path); s.Ref == stashRef && string(text) == s.Old+"\n" { // putting their list back has done it already
+			return nil
+		}
 		// Git won't touch a ref whose file it can't make sense of, and would log a change to the stash's as a new stash.
 		if file := r.before.at(s.Path); file.IsFile() && (!isRefValue(s.Old) || s.Ref == stashRef) { // the ref was read from it
 			return r.before.store.putFile(&Step{Change: Change{Path: s.Path, Before: file}, Action: s.Action, Now: s.Now})

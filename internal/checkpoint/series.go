@@ -31,18 +31,24 @@ type Series struct {
 	// copies holds the files that have been saved, by inode. An earlier change may only have moved one, with no copy.
 	copies    map[uint64]*Node
 	databases databases
+	// positions says where in the series each snapshot from before a change lies.
+	positions map[*Snapshot]int
 	count     int
 }
 
 // NewSeries returns an empty series.
 func NewSeries() *Series {
-	return &Series{files: map[string]trail{}, git: map[string]trail{}, rebuilt: map[string]bool{}, copies: map[uint64]*Node{}, databases: databases{}}
+	return &Series{
+		files: map[string]trail{}, git: map[string]trail{}, rebuilt: map[string]bool{},
+		copies: map[uint64]*Node{}, databases: databases{}, positions: map[*Snapshot]int{},
+	}
 }
 
 // Add appends the changes from before to after, and returns the paths of those that are not foreign.
 func (s *Series) Add(before, after *Snapshot, claim func(path string) Claim) (paths []string, err error) {
 	files, err := fileChanges(before, after)
 	s.count++
+	s.positions[before] = s.count
 	add := func(trails map[string]trail, c Change) {
 		if claimed := claim(c.Path); claimed != Foreign {
 			trails[c.Path], paths = append(trails[c.Path], link{c, s.count, claimed}), append(paths, c.Path)
@@ -84,7 +90,7 @@ func (s *Series) Plan(now *Snapshot, force bool) (steps, beyond []*Step, err err
 		}
 	}
 	origin, errOrigin := now.edited(origins)
-	before, errBefore := now.edited(goals.keepingFolders())
+	before, errBefore := now.edited(goals.keepingFolders(func(path string) int { return s.positions[files[path].from] }))
 	if err := cmp.Or(errOrigin, errBefore); err != nil {
 		return nil, nil, err
 	}
@@ -197,11 +203,14 @@ func (s *Series) routeDatabase(path string, now *Snapshot, force bool) map[strin
 }
 
 // keepingFolders returns e without the edits that would take away a folder in which another puts something.
-func (e edits) keepingFolders() edits {
+// If one puts a file in the folder's place, that which is from the later moment wins: somebody's work has kept it from going further back.
+func (e edits) keepingFolders(moment func(path string) int) edits {
 	kept := maps.Clone(e)
 	for path, n := range e {
 		for dir := range effect.Climb(effect.Parent(path)) {
-			if n != nil && !kept[dir].IsDir() {
+			if n == nil || kept[dir] != nil && !kept[dir].IsDir() && moment(dir) > moment(path) {
+				break
+			} else if !kept[dir].IsDir() {
 				delete(kept, dir)
 			}
 		}
