@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,6 +58,17 @@ func (r *repository) planStash(s *Step) (apply func() error, err error) {
 		_, err := git(r.dir).Run("reflog", "delete", stashRef+"@{0}")
 		return err
 	}, nil
+}
+
+// putStashRef writes the ref's file itself, since git would log the change as a new stash.
+func (s *Step) putStashRef() error {
+	text := s.Old + "\n"
+	if now, _ := os.ReadFile(s.Path); string(now) == text { // putting the list back has done it already
+		return nil
+	} else if err := s.makeRoom(); err != nil {
+		return err
+	}
+	return replace(s.Path, func(temp string) error { return os.WriteFile(temp, []byte(text), 0o666) })
 }
 
 func topOf(list []stash) string {

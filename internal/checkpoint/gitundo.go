@@ -153,13 +153,13 @@ func (r *repository) planRef(s *Step) (apply func() error, err error) {
 	case s.Old == "":
 		s.Action = Remove
 	}
+	if s.Ref == stashRef && isObjectName(s.Old) && !r.now.usesTables(r.dir) {
+		return s.putStashRef, nil
+	}
 	s.refUpdate = refUpdate(s.Ref, now, s.Old)
 	return func() error {
-		if text, _ := os.ReadFile(s.Path); s.Ref == stashRef && string(text) == s.Old+"\n" { // putting their list back has done it already
-			return nil
-		}
-		// Git won't touch a ref whose file it can't make sense of, and would log a change to the stash's as a new stash.
-		if file := r.before.at(s.Path); file.IsFile() && (!isRefValue(s.Old) || s.Ref == stashRef) { // the ref was read from it
+		// Git won't touch a ref whose file it can't make sense of.
+		if file := r.before.at(s.Path); file.IsFile() && !isRefValue(s.Old) { // the ref was read from it
 			return r.before.store.putFile(&Step{Change: Change{Path: s.Path, Before: file}, Action: s.Action, Now: s.Now})
 		}
 		if s.Now.IsFile() && !isRefValue(now) {
@@ -193,6 +193,9 @@ func (r *repository) builtOn(s *Step) bool {
 func (r *repository) setRef(ref, from, to string) error {
 	g := git(r.dir)
 	value := func() string { // none, if git can't tell
+		if text, _ := os.ReadFile(join(r.dir, ref)); strings.HasPrefix(string(text), "ref: ") && !r.now.usesTables(r.dir) { // it can't, if the target is garbled
+			return strings.TrimSpace(string(text))
+		}
 		if target, err := g.Run("symbolic-ref", "--quiet", ref); err == nil {
 			return "ref: " + strings.TrimSpace(target)
 		}

@@ -26,7 +26,7 @@ type Series struct {
 	files, git map[string]trail
 	// pruned holds the changes that lost objects, each of which had its own.
 	pruned []Change
-	// rebuilt holds the git folders that came, went or lost all their refs at once, and so are taken back as plain files.
+	// rebuilt holds the git folders that came, went or became unreadable to git, and so are taken back as plain files.
 	rebuilt map[string]bool
 	// copies holds the files that have been saved, by inode. An earlier change may only have moved one, with no copy.
 	copies    map[uint64]*Node
@@ -68,7 +68,7 @@ func (s *Series) Add(before, after *Snapshot, claim func(path string) Claim) (pa
 			s.pruned = append(s.pruned, c)
 		} else if c.Kind.byMeaning() {
 			add(s.git, c)
-		} else if c.GitDir != "" && holdsRefs(c.inGitDir()) && after.refs(c.GitDir).jammed {
+		} else if c.GitDir != "" && holdsRefs(c.inGitDir()) && after.garbled(c.GitDir, c.inGitDir()) {
 			s.rebuilt[c.GitDir] = true
 		}
 	}
@@ -171,8 +171,7 @@ func (s *Series) inLastingGitDir(t trail) (rel string, ok bool) {
 			break
 		} else if c.from.isGitDir(dir) {
 			c.GitDir = dir
-			// A chmod, or a file that git can't read any more, is not git's doing.
-			return c.inGitDir(), !slices.ContainsFunc(t, func(l link) bool { return sameContent(l.Before, l.After) || l.to.garbled(dir, c.inGitDir()) })
+			return c.inGitDir(), !slices.ContainsFunc(t, func(l link) bool { return sameContent(l.Before, l.After) }) // a chmod is not git's doing
 		}
 	}
 	return "", false
