@@ -60,15 +60,16 @@ func (r *repository) planStash(s *Step) (apply func() error, err error) {
 	}, nil
 }
 
-// putStashRef writes the ref's file itself, since git would log the change as a new stash.
-func (s *Step) putStashRef() error {
-	text := s.Old + "\n"
-	if now, _ := os.ReadFile(s.Path); string(now) == text { // putting the list back has done it already
-		return nil
-	} else if err := s.makeRoom(); err != nil {
+// keepingStashes changes the stashes' ref alone. Git would add that to their list, or delete the list with it.
+func (r *repository) keepingStashes(change func() error) error {
+	path := filepath.Join(r.dir, stashLog)
+	list, _ := os.ReadFile(path) // then there is none to keep
+	if err := change(); err != nil || len(list) == 0 {
+		return err
+	} else if err := mkdirAll(filepath.Dir(path)); err != nil {
 		return err
 	}
-	return replace(s.Path, func(temp string) error { return os.WriteFile(temp, []byte(text), 0o666) })
+	return replace(path, func(temp string) error { return os.WriteFile(temp, list, 0o666) })
 }
 
 func topOf(list []stash) string {

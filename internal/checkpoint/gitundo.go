@@ -136,7 +136,7 @@ func (r *repository) putObjects() error {
 	return err
 }
 
-func (r *repository) planRef(s *Step) (apply func() error, err error) {
+func (r *repository) planRef(s *Step) (func() error, error) {
 	if s.Unseen {
 		return nil, errors.New("they were not all saved; `git reflog` may show where they were")
 	}
@@ -153,11 +153,7 @@ func (r *repository) planRef(s *Step) (apply func() error, err error) {
 	case s.Old == "":
 		s.Action = Remove
 	}
-	if s.Ref == stashRef && isObjectName(s.Old) && !r.now.usesTables(r.dir) {
-		return s.putStashRef, nil
-	}
-	s.refUpdate = refUpdate(s.Ref, now, s.Old)
-	return func() error {
+	apply := func() error {
 		// Git won't touch a ref whose file it can't make sense of.
 		if file := r.before.at(s.Path); file.IsFile() && !isRefValue(s.Old) { // the ref was read from it
 			return r.before.store.putFile(&Step{Change: Change{Path: s.Path, Before: file}, Action: s.Action, Now: s.Now})
@@ -169,7 +165,12 @@ func (r *repository) planRef(s *Step) (apply func() error, err error) {
 			now = ""
 		}
 		return r.setRef(s.Ref, now, s.Old)
-	}, nil
+	}
+	if s.Ref == stashRef {
+		return func() error { return r.keepingStashes(apply) }, nil
+	}
+	s.refUpdate = refUpdate(s.Ref, now, s.Old)
+	return apply, nil
 }
 
 // builtOn reports whether later work rests on a ref as the change left it: a
