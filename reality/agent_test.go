@@ -193,6 +193,9 @@ func (s *scene) readLog() (ids []string) {
 
 // askDaemon reads from the daemon's API, which costs a tenth of what the command line does.
 func (s *scene) askDaemon(path string) string {
+	if time.Since(s.began) > time.Minute { // it leaves when no agent has needed it for a while
+		s.backstay("server", "wake")
+	}
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", worldHome+"/.local/state/backstay/daemon.sock")
 	}

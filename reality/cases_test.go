@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-
-	"backstay/internal/testbed"
 )
 
 //go:embed testdata/cases.txt
@@ -19,11 +17,7 @@ var cases string
 
 // TestCases plays the smallest scene of each kind that the random ones have found to fail.
 func TestCases(t *testing.T) {
-	var mounts []string
-	if !testbed.InSandbox() {
-		mounts = furnish(t)
-	}
-	if !enter(t, mounts) {
+	if !enter(t, furnish(t)) {
 		return
 	}
 	r := newRound(watched, 0)
@@ -76,7 +70,7 @@ func (s *scene) follow(steps string) {
 			s.look(deed{byPerson: true})
 			alone, s.personRan = false, true
 		case "rewind":
-			s.rewindBesideThePerson()
+			s.rewindBesideThePerson(what)
 			return
 		case "shuffle":
 			alone = false

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"backstay/internal/testbed"
 )
 
 var overlapCount = flag.Int("overlaps", 24, "how many of the overlaps are played; 0 plays them all")
@@ -43,10 +41,7 @@ func TestOverlaps(t *testing.T) {
 	if *overlapCount > 0 {
 		all = all[:min(*overlapCount, len(all))]
 	}
-	var mounts []string
-	if !testbed.InSandbox() {
-		mounts = furnish(t)
-	}
+	mounts := furnish(t)
 	for worker := range *workers {
 		t.Run(fmt.Sprint("worker", worker), func(t *testing.T) {
 			if !enter(t, mounts) {

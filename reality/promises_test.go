@@ -148,20 +148,20 @@ func (s *scene) hasLostProject() bool {
 // undoSomehow ends a scene in which the person has worked too.
 func (s *scene) undoSomehow() {
 	if s.oneIn(3) {
-		s.rewindBesideThePerson()
+		s.rewindBesideThePerson("--to")
 	} else {
 		s.undoInAnyOrder()
 	}
 }
 
-// rewindBesideThePerson takes all back at once, with no force. The person then writes again, and changes their mind.
-func (s *scene) rewindBesideThePerson() {
+// rewindBesideThePerson takes all back at once, or all of the first agent's run, with no force. The person then writes again, and changes their mind.
+func (s *scene) rewindBesideThePerson(flag string) {
 	entries := s.readLog()
 	if len(entries) == 0 {
 		s.wantNothingLost()
 		return
 	}
-	s.wantNotesKept(noteShape, "undo", "--to", entries[0])
+	s.wantNotesKept(noteShape, "undo", flag, entries[0])
 	if len(s.readLog()) > len(entries) {
 		next := regexp.MustCompile(fmt.Sprintf("<note %d>", s.Counts[notes]+1))
 		s.jot()

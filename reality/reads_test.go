@@ -9,18 +9,13 @@ import (
 	"backstay/internal/catalog"
 	"backstay/internal/evidence"
 	"backstay/internal/shell"
-	"backstay/internal/testbed"
 )
 
 var drawCount = flag.Int("draws", 3000, "how many lines are drawn, to run those that are taken for reads")
 
 // TestLinesTakenForReads runs only the lines that would get no watch. A line is judged far sooner than it is run, so many more can be tried.
 func TestLinesTakenForReads(t *testing.T) {
-	var mounts []string
-	if !testbed.InSandbox() {
-		mounts = furnish(t)
-	}
-	if !enter(t, mounts) {
+	if !enter(t, furnish(t)) {
 		return
 	}
 	r := newRound(watched, *firstSeed)

@@ -66,8 +66,11 @@ func playRounds(t *testing.T, cover cover, commands int) {
 	}
 }
 
-// furnish returns the mounts of a sandbox, with the programs that it needs beside Backstay.
+// furnish returns the mounts of a sandbox, with the programs that it needs beside Backstay. Inside one, that has been done.
 func furnish(t *testing.T) []string {
+	if testbed.InSandbox() {
+		return nil
+	}
 	syscalls := filepath.Join(t.TempDir(), "syscalls")
 	testbed.Check(t, testbed.Build("testdata/syscalls", syscalls))
 	mounts := []string{"--tmpfs", "/home", "--tmpfs", workshop}

@@ -67,12 +67,8 @@ func (s *Snapshot) textAt(path string) (text []byte, ok bool) {
 }
 
 func (s *Snapshot) canRead(path string) bool {
-	n := s.at(path)
-	if !n.IsFile() || n.Size > largestMerge {
-		return false
-	}
-	_, err := s.store.Content(n)
-	return err == nil
+	_, ok := newMerger(s.store).content(s.at(path))
+	return ok
 }
 
 // linesNotIn yields the lines of a text that say something, and that it does not have in another snapshot.

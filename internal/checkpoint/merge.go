@@ -56,14 +56,19 @@ func (m *merger) without(c Change, now *Node) *Node {
 }
 
 func (m *merger) text(n *Node) (text []byte, ok bool) {
+	text, ok = m.content(n)
+	return text, ok && bytes.IndexByte(text, 0) < 0
+}
+
+func (m *merger) content(n *Node) (content []byte, ok bool) {
 	if !n.IsFile() || n.Size > largestMerge {
 		return nil, false
 	}
-	if text, ok = m.made[n.id]; ok {
-		return text, true
+	if content, ok = m.made[n.id]; ok {
+		return content, true
 	}
-	text, err := m.store.Content(n)
-	return text, err == nil && bytes.IndexByte(text, 0) < 0
+	content, err := m.store.Content(n)
+	return content, err == nil
 }
 
 // file returns a file like another, with the given content.

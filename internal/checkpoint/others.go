@@ -79,8 +79,7 @@ func (r *Recording) Disown(touched Touched, contested []string) (again bool, err
 // Dispute marks the files that somebody else has written to, under all their names, as far as the snapshot has them.
 func (r *Recording) Dispute(paths []string) error {
 	for _, path := range slices.Concat(paths, r.walk.store.OtherNames(paths)) {
-		_, known := r.lookup(path)
-		if _, err := os.Lstat(path); known && os.IsPermission(err) || r.isOvertaken(path) { // the command may have locked a folder above it
+		if r.isOvertaken(path) {
 			r.mark(path, disputed)
 		}
 	}
@@ -126,7 +125,10 @@ func (r *Recording) isOvertaken(path string) bool {
 		return false
 	}
 	info, err := os.Lstat(path)
-	return err == nil && info.Mode().IsRegular() && (was == nil || !was.sameFile(new(nodeOf(path, info)))) && !IsGitsBookkeeping(path) && !IsOfDatabase(path)
+	if err != nil {
+		return os.IsPermission(err) // the command may have locked a folder above it
+	}
+	return info.Mode().IsRegular() && (was == nil || !was.sameFile(new(nodeOf(path, info)))) && !IsGitsBookkeeping(path) && !IsOfDatabase(path)
 }
 
 // SingleOut makes a root of each path that the snapshot has below one.

@@ -43,13 +43,13 @@ func (c Change) then(later Change) Change {
 	return c
 }
 
-// stretches joins the sure changes that have nobody's work between them. It leaves out those that have been taken back by now.
+// stretches joins the sure changes that have nobody's work between them. It leaves out the latest ones if they have been taken back by now.
+// That can't have gone past somebody's work, which a change may have carried elsewhere.
 func (t trail) stretches(now *Snapshot, agree agreement) (stretches []Change) {
 	sure := slices.DeleteFunc(slices.Clone(t), link.doubtful)
-	for i := len(sure) - 1; i >= 0 && len(sure) > 1; i-- {
-		if agree(sure[i].to, now) {
-			sure = sure[:i+1]
-			break
+	for i := len(sure) - 1; i > 0 && !agree(sure[i].to, now) && agree(sure[i-1].to, sure[i].from); i-- {
+		if agree(sure[i-1].to, now) {
+			sure = sure[:i]
 		}
 	}
 	for _, l := range sure {
