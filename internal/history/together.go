@@ -19,15 +19,19 @@ func (u *Undo) holdTogether(ctx context.Context) error {
 	if err := u.keepOpenFiles(ctx); err != nil {
 		return err
 	}
-	if u.keepDatabasesWhole(); !u.request.Force {
-		u.keepOperationsWhole()
-		u.keepIndexWithHead()
-		u.keepFilesWithBranch()
-		u.keepOnlyCopies()
-		u.keepArrivals()
+	for taken := -1; taken != len(u.takenSteps()); { // each that is left out may strand another
+		taken = len(u.takenSteps())
+		checkpoint.FindBlocked(u.takenSteps())
+		if u.keepDatabasesWhole(); !u.request.Force {
+			u.keepOperationsWhole()
+			u.keepIndexWithHead()
+			u.keepFilesWithBranch()
+			u.keepOnlyCopies()
+			u.keepArrivals()
+		}
+		u.keepDatabasesWhole()
+		u.keepFoldersInUse()
 	}
-	u.keepDatabasesWhole()
-	u.keepFoldersInUse()
 	u.dropRepeats()
 	return nil
 }
