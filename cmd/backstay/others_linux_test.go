@@ -66,6 +66,27 @@ func TestAWatchedMoveOfALargeFileIsNotCalledALoss(t *testing.T) {
 	}
 }
 
+func TestAMovedLargeFileComesBackWhateverHasTakenItsPlace(t *testing.T) {
+	t.Parallel()
+	large := strings.Repeat("x", 17<<20)
+	for _, script := range []string{
+		"mv d/big d/big.bak; echo new > d/big",
+		"mv d/big t; mv d/small d/big; mv t d/small",
+		"mv d/big t; mkdir d/big; mv t d/big/in",
+		"mv d/big t; rm -r d; mv t d",
+		"chmod 400 d/big; mv d/big d/moved",
+	} {
+		s := newSession(t)
+		s.Write("d/big", large)
+		s.Write("d/small", "small")
+		before := s.Must("stat", "-c", "%n %a", "d/big", "d/small")
+		s.job(script)
+		if s.exits(0, "undo", "--yes"); s.Read("d/big") != large || s.Read("d/small") != "small" || s.Must("sh", "-c", "stat -c '%n %a' d/*") != before {
+			t.Errorf("after %q, the log is:\n%s", script, s.try("log").Stdout)
+		}
+	}
+}
+
 func TestAMovedLargeFileThatIsThenReplacedComesBackUnderItsFirstName(t *testing.T) {
 	t.Parallel()
 	large := strings.Repeat("x", 17<<20)

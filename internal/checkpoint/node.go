@@ -130,6 +130,13 @@ func (n *Node) sameFile(m *Node) bool {
 	return n.Mode.Type() == m.Mode.Type() && n.Size == m.Size && n.mtime == m.mtime && n.inode == m.inode
 }
 
+// withContentOf returns a file that was not saved, as if it had been. The other is the same file at another time.
+func (n *Node) withContentOf(saved *Node) *Node {
+	whole := *n
+	whole.id, whole.Gap, whole.flags = saved.id, Saved, n.flags|saved.flags&linked
+	return &whole
+}
+
 // untouched reports whether n still describes what stat now says in m.
 func (n *Node) untouched(m *Node) bool {
 	return n != nil && n.flags&racy == 0 && n.sameFile(m) && n.ctime == m.ctime

@@ -33,6 +33,7 @@ type Step struct {
 
 	movedTo string // where the file is now, for MoveBack
 	moved   *Node  // and how it is there
+	resets  bool   // and whether the change that moved it also changed its attributes
 	repo    *repository
 	git     func() error // what a step on git's state does
 	// refUpdate does the same as part of a transaction, if it can be.
@@ -207,7 +208,8 @@ func (s *Step) planFile(store *Store) {
 	}
 }
 
-// pairMoves finds what we could not save, but that only has another name now.
+// pairMoves finds what we could not save, but that only has another name now. If its old place is taken, it comes back as a copy,
+// once the present has been saved with it.
 func pairMoves(steps []*Step) []*Step {
 	arrived := map[uint64]*Step{}
 	for _, s := range steps {
@@ -217,15 +219,21 @@ func pairMoves(steps []*Step) []*Step {
 	}
 	moved := map[string]bool{}
 	for _, s := range steps {
-		if s.Action != Restore || s.Problem == nil || s.Before == nil || s.Now != nil {
+		if s.Problem == nil || s.Before == nil || s.Action != Restore && s.Action != Revert {
 			continue
 		}
 		twin := arrived[s.Before.inode]
-		if twin == nil || !twin.arrival().sameFile(s.Before) {
+		if twin == nil || twin == s || !twin.arrival().sameFile(s.Before) {
+			continue
+		} else if s.Now != nil || effect.Inside(s.Path, twin.Path) {
+			if twin.Now.IsFile() && twin.Now.Gap == Saved && s.Before.Gap != Saved {
+				s.Before, s.Problem = s.Before.withContentOf(twin.Now), nil
+			}
 			continue
 		}
 		delete(arrived, s.Before.inode)
 		s.Action, s.Problem, s.movedTo, s.moved, moved[twin.Path] = MoveBack, nil, twin.Path, twin.Now, true
+		s.resets = twin.After.IsFile() && !sameAttributes(s.Before, twin.After) && sameAttributes(twin.After, twin.Now)
 		if twin.Action == Remove {
 			twin.Action = ""
 		} else { // it was moved over a file, whose place will be free again
@@ -277,7 +285,7 @@ func permissions(mode fs.FileMode) fs.FileMode {
 
 // Carries reports whether the step would overwrite the content that other can't, or won't, put back.
 func (s *Step) Carries(other *Step) bool {
-	return s.Overwrites() && other.Before.IsFile() && (sameContent(other.Before, s.Now) || other.Before.sameFile(s.Now))
+	return s.Overwrites() && other.Before.IsFile() && (sameContent(other.Before, s.Now) || other.Before.sameFile(s.arrival()))
 }
 
 // Touches returns the paths at or below which the step changes anything.

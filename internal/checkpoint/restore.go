@@ -253,5 +253,8 @@ func (s *Step) moveBack() error {
 	if info, err := lstat(s.movedTo); err != nil || nodeOf("", info).inode != s.moved.inode {
 		return errChangedAgain
 	}
-	return rename(s.movedTo, s.Path)
+	if err := rename(s.movedTo, s.Path); err != nil || !s.resets {
+		return err
+	}
+	return setAttributes(s.Path, s.Before)
 }

@@ -130,9 +130,7 @@ func (s *Series) withCopy(n *Node) *Node {
 	if !n.IsFile() || n.Gap != TooBig || s.copies[n.inode] == nil || !s.copies[n.inode].sameFile(n) {
 		return n
 	}
-	whole, saved := *n, s.copies[n.inode]
-	whole.id, whole.Gap, whole.flags = saved.id, Saved, n.flags|saved.flags&linked
-	return &whole
+	return n.withContentOf(s.copies[n.inode])
 }
 
 // planWith is Plan, with git in place of what the two ends seem to say of each repository that
