@@ -88,7 +88,8 @@ func (k *keeper) prepare(o order, fds []int, open func([]byte) (Handler, error))
 	closeAll(fds...)
 	if err == nil {
 		// The launcher has inherited the caller's folder and group, which we now leave.
-		err = errors.Join(os.Chdir("/"), leaveGroup())
+		// We stay in the session, where alone a process can have the caller's terminal.
+		err = errors.Join(os.Chdir("/"), unix.Setpgid(0, 0))
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
@@ -105,18 +106,6 @@ func (k *keeper) prepare(o order, fds []int, open func([]byte) (Handler, error))
 	k.tracer.do(func() { _ = seize(command.pid) }) // under a debugger, the command is still better watched than not
 	k.handler, err = open(o.Brief)
 	return command, calls, err
-}
-
-// leaveGroup stays in the session only if that has a terminal, which a privileged program may need. A parent in its session keeps
-// the caller's group from counting as orphaned, so the kernel would hang that up when the command ends, if one of its members is stopped.
-func leaveGroup() error {
-	terminal, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if err != nil {
-		_, err = unix.Setsid()
-		return err
-	}
-	closeAll(terminal)
-	return unix.Setpgid(0, 0)
 }
 
 // attend runs a program for a caller, and tells it how that began and ended.

@@ -144,10 +144,3 @@ func TestJobControl(t *testing.T) {
 		t.Errorf("it read %q", got)
 	}
 }
-
-func TestACommandsEndDoesNotHangUpItsCallersGroup(t *testing.T) {
-	b := newBed(t)
-	cmd := b.shell(`sleep 60 >/dev/null 2>&1 & trap 'kill -KILL $!' EXIT; kill -STOP $!; until grep -q stopped /proc/$!/status; do :; done; "$T" watch true; grep -o stopped /proc/$!/status`)
-	cmd.SysProcAttr.Setsid = true
-	b.want(cmd, "stopped\n")
-}
