@@ -51,9 +51,11 @@ func ServerMarkedBy(ctx context.Context, file string) (Process, bool) {
 	folder, _ := os.Stat(dir) // then no server has it
 	for _, p := range census.Processes {
 		own, _ := os.Stat(fmt.Sprint("/proc/", p.PID, "/cwd")) // in a container it has another name
-		if p.Runs(programs) && (p.Dir == dir || os.SameFile(own, folder) || p.Dir == "" && census.Hidden && dataSigns[name] != "") {
+		if p.Runs(programs) && (p.Dir == dir || os.SameFile(own, folder) || census.hidesFolderOf(p) && dataSigns[name] != "") {
 			return p, true
 		}
 	}
 	return Process{}, false
 }
+
+func (c Census) hidesFolderOf(p Process) bool { return c.Hidden && p.Dir == "" && !p.ending }

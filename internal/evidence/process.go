@@ -25,6 +25,8 @@ type Process struct {
 	// These are known only on Linux. Ended is set for one that only waits to be reaped.
 	UID, Group        int
 	OnTerminal, Ended bool
+	// ending is set for one that has already given up its program or its folder.
+	ending bool
 	sockets           []string
 }
 

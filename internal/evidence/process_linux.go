@@ -28,7 +28,9 @@ func TakeCensus(ctx context.Context) (census Census, err error) {
 		switch {
 		case errors.Is(err, fs.ErrPermission):
 			census.Hidden = true
-		case err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ESRCH): // those two have ended
+		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH):
+			p.ending = true
+		case err != nil:
 			return census, err
 		}
 		census.Processes = append(census.Processes, p)
