@@ -8,25 +8,21 @@ import (
 	"backstay/internal/effect"
 )
 
-// FindBlocked sets the Problem of each step that is sure to fail, because something which none of them clears stands in its way.
+// FindBlocked sets the Problem of each step that is sure to fail, because something will stand in its way.
 // That must be known beforehand, since another step may take away the only copy of what this one is to bring back.
 func FindBlocked(steps []*Step) {
-	handled, leaving := map[string]bool{}, map[string]bool{}
+	o := outlook{at: map[string]*Step{}, leaving: map[string]bool{}, ways: map[string]string{}}
 	for _, s := range steps {
-		handled[s.Path], leaving[s.movedTo] = true, true
+		o.at[s.Path], o.leaving[s.movedTo] = s, true
 	}
-	files := map[string]string{} // by a folder, the file that stands at or above its place
 	for _, s := range steps {
-		dir, obstacle := effect.Parent(s.Path), ""
+		obstacle := ""
 		switch {
 		case s.GitDir != "" || s.Before == nil:
 		case s.Action == Revert && s.Now.IsDir() && !s.Before.IsDir():
-			obstacle = leftIn(s.Path, handled, leaving)
+			obstacle = o.leftIn(s.Path)
 		case s.Now == nil:
-			if _, known := files[dir]; !known {
-				files[dir] = fileOnTheWay(dir, handled, leaving)
-			}
-			obstacle = files[dir]
+			obstacle = o.fileOnTheWay(effect.Parent(s.Path))
 		}
 		if obstacle != "" {
 			s.Problem = fmt.Errorf("%s is in the way; move it, and undo again", obstacle)
@@ -34,24 +30,44 @@ func FindBlocked(steps []*Step) {
 	}
 }
 
-// fileOnTheWay returns what stands where dir, or a folder above it, should be.
-func fileOnTheWay(dir string, handled, leaving map[string]bool) string {
-	for dir := range effect.Climb(dir) {
-		if info, err := lstat(dir); handled[dir] || leaving[dir] || err == nil && info.IsDir() {
-			break
-		} else if err == nil {
-			return dir
-		}
-	}
-	return ""
+// An outlook tells what will be on the disk once some steps have been taken.
+type outlook struct {
+	at map[string]*Step
+	// leaving holds what they move away.
+	leaving map[string]bool
+	// ways remembers the answers of [outlook.fileOnTheWay].
+	ways map[string]string
 }
 
-// leftIn returns something that would keep a folder from becoming empty.
-func leftIn(dir string, handled, leaving map[string]bool) (left string) {
+// fileOnTheWay returns what will stand where dir, or a folder above it, should be.
+func (o outlook) fileOnTheWay(dir string) string {
+	file, known := o.ways[dir]
+	if known || dir == effect.Parent(dir) {
+		return file
+	}
+	if file = o.fileOnTheWay(effect.Parent(dir)); file == "" && o.willBeFile(dir) {
+		file = dir
+	}
+	o.ways[dir] = file
+	return file
+}
+
+func (o outlook) willBeFile(path string) bool {
+	if s := o.at[path]; s != nil {
+		return s.Before != nil && !s.Before.IsDir()
+	} else if o.leaving[path] || checkWay(effect.Parent(path)) != nil { // what lies past a symlink is not at this path
+		return false
+	}
+	info, err := lstat(path)
+	return err == nil && (info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0) // a junction on Windows is neither
+}
+
+// leftIn returns something that will keep a folder from becoming empty.
+func (o outlook) leftIn(dir string) (left string) {
 	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error { // the steps may open what can't be read now
-		if err == nil && leaving[path] && d.IsDir() {
+		if err == nil && o.leaving[path] && d.IsDir() {
 			return fs.SkipDir
-		} else if err == nil && !leaving[path] && !handled[path] {
+		} else if err == nil && !o.leaving[path] && o.at[path] == nil {
 			left = path
 			return fs.SkipAll
 		}

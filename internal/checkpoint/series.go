@@ -64,11 +64,12 @@ func (s *Series) Add(before, after *Snapshot, claim func(path string) Claim) (pa
 		}
 	}
 	for _, c := range withGitState(files, before, after) {
-		if c.Kind == GitObjects {
+		switch {
+		case c.Kind == GitObjects:
 			s.pruned = append(s.pruned, c)
-		} else if c.Kind.byMeaning() {
+		case c.Kind.byMeaning():
 			add(s.git, c)
-		} else if c.GitDir != "" && holdsRefs(c.inGitDir()) && after.garbled(c.GitDir, c.inGitDir()) {
+		case c.GitDir != "" && holdsRefs(c.inGitDir()) && after.garbled(c.GitDir, c.inGitDir()):
 			s.rebuilt[c.GitDir] = true
 		}
 	}

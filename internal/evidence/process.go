@@ -25,9 +25,9 @@ type Process struct {
 	// These are known only on Linux. Ended is set for one that only waits to be reaped.
 	UID, Group        int
 	OnTerminal, Ended bool
+	sockets           []string
 	// ending is set for one that has already given up its program or its folder.
 	ending bool
-	sockets           []string
 }
 
 func (p Process) String() string { return fmt.Sprintf("%s (pid %d)", p.Name, p.PID) }
