@@ -64,11 +64,17 @@ func (o outlook) willBeFile(path string) bool {
 
 // leftIn returns something that will keep a folder from becoming empty.
 func (o outlook) leftIn(dir string) (left string) {
-	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error { // the steps may open what can't be read now
-		if err == nil && o.leaving[path] && d.IsDir() {
+	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error { // it returns no error
+		switch s := o.at[path]; {
+		case o.leaving[path] && d != nil && d.IsDir():
 			return fs.SkipDir
-		} else if err == nil && !o.leaving[path] && o.at[path] == nil {
+		case o.leaving[path]:
+		case s == nil:
 			left = path
+		case err != nil: // the steps will open it, and the plan has seen into it
+			left = s.occupant
+		}
+		if left != "" {
 			return fs.SkipAll
 		}
 		return nil

@@ -63,7 +63,10 @@ func (r *repository) planStash(s *Step) (apply func() error, err error) {
 // keepingStashes changes the stashes' ref alone. Git would add that to their list, or delete the list with it.
 func (r *repository) keepingStashes(change func() error) error {
 	path := filepath.Join(r.dir, stashLog)
-	list, _ := os.ReadFile(path) // then there is none to keep
+	list, err := os.ReadFile(path)
+	if err != nil && !isAbsent(err) {
+		return fmt.Errorf("read the list of stashes: %w", err)
+	}
 	if err := change(); err != nil || len(list) == 0 {
 		return err
 	} else if err := mkdirAll(filepath.Dir(path)); err != nil {

@@ -34,8 +34,10 @@ type Step struct {
 	movedTo string // where the file is now, for MoveBack
 	moved   *Node  // and how it is there
 	resets  bool   // and whether the change that moved it also changed its attributes
-	repo    *repository
-	git     func() error // what a step on git's state does
+	// occupant is something in the folder at Path that no step takes away.
+	occupant string
+	repo     *repository
+	git      func() error // what a step on git's state does
 	// refUpdate does the same as part of a transaction, if it can be.
 	refUpdate string
 }
@@ -263,14 +265,19 @@ func (p *planner) withoutOccupied(steps []*Step) ([]*Step, error) {
 		}
 	}
 	for _, s := range slices.Backward(steps) {
-		if s.Action != Remove {
+		if s.Action != Remove && s.Action != Revert {
 			continue
 		}
 		inside, err := p.now.store.children(s.Now)
 		if err != nil {
 			return nil, err
 		}
-		going[s.Path] = (!s.Now.IsDir() || !filling[s.Path]) && !slices.ContainsFunc(inside, func(n Node) bool { return !going[join(s.Path, n.Name)] })
+		if i := slices.IndexFunc(inside, func(n Node) bool { return !going[join(s.Path, n.Name)] }); i >= 0 {
+			s.occupant = join(s.Path, inside[i].Name)
+		}
+		if s.Action == Remove {
+			going[s.Path] = s.occupant == "" && (!s.Now.IsDir() || !filling[s.Path])
+		}
 	}
 	return slices.DeleteFunc(steps, func(s *Step) bool { return s.Action == Remove && !going[s.Path] }), nil
 }
@@ -285,7 +292,8 @@ func permissions(mode fs.FileMode) fs.FileMode {
 
 // Carries reports whether the step would overwrite the content that other can't, or won't, put back.
 func (s *Step) Carries(other *Step) bool {
-	return s.Overwrites() && other.Before.IsFile() && (sameContent(other.Before, s.Now) || other.Before.sameFile(s.arrival()))
+	return s.Overwrites() && other.Before.IsFile() &&
+		(sameContent(other.Before, s.Now) || other.Before.sameFile(s.Now) || other.Before.sameFile(s.arrival()))
 }
 
 // Touches returns the paths at or below which the step changes anything.

@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"backstay/internal/durable"
@@ -269,7 +267,7 @@ func (r *Recording) note(path string, n Node) {
 
 func (r *Recording) look(path string, depth Depth) (Node, error) {
 	info, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if isAbsent(err) {
 		return Node{Name: path, flags: absent}, nil
 	} else if err != nil {
 		return Node{}, err
