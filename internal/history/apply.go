@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"errors"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
@@ -171,14 +172,16 @@ func (u *Undo) leavesSome(ctx context.Context) (bool, error) {
 
 // end settles the undo's own entry, and marks what has been taken back.
 func (u *Undo) end(ctx context.Context) error {
-	h := u.history
-	if u.own.ID != 0 {
-		if _, err := h.settle(ctx, h.Entries, &u.own); err != nil {
-			return err
-		} else if err := u.followBack(ctx); err != nil {
-			return err
-		}
+	if u.own.ID == 0 {
+		return u.markUndone(ctx)
+	} else if _, err := u.history.settle(ctx, u.history.Entries, &u.own); err != nil {
+		return err
 	}
+	return errors.Join(u.markUndone(ctx), u.followBack(ctx))
+}
+
+func (u *Undo) markUndone(ctx context.Context) error {
+	h := u.history
 	switch {
 	case u.Through != nil:
 		return u.markRewound(ctx, u.own.ID)

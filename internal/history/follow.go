@@ -149,7 +149,7 @@ func (u *Undo) followBack(ctx context.Context) error {
 	h := u.history
 	workspaces := sync.OnceValues(func() ([]ledger.Folder, error) { return h.Entries.Folders(ctx) })
 	for _, s := range u.Steps {
-		if !s.Taken() || !s.Before.IsDir() || s.MovedTo == "" || isGone(s.MovedTo) || countIn(s.MovedTo) >= countIn(s.Path) {
+		if !s.Taken() || !s.Before.IsDir() || s.MovedTo == "" || !holdsMore(s.Path, s.MovedTo) {
 			continue
 		}
 		folders, err := workspaces()
@@ -167,9 +167,11 @@ func (u *Undo) followBack(ctx context.Context) error {
 	return nil
 }
 
-func countIn(dir string) int {
-	entries, _ := os.ReadDir(dir) // then it has none to show
-	return len(entries)
+// holdsMore reports whether both folders can be read, and the first has more in it.
+func holdsMore(dir, other string) bool {
+	these, err := os.ReadDir(dir)
+	those, otherErr := os.ReadDir(other)
+	return err == nil && otherErr == nil && len(these) > len(those)
 }
 
 // unfollow is for a series of entries, oldest first. If one of them moved the workspace, it gives the earlier ones their old paths again.

@@ -19,9 +19,8 @@ func (u *Undo) holdTogether(ctx context.Context) error {
 	if err := u.keepOpenFiles(ctx); err != nil {
 		return err
 	}
-	for taken := -1; taken != len(u.takenSteps()); { // each that is left out may strand another
-		taken = len(u.takenSteps())
-		checkpoint.FindBlocked(u.takenSteps())
+	for taken, before := u.takenSteps(), -1; len(taken) != before; taken, before = u.takenSteps(), len(taken) { // each that is left out may strand another
+		checkpoint.FindBlocked(taken)
 		if u.keepDatabasesWhole(); !u.request.Force {
 			u.keepOperationsWhole()
 			u.keepIndexWithHead()

@@ -85,11 +85,11 @@ func (w *writers) checkHolders(paths []string) {
 func (w *writers) hasHiddenHolder(path string) bool {
 	w.catchUp()
 	f := w.follow(filepath.Dir(path))
-	file, err := os.Lstat(path)
-	if f == nil || err != nil || f.open[filepath.Base(path)].times > 0 {
+	if f == nil || f.open[filepath.Base(path)].times > 0 {
 		return false
 	}
-	return !slices.ContainsFunc(descendants(), func(pid int) bool { return holds(pid, file) }) && evidence.HasWriter(path)
+	file, err := os.Lstat(path)
+	return err != nil || !slices.ContainsFunc(descendants(), func(pid int) bool { return holds(pid, file) }) && evidence.HasWriter(path)
 }
 
 // holds reports whether a process has a file open or mapped, under any name or none.
