@@ -197,7 +197,7 @@ func (h *History) unfollow(entries []ledger.Entry) error {
 
 func (h *History) moveBack(e *ledger.Entry, from, to string) error {
 	before, after, err := h.ends(*e)
-	if err != nil || after.Lacks(from) { // it made room there, and was not followed
+	if err != nil || after.Lacks(from) && !before.Lacks(from) { // it made room there, and was not followed
 		return err
 	}
 	rename := renaming(from, to)
