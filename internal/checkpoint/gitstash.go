@@ -63,16 +63,29 @@ func (r *repository) planStash(s *Step) (apply func() error, err error) {
 // keepingStashes changes the stashes' ref alone. Git would add that to their list, or delete the list with it.
 func (r *repository) keepingStashes(change func() error) error {
 	path := filepath.Join(r.dir, stashLog)
-	list, err := os.ReadFile(path)
+	list, err := readStashLog(path)
+	if err != nil {
+		return err
+	} else if err := change(); err != nil || len(list) == 0 {
+		return err
+	}
+	since, err := readStashLog(path)
+	for _, line := range since {
+		if !slices.Contains(list, line) && !strings.HasSuffix(line, "\t"+reflogMessage+"\n") { // somebody has stashed meanwhile
+			list = append(list, line)
+		}
+	}
+	return cmp.Or(mkdirAll(filepath.Dir(path)), replace(path, func(temp string) error {
+		return os.WriteFile(temp, []byte(strings.Join(list, "")), 0o666)
+	}), err)
+}
+
+func readStashLog(path string) (lines []string, err error) {
+	text, err := os.ReadFile(path)
 	if err != nil && !isAbsent(err) {
-		return fmt.Errorf("read the list of stashes: %w", err)
+		return nil, fmt.Errorf("read the list of stashes: %w", err)
 	}
-	if err := change(); err != nil || len(list) == 0 {
-		return err
-	} else if err := mkdirAll(filepath.Dir(path)); err != nil {
-		return err
-	}
-	return replace(path, func(temp string) error { return os.WriteFile(temp, list, 0o666) })
+	return slices.Collect(strings.Lines(string(text))), nil
 }
 
 func topOf(list []stash) string {

@@ -190,6 +190,9 @@ func (r *repository) builtOn(s *Step) bool {
 	return slices.ContainsFunc(r.now.gitDirsOf(r.dir), func(dir string) bool { return r.now.head(dir) == s.Ref && left(dir, "HEAD") != "ref: "+s.Ref })
 }
 
+// reflogMessage is what git's logs say of the refs that we move.
+const reflogMessage = "backstay undo"
+
 // setRef has git move a ref, provided that it is still at from.
 func (r *repository) setRef(ref, from, to string) error {
 	g := git(r.dir)
@@ -203,13 +206,13 @@ func (r *repository) setRef(ref, from, to string) error {
 		object, _ := g.Run("rev-parse", "--verify", "--quiet", ref)
 		return strings.TrimSpace(object)
 	}
-	args := []string{"update-ref", "--no-deref", "-m", "backstay undo", ref, to}
+	args := []string{"update-ref", "--no-deref", "-m", reflogMessage, ref, to}
 	if to == "" {
 		args = []string{"update-ref", "--no-deref", "-d", ref}
 	}
 	target, symbolic := strings.CutPrefix(to, "ref: ")
 	if symbolic {
-		args = []string{"symbolic-ref", "-m", "backstay undo", ref, target}
+		args = []string{"symbolic-ref", "-m", reflogMessage, ref, target}
 	}
 	if !symbolic && !strings.HasPrefix(from, "ref: ") {
 		args = append(args, from)

@@ -37,7 +37,7 @@ func updateRefs(steps []*Step) error {
 	}
 	g := git(steps[0].GitDir)
 	g.Stdin = commands.String()
-	_, err := g.Run("update-ref", "--no-deref", "-m", "backstay undo", "-z", "--stdin")
+	_, err := g.Run("update-ref", "--no-deref", "-m", reflogMessage, "-z", "--stdin")
 	return err
 }
 
