@@ -80,6 +80,8 @@ func FuzzAPathLeadsWhereTheKernelTakesIt(f *testing.F) {
 	f.Add("l/../f", true)
 	f.Add("a/u/l//./m/../r", false)
 	f.Add("l/", false)
+	f.Add("l/../u/a/b/c/./../r", true)
+	f.Add("a/u/a/./b/r", false)
 	f.Fuzz(func(t *testing.T, path string, follow bool) {
 		stat := map[bool]func(string) (os.FileInfo, error){true: os.Stat, false: os.Lstat}[follow]
 		want, err := stat(root + "/" + path)

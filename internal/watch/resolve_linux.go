@@ -56,9 +56,6 @@ func (r *request) resolve(n name) string {
 	if n.inRoot {
 		root = start
 	}
-	if v == nil && start != "" {
-		start, n.path = skipPlainFolders(start, n.path)
-	}
 	return v.translate(r.walk(v, root, start, n))
 }
 
@@ -86,9 +83,14 @@ func skipPlainFolders(at, path string) (dir, rest string) {
 // walk follows n's path from at, as the kernel would.
 func (r *request) walk(v *view, root, at string, n name) string {
 	const maxLinks = 40
+	turned := true // the way ahead has not been tried in one step
 	for rest, links := n.path, 0; rest != "" && at != ""; {
+		if turned && v == nil {
+			at, rest = skipPlainFolders(at, rest)
+		}
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
+		turned = part == ".."
 		last := strings.Trim(rest, "/") == ""
 		if part == "" || part == "." || part == ".." {
 			if part == ".." && errors.Is(unix.Access(v.reach(at)+"/.", unix.F_OK), unix.ENOTDIR) {
@@ -123,7 +125,7 @@ func (r *request) walk(v *view, root, at string, n name) string {
 		case filepath.IsAbs(target):
 			at = root
 		}
-		rest, links = target+"/"+rest, links+1
+		rest, links, turned = target+"/"+rest, links+1, true
 	}
 	return at
 }
