@@ -98,7 +98,7 @@ func (w *writers) start() bool {
 	if w.events == nil {
 		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC); err == nil {
 			w.events, w.folders, w.watches = os.NewFile(uintptr(fd), "inotify"), map[fileID]*followed{}, map[int32]*followed{}
-			w.claimed, w.twins = map[string]bool{}, map[string]fileID{}
+			w.claimed, w.twins, w.written = map[string]bool{}, map[string]fileID{}, map[spot]bool{}
 		}
 	}
 	return w.events != nil
@@ -202,6 +202,7 @@ func (w *writers) catchUp() {
 		}
 	}
 	w.created = w.created[:0]
+	clear(w.written)
 }
 
 // isActive reports whether there is anything to keep up with.

@@ -27,6 +27,8 @@ type writers struct {
 	twins map[string]fileID
 	// created holds the new files among the events that are being read.
 	created []spot
+	// written holds the files that have been looked at for one of those events. To do that for each write of a flood would keep the next events waiting.
+	written map[spot]bool
 	// departed is the file of the rename that is being told, and displaced is the one whose name it took, which an exchange moves next.
 	departed, displaced moving
 }
@@ -162,7 +164,9 @@ func (w *writers) take(f *followed, name string, mask, cookie uint32) {
 		f.open[name] = opened{o.times - 1, o.overwrites}
 	case mask&unix.IN_MODIFY != 0 && (o.times > 0 || f.cutting[name]):
 		delete(f.cutting, name)
+	case mask&unix.IN_MODIFY != 0 && w.written[spot{f, name}]:
 	case mask&(unix.IN_CLOSE_WRITE|unix.IN_MODIFY) != 0: // they may keep it open for longer than the command runs
+		w.written[spot{f, name}] = true
 		if path := f.locate(name); mask&unix.IN_CLOSE_WRITE != 0 || mayBeWritten(path) {
 			w.blame(path)
 			w.blameTwins(f, name)
