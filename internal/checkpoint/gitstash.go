@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"backstay/internal/evidence"
 )
 
 // A stash is one entry in the log of refs/stash.
@@ -61,6 +63,7 @@ func (r *repository) planStash(s *Step) (apply func() error, err error) {
 }
 
 // keepingStashes changes the stashes' ref alone. Git would add that to their list, or delete the list with it.
+// It does without git's lock, which a kill would leave behind.
 func (r *repository) keepingStashes(change func() error) error {
 	path := filepath.Join(r.dir, stashLog)
 	list, err := readStashLog(path)
@@ -70,22 +73,29 @@ func (r *repository) keepingStashes(change func() error) error {
 		return err
 	}
 	since, err := readStashLog(path)
+	if err != nil {
+		return err
+	}
+	listed := map[string]bool{}
+	for _, line := range list {
+		listed[line] = true
+	}
 	for _, line := range since {
-		if !slices.Contains(list, line) && !strings.HasSuffix(line, "\t"+reflogMessage+"\n") { // somebody has stashed meanwhile
+		if !listed[line] && !strings.HasSuffix(line, "\t"+reflogMessage) { // somebody has stashed meanwhile
 			list = append(list, line)
 		}
 	}
 	return cmp.Or(mkdirAll(filepath.Dir(path)), replace(path, func(temp string) error {
-		return os.WriteFile(temp, []byte(strings.Join(list, "")), 0o666)
-	}), err)
+		return os.WriteFile(temp, []byte(strings.Join(list, "\n")+"\n"), 0o666)
+	}))
 }
 
 func readStashLog(path string) (lines []string, err error) {
 	text, err := os.ReadFile(path)
-	if err != nil && !isAbsent(err) {
+	if err != nil && !evidence.IsAbsent(err) {
 		return nil, fmt.Errorf("read the list of stashes: %w", err)
 	}
-	return slices.Collect(strings.Lines(string(text))), nil
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' }), nil
 }
 
 func topOf(list []stash) string {

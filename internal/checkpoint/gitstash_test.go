@@ -17,6 +17,16 @@ func TestAStashMadeWhileItsRefGoesBackStaysListed(t *testing.T) {
 	}
 }
 
+func TestAStashMadeAfterAnUnendedLineGetsItsOwn(t *testing.T) {
+	const old, theirs = "0 1 a\tWIP: old", "2 3 a\tWIP: new\n"
+	f := newFixture(t)
+	f.write(stashLog, old)
+	f.check((&repository{dir: f.work}).keepingStashes(func() error { return os.WriteFile(f.path(stashLog), []byte(theirs), 0o600) }))
+	if got, _ := os.ReadFile(f.path(stashLog)); string(got) != old+"\n"+theirs {
+		t.Errorf("the list is %q", got)
+	}
+}
+
 func TestTheStashesRefStaysIfTheirListCannotBeRead(t *testing.T) {
 	f := newFixture(t)
 	f.check(os.MkdirAll(f.path(stashLog), 0o700))

@@ -12,6 +12,7 @@ import (
 
 	"backstay/internal/durable"
 	"backstay/internal/effect"
+	"backstay/internal/evidence"
 )
 
 // A Depth is how much of a path must be saved.
@@ -267,7 +268,7 @@ func (r *Recording) note(path string, n Node) {
 
 func (r *Recording) look(path string, depth Depth) (Node, error) {
 	info, err := os.Lstat(path)
-	if isAbsent(err) {
+	if evidence.IsAbsent(err) {
 		return Node{Name: path, flags: absent}, nil
 	} else if err != nil {
 		return Node{}, err

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"backstay/internal/durable"
+	"backstay/internal/evidence"
 	"backstay/internal/regenerable"
 )
 
@@ -123,7 +123,7 @@ func (v *Saver) Add(ctx context.Context, path string, effort Effort) error {
 	}
 	delete(v.omissions, path)
 	switch {
-	case isAbsent(err):
+	case evidence.IsAbsent(err):
 		v.roots[path] = Node{Name: path, flags: absent}
 	case err != nil:
 		v.roots[path] = w.omit(path, Node{Name: path, Mode: fs.ModeDir}, Unreadable)
@@ -316,9 +316,4 @@ func (v *Saver) has(id ID) bool {
 	}
 	_, ok := v.pack.spans[id]
 	return ok
-}
-
-// isAbsent reports whether an error shows that there is nothing at a path.
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }

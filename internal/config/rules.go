@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -45,7 +44,7 @@ type project struct {
 
 func readProject(workspace, home string) (p project, err error) {
 	file := ruleFile{path: filepath.Join(workspace, ProjectFile), home: home, folder: workspace}
-	if _, err := os.Lstat(file.path); workspace == "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if _, err := os.Lstat(file.path); workspace == "" || evidence.IsAbsent(err) {
 		return p, nil
 	}
 	text, err := readUntrusted(workspace, ProjectFile)

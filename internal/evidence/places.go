@@ -130,7 +130,7 @@ func (p Places) Examine(effects []effect.Effect, workspace string) []effect.Find
 		f := effect.Finding{Effect: e}
 		if path := e.Target.Path; path != "" {
 			_, err := os.Lstat(path)
-			f.Missing = errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+			f.Missing = IsAbsent(err)
 			f.Zone = p.zone(f, workspace)
 			f.Locked = (e.Elevated || f.Zone != effect.Workspace) && !canWriteBack(e)
 		} else if p.mayBeOwn(e) {
@@ -218,4 +218,9 @@ func FirstMissing(path string) string {
 		path = dir
 	}
 	return path
+}
+
+// IsAbsent reports whether an error says that nothing is at a path, and not just that it can't be seen.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
