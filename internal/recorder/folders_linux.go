@@ -1,8 +1,6 @@
 package recorder
 
 import (
-	"bytes"
-	"encoding/binary"
 	"io/fs"
 	"maps"
 	"os"
@@ -98,7 +96,7 @@ func (w *writers) start() bool {
 	if w.events == nil {
 		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC); err == nil {
 			w.events, w.folders, w.watches = os.NewFile(uintptr(fd), "inotify"), map[fileID]*followed{}, map[int32]*followed{}
-			w.claimed, w.twins, w.written = map[string]bool{}, map[string]fileID{}, map[spot]bool{}
+			w.claimed, w.twins, w.written, w.heard = map[string]bool{}, map[string]fileID{}, map[spot]bool{}, time.Now()
 		}
 	}
 	return w.events != nil
@@ -172,37 +170,6 @@ func (f *followed) locate(name string) string {
 		}
 	}
 	return ""
-}
-
-// catchUp reads the events that wait.
-func (w *writers) catchUp() {
-	if w.events == nil {
-		return
-	}
-	size, _ := unix.IoctlGetInt(int(w.events.Fd()), unix.TIOCINQ) // then none is read
-	data := make([]byte, size)
-	size, _ = w.events.Read(data)
-	w.displaced = moving{}
-	for data = data[:size]; len(data) >= unix.SizeofInotifyEvent; {
-		word := func(i int) uint32 { return binary.NativeEndian.Uint32(data[4*i:]) }
-		number, mask, cookie, end := int32(word(0)), word(1), word(2), unix.SizeofInotifyEvent+word(3)
-		if f := w.watches[number]; mask&unix.IN_Q_OVERFLOW != 0 {
-			w.giveUpCounts()
-		} else if f != nil && mask&unix.IN_IGNORED != 0 {
-			delete(w.watches, number)
-			delete(w.folders, f.id)
-		} else if f != nil {
-			w.take(f, string(bytes.TrimRight(data[unix.SizeofInotifyEvent:end], "\x00")), mask, cookie)
-		}
-		data = data[end:]
-	}
-	for _, s := range w.created {
-		if o := s.in.open[s.name]; o.times > 0 {
-			w.separateCloses(s.in.locate(s.name), o.times > 1)
-		}
-	}
-	w.created = w.created[:0]
-	clear(w.written)
 }
 
 // isActive reports whether there is anything to keep up with.

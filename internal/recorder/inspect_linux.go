@@ -58,6 +58,7 @@ func (w *writers) inspectAll() {
 	for dir := range w.claimed {
 		w.checkFolder(dir)
 	}
+	w.inspectUnheard()
 	var opened []string
 	for _, f := range w.folders {
 		for name := range f.open {

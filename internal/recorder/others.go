@@ -135,7 +135,7 @@ func (w *Watcher) mayBreak(t watch.Touch, path string) bool {
 // disputed returns the files that others have written to, and begins anew.
 func (w *Watcher) disputed() []string {
 	defer clear(w.writers.theirs)
-	defer clear(w.writers.moved)
+	defer w.writers.forgetTimes()
 	return w.surelyTheirs()
 }
 

@@ -17,6 +17,20 @@ type stamps struct {
 	left map[string]stamp
 	// moved holds folders, with when they came to their place. That time stands for the stamp of each file in them that has none.
 	moved map[string]time.Time
+	// unheard is when events were lost. A file that changed then, and has no stamp, was changed by somebody else.
+	unheard period
+}
+
+type period struct{ from, to time.Time }
+
+func (p *period) isEmpty() bool        { return p.to.IsZero() }
+func (p *period) has(t time.Time) bool { return t.After(p.from) && t.Before(p.to) }
+
+func (p *period) extend(from, to time.Time) {
+	if p.isEmpty() {
+		p.from = from
+	}
+	p.to = to
 }
 
 func newStamps() stamps {
@@ -61,16 +75,32 @@ func (s *stamps) movedAt(path string) (at time.Time, is bool) {
 	return at, is
 }
 
+// goesByTime reports whether a change to a file would be taken for somebody else's, unless it is awaited.
+func (s *stamps) goesByTime(path string) bool {
+	_, inMoved := s.movedAt(path)
+	return inMoved || s.has(path) || !s.unheard.isEmpty()
+}
+
 // isStale reports whether a file has changed since the command left it. If it has a stamp, it gets a new one.
 func (s *stamps) isStale(path string) bool {
 	if was, has := s.left[path]; has {
 		s.left[path] = stampOf(path)
 		return was != s.left[path]
-	} else if at, is := s.movedAt(path); is && !s.has(path) {
-		info, err := os.Lstat(path)
-		return err == nil && changedAt(info).After(at)
+	} else if s.has(path) || !s.goesByTime(path) {
+		return false
 	}
-	return false
+	info, err := os.Lstat(path)
+	if err != nil {
+		return false
+	}
+	at, inMoved := s.movedAt(path)
+	return inMoved && changedAt(info).After(at) || namesOf(info) == 1 && s.unheard.has(changedAt(info))
+}
+
+// forgetTimes is for when all that they tell has been learnt.
+func (s *stamps) forgetTimes() {
+	clear(s.moved)
+	s.unheard = period{}
 }
 
 // await is for a file that the command is changing.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"backstay/internal/checkpoint"
+	"backstay/internal/evidence"
 )
 
 // suspects are the files that somebody else has written to, since the command last touched them.
@@ -22,14 +23,30 @@ func newSuspects(skips func(path string) bool) suspects {
 	return suspects{stamps: newStamps(), theirs: map[string]bool{}, skips: skips}
 }
 
-// blame notes a file as somebody else's, unless it is one of the command's own. A database has its own way to tell whose a change is.
+// blame notes a file as somebody else's, unless it is one of the command's own.
 func (s *suspects) blame(path string, own ...fileID) {
-	if s.isUncounted(path) || checkpoint.IsGitsBookkeeping(path) {
-		return
-	}
-	if file, err := os.Lstat(path); err == nil && file.Mode().IsRegular() && file.Size() > 0 && !slices.Contains(own, idOf(file)) && !s.skips(path) && !checkpoint.IsOfDatabase(path) {
+	if s.mayHoldWork(path, own) {
 		s.theirs[path] = s.theirs[path] || !s.unsure
 	}
+}
+
+// doubt notes a file that may be somebody else's. It is saved before the command destroys it, but undo takes it for the command's.
+func (s *suspects) doubt(path string) {
+	if _, known := s.theirs[path]; !known && s.mayHoldWork(path, nil) {
+		s.theirs[path] = false
+	}
+}
+
+// mayHoldWork is also true of a file that can't be looked at. A database has its own way to tell whose a change is.
+func (s *suspects) mayHoldWork(path string, own []fileID) bool {
+	if s.isUncounted(path) || checkpoint.IsGitsBookkeeping(path) {
+		return false
+	}
+	file, err := os.Lstat(path)
+	if evidence.IsAbsent(err) || err == nil && (!file.Mode().IsRegular() || file.Size() == 0 || slices.Contains(own, idOf(file))) {
+		return false
+	}
+	return !s.skips(path) && !checkpoint.IsOfDatabase(path)
 }
 
 // compareStamp blames a file if it no longer has its stamp.

@@ -21,6 +21,9 @@ type writers struct {
 	events  *os.File
 	folders map[fileID]*followed
 	watches map[int32]*followed
+	// heard is the time up to which the events have been read. miscounts is set if some have been lost since the open files were counted.
+	heard     time.Time
+	miscounts bool
 	// claimed holds the paths at which a folder has been followed.
 	claimed map[string]bool
 	// twins holds the names that the command has given to one file, or has found it under.
@@ -58,7 +61,7 @@ func (w *writers) expect(c call) {
 	}
 	dir, name := filepath.Dir(c.Path), filepath.Base(c.Path)
 	f := w.follow(dir)
-	if _, inMoved := w.movedAt(c.Path); inMoved || w.has(c.Path) || !f.tellsOfAll() && !checkpoint.IsGitsBookkeeping(c.Path) {
+	if w.goesByTime(c.Path) || !f.tellsOfAll() && !checkpoint.IsGitsBookkeeping(c.Path) {
 		w.await(c.Path, f != nil)
 	}
 	switch {
@@ -93,18 +96,6 @@ func (w *writers) expect(c call) {
 		if c.found != nil && c.found.Mode().IsRegular() {
 			w.separateCloses(c.Path, f.open[name].times > 1 || namesOf(c.found) > 1)
 		}
-	}
-}
-
-// giveUpCounts is for when events have been lost.
-func (w *writers) giveUpCounts() {
-	for _, f := range w.folders {
-		for name, o := range f.open {
-			if o.times > 0 {
-				w.await(f.locate(name), false)
-			}
-		}
-		clear(f.open)
 	}
 }
 
