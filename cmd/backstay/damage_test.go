@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -142,6 +143,7 @@ func TestADamagedLedgerLosesNothing(t *testing.T) {
 		"no index": strings.ReplaceAll(sound, "entry_places_by_entry ON", "entry_places_by_entry NO"),
 		"a column": strings.Replace(sound, "workspace TEXT", "workspice TEXT", 1),
 		"a row":    strings.ReplaceAll(sound, `{"deleted"`, `["deleted"`),
+		"a folder": regexp.MustCompile(`\}\d(\d*@)`).ReplaceAllString(sound, "}:$1"),
 		"an event": strings.ReplaceAll(sound, "hold.approved", "hold.improved"),
 	}
 	for _, i := range append(random.Perm(len(sound) / page)[:4], 0, 1) {

@@ -33,8 +33,8 @@ func (l *Ledger) Folders(ctx context.Context) ([]Folder, error) {
 	return collect(ctx, l, func(rows *sql.Rows) (f Folder, err error) {
 		err = rows.Scan(&f.Path, &f.ID, &f.Latest)
 		return f, err
-	}, `WITH RECURSIVE each(found) AS ( -- it leaps, as in Places
-			SELECT (SELECT id FROM entries ORDER BY workspace DESC, folder DESC, id DESC LIMIT 1) UNION ALL
+	}, `WITH RECURSIVE each(found) AS ( -- it leaps, as in Places; UNION ALL would go round for ever at a row that damage has parted from its index
+			SELECT (SELECT id FROM entries ORDER BY workspace DESC, folder DESC, id DESC LIMIT 1) UNION
 			SELECT ifnull(
 				(SELECT id FROM entries WHERE workspace = e.workspace AND folder < e.folder ORDER BY folder DESC, id DESC LIMIT 1),
 				(SELECT id FROM entries WHERE workspace < e.workspace ORDER BY workspace DESC, folder DESC, id DESC LIMIT 1)
