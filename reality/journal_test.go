@@ -105,11 +105,15 @@ func (r result) check(t *testing.T, cover cover, single bool) {
 	for _, name := range slices.Sorted(maps.Keys(r.Counts)) {
 		t.Logf("%7d %s", r.Counts[name], name)
 	}
+	undos := r.Counts[exactUndos]
+	if *onlyPlots != "" { // some plots always have other work in an undo's way
+		undos += r.Counts[otherUndos]
+	}
 	switch count := r.Counts[ran]; {
 	case r.Counts[failed] > 0:
 		t.Errorf("%d %s", r.Counts[failed], failed)
 	case single:
-	case count == 0 || r.Counts[changedSome] < count/2 || r.Counts[stopped] > count/8 || r.Counts[exactUndos] < count/8:
+	case count == 0 || r.Counts[changedSome] < count/2 || r.Counts[stopped] > count/8 || undos < count/8:
 		t.Errorf("too few of the %s commands ran, changed something, or were undone", cover)
 	case r.Counts[projectNotes] < r.Counts[notes]/4:
 		t.Error("the person seldom wrote where the agents work")
