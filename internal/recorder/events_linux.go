@@ -51,7 +51,7 @@ func (w *writers) read() {
 	if slices.ContainsFunc(events, event.tellsOfLoss) {
 		w.noteLoss()
 	}
-	w.heard, w.displaced = by, moving{}
+	w.heard, w.underWay, w.displaced = by, "", moving{}
 	for _, e := range events {
 		if f := w.watches[e.watch]; f != nil && e.mask&unix.IN_IGNORED != 0 {
 			delete(w.watches, e.watch)
@@ -70,21 +70,20 @@ func (w *writers) read() {
 }
 
 // noteLoss is for events that have been lost since the last were heard. The command has made no call since then, as each has them read first.
-// So whatever has changed meanwhile is somebody else's work, but for what its earlier calls were still doing.
+// So whatever has changed meanwhile is somebody else's work, but for the files that it had open and that of its last call.
 func (w *writers) noteLoss() {
 	w.miscounts = true
 	w.unheard.extend(w.heard, time.Now())
 	for _, f := range w.folders {
 		for name, o := range f.open {
-			if o.times > 0 || f.cutting[name] {
+			if o.times > 0 {
 				w.await(f.locate(name), true)
 			}
 		}
-		for name, arrivals := range f.arrivals {
-			if len(arrivals) > 0 {
-				w.await(f.locate(name), true)
-			}
-		}
+	}
+	if w.underWay != "" {
+		w.await(w.underWay, true)
+		w.doubt(w.underWay)
 	}
 }
 

@@ -14,11 +14,14 @@ import (
 
 // flood has the command fill the kernel's queue, and then runs what is to go untold. It closes its own files last.
 func (s *stage) flood(untold func()) {
+	s.floodThrough(untold, s.commandOpens("out"), s.commandOpens("err"))
+}
+
+func (s *stage) floodThrough(untold func(), logs ...*os.File) {
 	limit, err := os.ReadFile("/proc/sys/fs/inotify/max_queued_events")
 	testbed.Check(s, err)
 	room, err := strconv.Atoi(strings.TrimSpace(string(limit)))
 	testbed.Check(s, err)
-	logs := []*os.File{s.commandOpens("out"), s.commandOpens("err")}
 	for i := range room + 1 {
 		_, err := logs[i%2].WriteString(".")
 		testbed.Check(s, err)
@@ -86,4 +89,13 @@ func TestTheCommandsOwnWorkAroundAFloodIsNotBlamed(t *testing.T) {
 	testbed.Check(t, job.Wait())
 	s.commandWrites("after")
 	s.wants(map[string]bool{"out": false, "err": false})
+}
+
+func TestTheLastCallBeforeAFloodIsOnlyDoubted(t *testing.T) {
+	s := newStage(t)
+	s.commandWrites("script")
+	logs := []*os.File{s.commandOpens("out"), s.commandOpens("err")}
+	s.announce(watch.Touch{Path: s.path("script"), Op: watch.Alter})
+	s.floodThrough(func() { testbed.Check(t, os.Chmod(s.path("script"), 0o700)) }, logs...)
+	s.wants(map[string]bool{"script": false, "out": false, "err": false})
 }

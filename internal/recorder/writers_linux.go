@@ -21,8 +21,10 @@ type writers struct {
 	events  *os.File
 	folders map[fileID]*followed
 	watches map[int32]*followed
-	// heard is the time up to which the events have been read. miscounts is set if some have been lost since the open files were counted.
-	heard     time.Time
+	// heard is the time up to which the events have been read, and underWay is the path of the call that has been let through since.
+	heard    time.Time
+	underWay string
+	// miscounts is set if events have been lost since the open files were counted.
 	miscounts bool
 	// claimed holds the paths at which a folder has been followed.
 	claimed map[string]bool
@@ -61,7 +63,7 @@ func (w *writers) expect(c call) {
 	}
 	dir, name := filepath.Dir(c.Path), filepath.Base(c.Path)
 	f := w.follow(dir)
-	if w.goesByTime(c.Path) || !f.tellsOfAll() && !checkpoint.IsGitsBookkeeping(c.Path) {
+	if w.underWay = c.Path; w.goesByTime(c.Path) || !f.tellsOfAll() && !checkpoint.IsGitsBookkeeping(c.Path) {
 		w.await(c.Path, f != nil)
 	}
 	switch {
