@@ -69,8 +69,8 @@ func (w *writers) read() {
 	clear(w.written)
 }
 
-// noteLoss is for events that have been lost since the last were heard. The command has made no call since then, as each has them read first.
-// So whatever has changed meanwhile is somebody else's work, but for the files that it had open and that of its last call.
+// noteLoss is for events that have been lost since the last were heard. The command has made at most one call since then, as each has them read first.
+// So whatever has changed meanwhile is somebody else's work, but for the files that it had open and that of this call.
 func (w *writers) noteLoss() {
 	w.miscounts = true
 	w.unheard.extend(w.heard, time.Now())

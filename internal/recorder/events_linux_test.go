@@ -99,3 +99,12 @@ func TestTheLastCallBeforeAFloodIsOnlyDoubted(t *testing.T) {
 	s.floodThrough(func() { testbed.Check(t, os.Chmod(s.path("script"), 0o700)) }, logs...)
 	s.wants(map[string]bool{"script": false, "out": false, "err": false})
 }
+
+func TestAFileWithTwoNamesThatChangesUntoldIsDoubted(t *testing.T) {
+	s := newStage(t)
+	s.personWrites("linked")
+	testbed.Check(t, os.Link(s.path("linked"), s.path("twin")))
+	s.commandWrites("linked")
+	s.flood(func() { s.personWrites("linked") })
+	s.wants(map[string]bool{"linked": false, "twin": false, "out": false, "err": false})
+}

@@ -81,20 +81,21 @@ func (s *stamps) goesByTime(path string) bool {
 	return inMoved || s.has(path) || !s.unheard.isEmpty()
 }
 
-// isStale reports whether a file has changed since the command left it. If it has a stamp, it gets a new one.
-func (s *stamps) isStale(path string) bool {
+// isStale reports whether a file may have changed since the command left it, and whether that is sure. If it has a stamp, it gets a new one.
+func (s *stamps) isStale(path string) (may, sure bool) {
 	if was, has := s.left[path]; has {
 		s.left[path] = stampOf(path)
-		return was != s.left[path]
+		return was != s.left[path], true
 	} else if s.has(path) || !s.goesByTime(path) {
-		return false
+		return false, false
 	}
 	info, err := os.Lstat(path)
 	if err != nil {
-		return false
+		return false, false
+	} else if at, inMoved := s.movedAt(path); inMoved && changedAt(info).After(at) {
+		return true, true
 	}
-	at, inMoved := s.movedAt(path)
-	return inMoved && changedAt(info).After(at) || namesOf(info) == 1 && s.unheard.has(changedAt(info))
+	return s.unheard.has(changedAt(info)), namesOf(info) == 1 // the command may have written by another name
 }
 
 // forgetTimes is for when all that they tell has been learnt.

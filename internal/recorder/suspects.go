@@ -51,7 +51,9 @@ func (s *suspects) mayHoldWork(path string, own []fileID) bool {
 
 // compareStamp blames a file if it no longer has its stamp.
 func (s *suspects) compareStamp(path string) {
-	if s.isStale(path) {
+	if may, sure := s.isStale(path); may && sure {
 		s.blame(path)
+	} else if may {
+		s.doubt(path)
 	}
 }
