@@ -36,7 +36,7 @@ func Sandboxed(t *testing.T, options ...string) bool {
 	}
 	const program = SandboxPrograms + "/backstay"
 	args = slices.Concat(args, []string{"--ro-bind", accounts, "/etc/passwd", "--ro-bind", Binary(t), program, "--setenv", Prebuilt, program}, options,
-		[]string{"--ro-bind", self, "/opt/test", "--remount-ro", "/", "/opt/test", "-test.v", "-test.run=^" + strings.ReplaceAll(t.Name(), "/", "$/^") + "$"})
+		[]string{"--ro-bind", self, "/opt/test", "--remount-ro", "/", "/opt/test", "-test.v", "-test.run=" + patternFor(t)})
 	flag.Visit(func(f *flag.Flag) {
 		if f.Name == "test.timeout" || !strings.HasPrefix(f.Name, "test.") {
 			args = append(args, "-"+f.Name+"="+f.Value.String())
@@ -50,4 +50,11 @@ func Sandboxed(t *testing.T, options ...string) bool {
 		t.Fatalf("it did not pass in the sandbox: %v", err)
 	}
 	return false
+}
+
+// patternFor picks one test, and those of its subtests that -run has asked for.
+func patternFor(t *testing.T) string {
+	levels := strings.Split("^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$", "/")
+	asked := strings.Split(flag.Lookup("test.run").Value.String(), "/")
+	return strings.Join(append(levels, asked[min(len(levels), len(asked)):]...), "/")
 }
