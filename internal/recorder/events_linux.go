@@ -117,7 +117,12 @@ func (w *writers) inspectUnheard() {
 	}
 	for _, f := range w.folders {
 		dir := f.locate("")
-		entries, _ := os.ReadDir(dir) // what can't be read is not blamed
+		entries, err := os.ReadDir(dir)
+		if err != nil && dir != "" { // the names that the command has used are the ones that undo will
+			for name := range f.open {
+				w.compareStamp(filepath.Join(dir, name))
+			}
+		}
 		for _, entry := range entries {
 			if path := filepath.Join(dir, entry.Name()); !entry.IsDir() {
 				w.compareStamp(path)

@@ -3,10 +3,13 @@ package recorder
 import (
 	"os"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"backstay/internal/testbed"
 	"backstay/internal/watch"
@@ -107,4 +110,20 @@ func TestAFileWithTwoNamesThatChangesUntoldIsDoubted(t *testing.T) {
 	s.commandWrites("linked")
 	s.flood(func() { s.personWrites("linked") })
 	s.wants(map[string]bool{"linked": false, "twin": false, "out": false, "err": false})
+}
+
+func TestAWriteWhoseEventsAreLostIsBlamedInAFolderThatCannotBeRead(t *testing.T) {
+	if os.Geteuid() == 0 { // root can read any folder
+		runtime.LockOSThread() // so the thread ends with the test
+		testbed.Check(t, unix.Setfsuid(65534))
+	}
+	for _, mode := range []os.FileMode{0o300, 0o600} {
+		s := newStage(t)
+		testbed.Check(t, os.Mkdir(s.path("shut"), 0o700))
+		s.commandWrites("shut/edited")
+		s.flood(func() { s.personWrites("shut/edited") })
+		testbed.Check(t, os.Chmod(s.path("shut"), mode))
+		s.wants(map[string]bool{"shut/edited": true, "out": false, "err": false})
+		testbed.Check(t, os.Chmod(s.path("shut"), 0o700))
+	}
 }

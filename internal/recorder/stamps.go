@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"backstay/internal/effect"
+	"backstay/internal/evidence"
 )
 
 // stamps hold how the command has left its files. Once it is done with one, any change to that is somebody else's.
@@ -91,7 +92,7 @@ func (s *stamps) isStale(path string) (may, sure bool) {
 	}
 	info, err := os.Lstat(path)
 	if err != nil {
-		return false, false
+		return !evidence.IsAbsent(err), true
 	} else if at, inMoved := s.movedAt(path); inMoved && changedAt(info).After(at) {
 		return true, true
 	}
