@@ -36,3 +36,15 @@ func TestTheStashesRefStaysIfTheirListCannotBeRead(t *testing.T) {
 		t.Errorf("the ref was changed: %v, and the error is %v", changed, err)
 	}
 }
+
+func TestAListOfStashesThatCannotBeReadAgainIsLeftAlone(t *testing.T) {
+	f := newFixture(t)
+	f.write(stashLog, "0 1 a\tWIP: old\n")
+	err := (&repository{dir: f.work}).keepingStashes(func() error {
+		f.check(os.Remove(f.path(stashLog)))
+		return os.Symlink("stash", f.path(stashLog))
+	})
+	if target, _ := os.Readlink(f.path(stashLog)); err == nil || target != "stash" {
+		t.Errorf("the list leads to %q, and the error is %v", target, err)
+	}
+}
