@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -71,7 +72,7 @@ func (b *Blobs) Copy(w io.Writer, blob resource.Blob) error {
 	if err := b.Commit(); err != nil {
 		return err
 	}
-	return b.saver.store.copyContent(w, nodeOfBlob(blob))
+	return b.saver.store.copyContent(w, b.saver.store.nodeOfBlob(blob))
 }
 
 // Commit makes all that has been put durable.
@@ -88,15 +89,15 @@ func (b *Blobs) Commit() (err error) {
 // Abandon drops what has not been committed.
 func (b *Blobs) Abandon() { b.saver.Abandon() }
 
-func nodeOfBlob(b resource.Blob) *Node {
+func (s *Store) nodeOfBlob(b resource.Blob) *Node {
 	id, _ := ParseID(b.ID) // then it names nothing that is stored
-	return &Node{id: id, Size: b.Size}
+	return &Node{id: cmp.Or(s.meantBy(b.ID), id), Size: b.Size}
 }
 
 // HoldsAll reports whether none of a record's content is missing or known to be damaged.
 func (s *Store) HoldsAll(r resource.Record) bool {
 	for _, b := range r.Blobs {
-		if !s.Holds(nodeOfBlob(b)) {
+		if !s.Holds(s.nodeOfBlob(b)) {
 			return false
 		}
 	}
@@ -106,6 +107,6 @@ func (s *Store) HoldsAll(r resource.Record) bool {
 // KeepRecord marks a record's content.
 func (c *Collector) KeepRecord(r resource.Record) {
 	for _, b := range r.Blobs {
-		c.live[nodeOfBlob(b).id] = true
+		c.live[c.store.nodeOfBlob(b).id] = true
 	}
 }

@@ -31,8 +31,8 @@ func (s *Store) Snapshot(name string) (*Snapshot, error) {
 	}
 	snapshot, err := s.snapshot(name)
 	if err != nil {
-		if meant, found := s.nearly(name); found {
-			return s.snapshot(meant)
+		if meant := s.meantBy(name); meant != (ID{}) {
+			return s.snapshot(meant.String())
 		}
 	}
 	return snapshot, err
@@ -51,19 +51,6 @@ func (s *Store) snapshot(name string) (*Snapshot, error) {
 		return nil, fmt.Errorf("read checkpoint %.12s: %w", name, err)
 	}
 	return &Snapshot{ID: id, store: s, roots: roots}, nil
-}
-
-// nearly finds the object whose name is one bit away, which no two objects' names are. The ledger has no checksums,
-// and all that a snapshot holds would pass for garbage if its name were damaged there.
-func (s *Store) nearly(name string) (meant string, found bool) {
-	for bit := range 8 * len(name) {
-		near := []byte(name)
-		near[bit/8] ^= 1 << (bit % 8)
-		if id, err := ParseID(string(near)); err == nil && s.has(id) {
-			return id.String(), true
-		}
-	}
-	return "", false
 }
 
 // Roots returns the paths that the snapshot was asked to save.

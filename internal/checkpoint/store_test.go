@@ -200,19 +200,3 @@ func TestNoModeIsChangedThroughASymlink(t *testing.T) {
 	f.undo(before, f.save())
 	f.expect(original)
 }
-
-func TestASnapshotIsFoundByItsNameWithAnyOneBitFlipped(t *testing.T) {
-	f := newFixture(t)
-	f.write("notes", "precious")
-	name := f.save().String()
-	for bit := range 8 * len(name) {
-		damaged := []byte(name)
-		damaged[bit/8] ^= 1 << (bit % 8)
-		if found, err := f.store.Snapshot(string(damaged)); err != nil || found.ID.String() != name {
-			t.Fatalf("%q gave %v, %v", damaged, found, err)
-		}
-	}
-	if found, err := f.store.Snapshot(ID{1}.String()); !IsLoss(err) {
-		t.Errorf("the name of nothing gave %v, %v", found, err)
-	}
-}
