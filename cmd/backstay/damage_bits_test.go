@@ -14,7 +14,8 @@ import (
 
 var flips = flag.Int("flips", 6, "how many of the ledger's bits to flip, one at a time")
 
-// SQLite has no checksums, so such damage may go unseen. It must cost no saved file and let no hold run, and doctor must find it if it stops an undo.
+// SQLite has no checksums, so such damage may go unseen. It must cost no saved file and let no hold run.
+// If it stops an undo, doctor must find it, and either repair it or say what is lost.
 func TestAFlippedBitInTheLedgerHarmsNoFile(t *testing.T) {
 	t.Parallel()
 	const page, unapproved = 4096, dropNamespace + "-2"
@@ -50,12 +51,16 @@ func TestAFlippedBitInTheLedgerHarmsNoFile(t *testing.T) {
 			defer s.stopTimer()
 
 			doctor := s.try("doctor", "--verify")
-			replies := []reply{doctor, s.try("approval", "resume", spent), s.try("approval", "resume", pending), s.try("gc")}
-			s.wantCalls(dropNamespace, 1)
-			s.wantCalls(unapproved, 0)
+			found, replies := doctor.Code != 0, []reply{doctor, s.try("approval", "resume", spent), s.try("approval", "resume", pending), s.try("gc")}
 			if len(s.stored("precious notes")) == 0 {
 				t.Fatal("gc has freed what the entry needs")
 			}
+			if found {
+				doctor = s.try("doctor", "--repair")
+				replies = append(replies, doctor, s.try("approval", "resume", spent), s.try("approval", "resume", pending))
+			}
+			s.wantCalls(dropNamespace, 1)
+			s.wantCalls(unapproved, 0)
 			undo := s.try("undo", "--yes", "c-1")
 			for _, r := range append(replies, undo) {
 				if strings.Contains(r.Stderr, "goroutine ") {
@@ -71,7 +76,7 @@ func TestAFlippedBitInTheLedgerHarmsNoFile(t *testing.T) {
 			if now != original && (undo.Code == 0 || doctor.Code == 0) {
 				undo.fail("the work is not back, and doctor exited %d", doctor.Code)
 			}
-			t.Logf("doctor found it: %v; the work came back: %v", doctor.Code != 0, now == original)
+			t.Logf("doctor found it: %v; the work came back: %v", found, now == original)
 		})
 	}
 }

@@ -129,7 +129,7 @@ func TestAStoreThatLacksAPartWorksOrSaysWhatToDo(t *testing.T) {
 // Each command either works, or names the damage and the way out. None lets a file go, or a hold run twice.
 func TestADamagedLedgerLosesNothing(t *testing.T) {
 	t.Parallel()
-	const page, advice = 4096, "move it aside|upgrade it"
+	const page, advice = 4096, "doctor --repair|upgrade it|only a backup"
 	s := newWork(t)
 	s.exits(0, "run", "rm", "notes")
 	h := s.approve(s.hold(dropNamespace))
@@ -171,4 +171,26 @@ func TestADamagedLedgerLosesNothing(t *testing.T) {
 	}
 	testbed.Check(t, os.Rename(path, path+".damaged"))
 	s.wantHealth()
+}
+
+func TestARepairedLedgerCanUndoAndKeepsItsHolds(t *testing.T) {
+	t.Parallel()
+	s := newWork(t)
+	original := s.work()
+	s.exits(0, "doctor", "--repair").says("none yet")
+	s.exits(0, "run", "rm", "notes")
+	h := s.hold(dropNamespace)
+	s.stopTimer()
+	s.exits(0, "log") // the last to close it moves its journal in
+	path := s.state + "/ledger.db"
+	s.Write(path, strings.NewReplacer(`{"deleted"`, `["deleted"`, `"kind":"delete"`, `"kind":"delete;`, "entries_by_end ON", "entries_by_end NO").Replace(s.Read(path)))
+
+	s.exits(125, "undo", "--yes").says("doctor --repair")
+	s.exits(1, "doctor", "--repair").says("ok +ledger", "FAIL +repair", "the effects in row c-1", "the summary in row c-1")
+	s.exits(0, "doctor", "--repair")
+	s.exits(0, "log", "notes").says("rm notes", "1 deleted")
+	s.exits(0, "undo", "--yes")
+	s.wantWork(original, "after a repair and an undo")
+	s.exits(0, "approval", "resume", s.approve(h))
+	s.wantCalls(dropNamespace, 1)
 }

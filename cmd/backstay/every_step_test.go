@@ -68,6 +68,15 @@ var operations = map[string]operation{
 			s.t.Errorf("after a second purge, the secret is in %v", left)
 		}
 	},
+	"repair": func(s *trial) {
+		original := s.work()
+		s.exits(0, "run", "-c", havoc)
+		s.tamper("PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, 'workspace TEXT', 'workspice TEXT')")
+		s.interrupted("doctor", "--repair")
+		s.exits(0, "doctor", "--repair")
+		s.exits(0, "undo", "--yes")
+		s.wantWork(original, "after a second repair and an undo")
+	},
 	"cleanup": func(s *trial) {
 		target := builtCrate(s.Home, "~/crate", 2020)
 		s.interrupted("disk", "execute", target)

@@ -38,10 +38,12 @@ type doctorResult struct {
 	State  []checkup `json:"state"`
 	// Verified is set with --verify, if the store could be read.
 	Verified *history.Verification `json:"verified,omitempty"`
+	// Repaired is set if --repair has rebuilt the ledger.
+	Repaired *ledger.Repaired `json:"repaired,omitempty"`
 }
 
 func doctorCommand(out *output) *cobra.Command {
-	var verify bool
+	var verify, repair bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Show which agents are protected, and how to fix the rest",
@@ -50,7 +52,10 @@ the store and the ledger. Nothing is run or recorded. It exits 1 if anything nee
 fixing, or if there is no agent.
 
 With --verify it also reads every stored object and the whole ledger, and lists
-the checkpoints and files that damage has hit. Then it needs no agent.`,
+the checkpoints and files that damage has hit. Then it needs no agent.
+
+With --repair it first rebuilds a damaged ledger from all that can be read of it,
+keeps a copy of the old one, and says what is lost. Then it verifies.`,
 		Example: "  backstay doctor\n  backstay doctor --verify",
 		Args:    arguments(0, 0, ""),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -63,7 +68,16 @@ the checkpoints and files that damage has hit. Then it needs no agent.`,
 				return err
 			}
 			ctx, workspace := cmd.Context(), evidence.Places{Home: paths.Home}.Workspace(dir)
+			var repaired *ledger.Repaired
+			if verify = verify || repair; repair {
+				if repaired, err = repairLedger(ctx, paths); err != nil {
+					return err
+				}
+			}
 			result := checkState(ctx, paths, verify)
+			if result.Repaired = repaired; repaired != nil {
+				result.State = append(result.State, checkupOf(repaired))
+			}
 			if link.IsJoined(paths.State) {
 				result.State = append(result.State, checkHub(ctx, paths.State))
 			}
@@ -90,6 +104,7 @@ the checkpoints and files that damage has hit. Then it needs no agent.`,
 		},
 	}
 	cmd.Flags().BoolVar(&verify, "verify", false, "also check every stored object, and the whole ledger")
+	cmd.Flags().BoolVar(&repair, "repair", false, "rebuild the ledger if it is damaged, and then verify")
 	return out.reports(cmd)
 }
 
@@ -174,10 +189,10 @@ func checkStore(ctx context.Context, paths config.Paths) checkup {
 	})
 }
 
-const ledgerFix = "if it is damaged, restore it from a backup, or move it aside: a new one starts with no checkpoints, holds or provisionals"
+const namedFix = "mend what is named here, and run this again"
 
 func checkLedger(ctx context.Context, paths config.Paths) checkup {
-	return checkFile("ledger", paths.Ledger(), ledgerFix, func() (string, error) {
+	return checkFile("ledger", paths.Ledger(), namedFix, func() (string, error) {
 		l, err := ledger.Open(ctx, paths.Ledger())
 		if err != nil {
 			return "", err

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"backstay/internal/config"
 	"backstay/internal/effect"
@@ -14,9 +17,12 @@ import (
 
 const lossAdvice = "`backstay doctor --verify` shows all that the store has lost"
 
+const shownLosses = 10
+
 // verifyLedger is checkLedger, reading all of it.
 func verifyLedger(ctx context.Context, paths config.Paths) checkup {
-	return checkFile("ledger", paths.Ledger(), ledgerFix, func() (string, error) {
+	var fix string
+	result := checkFile("ledger", paths.Ledger(), namedFix, func() (string, error) {
 		l, err := ledger.Open(ctx, paths.Ledger())
 		if err != nil {
 			return "", err
@@ -25,15 +31,38 @@ func verifyLedger(ctx context.Context, paths config.Paths) checkup {
 		chain, err := l.Verify(ctx)
 		if err == nil && !chain.Intact {
 			err = fmt.Errorf("the audit log in %s is broken: %s", paths.Ledger(), chain.Problem)
+			fix = "only a backup has those events. Entries, holds and provisionals do not need them."
 		}
 		return "intact, with " + effect.Count(int(chain.Events), "audit event"), err
 	})
+	result.Fix = cmp.Or(fix, result.Fix)
+	return result
+}
+
+// repairLedger makes no ledger where there is none.
+func repairLedger(ctx context.Context, paths config.Paths) (*ledger.Repaired, error) {
+	if _, err := os.Stat(paths.Ledger()); os.IsNotExist(err) {
+		return nil, nil
+	}
+	return ledger.Repair(ctx, paths.Ledger())
+}
+
+func checkupOf(r *ledger.Repaired) checkup {
+	c := checkup{Name: "repair", OK: len(r.Lost) == 0, Detail: "the ledger was rebuilt, and the old one is in " + filepath.Dir(r.Copy) + " until you delete that"}
+	if !c.OK {
+		c.Detail += "; lost: " + strings.Join(r.Lost[:min(len(r.Lost), shownLosses)], ", ")
+		if more := len(r.Lost) - shownLosses; more > 0 {
+			c.Detail += fmt.Sprintf(", and %d more", more)
+		}
+		c.Fix = "only a backup of the ledger has those. If a whole entry is lost, its files are freed within a day."
+	}
+	return c
 }
 
 // verifyObjects reads the whole store. It finds nothing if it could not.
 func verifyObjects(ctx context.Context, paths config.Paths) (_ checkup, found *history.Verification) {
 	const fix = "run `backstay gc`, after which the files that still exist are saved anew. Undo brings back all that is not listed here."
-	result := checkFile("objects", paths.Store(), "mend what is named here, and run this again", func() (string, error) {
+	result := checkFile("objects", paths.Store(), namedFix, func() (string, error) {
 		if _, err := os.Stat(paths.Ledger()); os.IsNotExist(err) {
 			return "not read, as there is no ledger to say what they are for", nil
 		}
@@ -52,7 +81,6 @@ func verifyObjects(ctx context.Context, paths config.Paths) (_ checkup, found *h
 }
 
 func showHits(out *output, hits []history.Hit, dir string) {
-	const shown = 10
 	for _, hit := range hits {
 		note := ""
 		if hit.Known {
@@ -62,10 +90,10 @@ func showHits(out *output, hits []history.Hit, dir string) {
 		if hit.Whole {
 			out.line("  can't be taken back: the record of what it changed is lost")
 		}
-		for _, path := range hit.Files[:min(len(hit.Files), shown)] {
+		for _, path := range hit.Files[:min(len(hit.Files), shownLosses)] {
 			out.line("  no good copy of %s", effect.Relative(path, dir))
 		}
-		if more := len(hit.Files) - shown; more > 0 {
+		if more := len(hit.Files) - shownLosses; more > 0 {
 			out.line("  and %d more, which --json lists", more)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"backstay/internal/checkpoint"
 	"backstay/internal/effect"
 	"backstay/internal/ledger"
+	"backstay/internal/resource"
 	"backstay/internal/text"
 )
 
@@ -96,9 +97,23 @@ func (h *History) listFiles(ctx context.Context) error {
 		if err != nil && !checkpoint.IsLoss(err) {
 			return fmt.Errorf("list the files of %s: %w", e.ID, err)
 		}
+		if e.Summary == ledger.LostSummary && err == nil {
+			if entries[i].Summary, err = h.summariseAgain(ctx, e.ID, changes); err != nil {
+				return err
+			}
+		}
 		paths[e.ID], entries[i].Summary.Files = pathsOf(changes), nameFiles(changes, e.Workspace, h.Paths.Home)
 	}
 	return h.Entries.List(ctx, entries, paths)
+}
+
+func (h *History) summariseAgain(ctx context.Context, id ledger.EntryID, changes []checkpoint.Change) (ledger.Summary, error) {
+	all, err := h.Entries.Resources(ctx, id)
+	var others []resource.Change
+	for _, saved := range all {
+		others = append(others, saved.Changes...)
+	}
+	return summarise(changes, others), err
 }
 
 // pathsOf returns the paths by which an entry can be found.

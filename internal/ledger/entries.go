@@ -117,6 +117,9 @@ type Summary struct {
 	Destroyed bool `json:"destroyed"`
 }
 
+// LostSummary stands in for one that was damaged, until the entry is listed again. Meanwhile it keeps the entry from being dropped for room.
+var LostSummary = Summary{Destroyed: true}
+
 // JSON would replace the bytes of a path that are not UTF-8, so the paths in it are quoted as in Go.
 func quoted(paths []string) document {
 	spelled := make([]string, len(paths))

@@ -31,16 +31,16 @@ func listFiles(ctx context.Context, tx *sql.Tx, id EntryID, paths []string) erro
 	return nil
 }
 
-// Unlisted returns the entries that have ended and whose files are yet to be listed: those of an earlier format, or of a folder that has moved.
+// Unlisted returns the entries that have ended and whose files are yet to be listed: those of an earlier format, of a repaired ledger, or of a folder that has moved.
 func (l *Ledger) Unlisted(ctx context.Context) ([]Entry, error) {
 	return l.entries(ctx, "id IN (SELECT entry FROM entries_unlisted)")
 }
 
-// List records the files that some of those entries changed, and the Files of their summaries.
+// List records the files that some of those entries changed, and their summaries.
 func (l *Ledger) List(ctx context.Context, entries []Entry, paths map[EntryID][]string) error {
 	return l.explain(l.transact(ctx, func(tx *sql.Tx) error {
 		for _, e := range entries {
-			_, err := tx.ExecContext(ctx, "UPDATE entries SET summary = json_set(summary, '$.files', ?) WHERE id = ?", e.Summary.Files, int64(e.ID))
+			_, err := tx.ExecContext(ctx, "UPDATE entries SET summary = ? WHERE id = ?", document{e.Summary}, int64(e.ID))
 			if err == nil {
 				err = listFiles(ctx, tx, e.ID, paths[e.ID])
 			}

@@ -28,7 +28,10 @@ const busyTimeout = 20 * time.Second
 // ErrNotFound is returned for a row that doesn't exist.
 var ErrNotFound = errors.New("not found")
 
-var errBadRow = errors.New("a row can't be read")
+var (
+	errBadRow  = errors.New("a row can't be read")
+	errDamaged = errors.New("damaged")
+)
 
 // A Ledger is an open database.
 type Ledger struct {
@@ -63,14 +66,17 @@ func (l *Ledger) connect() (err error) {
 	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
 		return err
 	}
-	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(l.path), RawQuery: "_txlock=immediate"}
-	l.db, err = driver.Open(name.String(), func(c *sqlite3.Conn) error {
+	l.db, err = driver.Open(uriOf(l.path, "_txlock=immediate"), func(c *sqlite3.Conn) error {
 		return errors.Join(c.BusyTimeout(busyTimeout), c.Exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST"))
 	})
 	if err == nil {
 		l.db.SetMaxOpenConns(1) // writers would only wait for each other, and less well
 	}
 	return err
+}
+
+func uriOf(path, query string) string {
+	return (&url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: query}).String()
 }
 
 // Close closes the ledger. What was committed is already durable.
@@ -110,11 +116,15 @@ func (l *Ledger) explain(err error) error {
 		return fmt.Errorf("the ledger %s can't be written, most often because its disk is full; %s: %w", l.path, durable.FreeSpace, err)
 	case errors.Is(err, sqlite3.READONLY), errors.Is(err, sqlite3.CANTOPEN):
 		return fmt.Errorf("the ledger %s can't be written; make it and its folder writable by this account: %w", l.path, err)
-	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB), errors.Is(err, sqlite3.ERROR), errors.Is(err, errBadRow):
-		// Our statements are sound, so SQLite can object only to a schema or a value that is not as we wrote it.
-		return fmt.Errorf("the ledger %s is damaged; move it aside to start a new one, or restore it from a backup: %w", l.path, err)
+	case isDamage(err):
+		return fmt.Errorf("the ledger %s is %w; run `backstay doctor --repair`, or restore it from a backup: %w", l.path, errDamaged, err)
 	}
 	return fmt.Errorf("the ledger %s: %w", l.path, durable.Advise(err, filepath.Dir(l.path)))
+}
+
+// Our statements are sound, so SQLite can object only to a schema or a value that is not as we wrote it.
+func isDamage(err error) bool {
+	return errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB) || errors.Is(err, sqlite3.ERROR) || errors.Is(err, errBadRow)
 }
 
 // change runs one statement, and reports whether it changed a row.
@@ -152,10 +162,7 @@ func (l *Ledger) Noticed(ctx context.Context, subject string) (noticed bool, err
 
 // Notices returns the subjects with a prefix that were first given since a time.
 func (l *Ledger) Notices(ctx context.Context, prefix string, since time.Time) ([]string, error) {
-	return collect(ctx, l, func(rows *sql.Rows) (subject string, err error) {
-		err = rows.Scan(&subject)
-		return subject, err
-	}, "SELECT subject FROM notices WHERE subject BETWEEN ?1 AND ?1 || char(1114111) AND told >= ?2", prefix, since.UnixNano())
+	return collect(ctx, l, scanText, "SELECT subject FROM notices WHERE subject BETWEEN ?1 AND ?1 || char(1114111) AND told >= ?2", prefix, since.UnixNano())
 }
 
 // Renotice records a subject as given now, whether or not it has been before.

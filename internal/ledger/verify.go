@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -13,29 +13,69 @@ import (
 
 // CheckPages has SQLite check the file's structure. A damaged page can hide rows without any query failing.
 func (l *Ledger) CheckPages(ctx context.Context) error {
-	faults, err := collect(ctx, l, func(rows *sql.Rows) (fault string, err error) {
-		err = rows.Scan(&fault)
-		return fault, err
-	}, "PRAGMA integrity_check(1)")
+	faults, err := collect(ctx, l, scanText, "PRAGMA integrity_check(1)")
 	if err == nil && len(faults) > 0 && faults[0] != "ok" {
 		return l.explain(fmt.Errorf("%w: %s", sqlite3.CORRUPT, faults[0]))
 	}
 	return err
 }
 
-// Verify checks the file's structure, that its entries and latest requests can be read, and the audit log.
+func scanText(rows *sql.Rows) (text string, err error) {
+	err = rows.Scan(&text)
+	return text, err
+}
+
+// Verify looks for all the damage that [Repair] mends, and then checks the audit log.
 func (l *Ledger) Verify(ctx context.Context) (queue.Chain, error) {
-	for _, check := range []func() error{
-		func() error { return l.CheckPages(ctx) },
-		func() error { _, err := l.Entries(ctx, Query{}); return err },
-		func() error { _, err := l.Holds(ctx, queue.Selection{}); return err },
-		func() error { _, err := l.Provisionals(ctx, queue.Selection{}); return err },
-		func() error { _, err := l.Grants(ctx, queue.Selection{}, time.Now()); return err },
-		func() error { _, err := l.Cleanups(ctx, Removing, -1); return err },
-	} {
-		if err := check(); err != nil {
-			return queue.Chain{}, err
-		}
+	if err := l.check(ctx); err != nil {
+		return queue.Chain{}, err
 	}
 	return l.VerifyAudit(ctx)
+}
+
+func (l *Ledger) check(ctx context.Context) error {
+	for _, check := range []func(context.Context) error{l.CheckPages, l.checkSchema, l.checkDocuments} {
+		if err := check(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkSchema finds a definition that has changed and still parses.
+func (l *Ledger) checkSchema(ctx context.Context) error {
+	found, err := collect(ctx, l, scanText, "SELECT ifnull(sql, '') FROM sqlite_schema")
+	if err != nil {
+		return err
+	}
+	sound, err := openScratch(ctx, "")
+	if err != nil {
+		return err
+	}
+	defer sound.Close()
+	if err := sound.upgrade(0, latestVersion); err != nil {
+		return err
+	}
+	return sound.each("SELECT name, sql FROM sqlite_schema WHERE sql IS NOT NULL", func(r row) error {
+		if slices.Contains(found, r.text(1)) {
+			return nil
+		}
+		return l.explain(fmt.Errorf("%w: the definition of %s has changed", sqlite3.CORRUPT, r.text(0)))
+	})
+}
+
+func (l *Ledger) checkDocuments(ctx context.Context) error {
+	for c, shape := range shapes {
+		_, err := collect(ctx, l, func(rows *sql.Rows) (struct{}, error) {
+			text, err := scanText(rows)
+			if err == nil {
+				err = shape.check(text)
+			}
+			return struct{}{}, err
+		}, "SELECT "+c.name+" FROM "+c.table)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
