@@ -16,14 +16,6 @@ func (d definition) name() string  { return row(d).text(1) }
 func (d definition) root() any     { return d[3] }
 func (d definition) sql() string   { return row(d).text(4) }
 
-// key is what a table's rows are stored in the order of.
-func (d definition) key() string {
-	if strings.HasSuffix(d.sql(), "WITHOUT ROWID") {
-		return "1"
-	}
-	return "rowid"
-}
-
 // matches is true even if one of the two is damaged in its name or in its text.
 func (d definition) matches(other definition) bool {
 	return d.name() == other.name() || d.sql() != "" && d.sql() == other.sql()
@@ -31,7 +23,7 @@ func (d definition) matches(other definition) bool {
 
 // definitions returns those that can be read.
 func (s scratch) definitions() (all []definition, err error) {
-	_, err = s.fromBothEnds("sqlite_schema", "rowid", func(r row) error {
+	_, err = s.readAround("sqlite_schema", func(r row) error {
 		all = append(all, definition(r))
 		return nil
 	})
@@ -63,7 +55,7 @@ func (s scratch) redefine(sound []definition) error {
 		}
 		if !isKnown {
 			continue
-		} else if _, err := s.run("INSERT INTO sqlite_schema VALUES (?, ?, ?, ?, ?)", d[0], d[1], d[2], root, d[4]); err != nil {
+		} else if err := s.run("INSERT INTO sqlite_schema VALUES (?, ?, ?, ?, ?)", d[0], d[1], d[2], root, d[4]); err != nil {
 			return err
 		}
 	}

@@ -66,11 +66,11 @@ func (s specimen) dump() map[string]string {
 	db, err := openScratch(s.Context(), s.path)
 	testbed.Check(s, err)
 	defer db.Close()
-	tables, err := db.run("SELECT name FROM sqlite_schema WHERE type = 'table'")
+	tables, err := db.names("SELECT name FROM sqlite_schema WHERE type = 'table'")
 	testbed.Check(s, err)
 	rows := map[string]string{}
-	for _, table := range tables {
-		if name := table.text(0); !slices.Contains(derived, name) {
+	for _, name := range tables {
+		if !slices.Contains(derived, name) {
 			testbed.Check(s, db.each("SELECT * FROM "+name, func(r row) error {
 				rows[fmt.Sprintf("%s %#v", name, r)] = name
 				return nil
@@ -111,8 +111,12 @@ func (s specimen) garbling(row string) []byte {
 	return damaged
 }
 
-func (s specimen) blanking(page int) []byte {
-	return slices.Concat(s.sound[:page*pageSize], make([]byte, pageSize), s.sound[(page+1)*pageSize:])
+func (s specimen) blanking(pages ...int) []byte {
+	damaged := slices.Clone(s.sound)
+	for _, page := range pages {
+		clear(damaged[page*pageSize:][:pageSize])
+	}
+	return damaged
 }
 
 func (s specimen) rootOf(name string) int {
@@ -132,17 +136,18 @@ func TestARepairLosesOnlyWhatIsDamagedAndSaysSo(t *testing.T) {
 		lost    string
 		missing map[string]int
 	}{
-		"an index":            {damaged: s.blanking(s.rootOf("entries_by_end"))},
-		"a cache":             {damaged: s.blanking(s.rootOf("latest_records"))},
-		"a column's name":     {damaged: s.replacing("author TEXT", "authoz TEXT")},
-		"a definition":        {damaged: s.replacing("CREATE TABLE entries (", "CREATE TABLE entries )")},
-		"a table's name":      {damaged: s.replacing("tableholdsholds", "tablehaldsholds")},
-		"an index's grammar":  {damaged: s.replacing("holds_by_age ON", "holds_by_age NO")},
-		"a row of the schema": {damaged: s.garbling("tableentriesentries")},
-		"a summary":           {s.replacing(`{"deleted":7,`, `{"deleted":7;`), "the summary in row c-7 of entries", map[string]int{"entries": 1}},
-		"a summary's type":    {s.replacing(`{"deleted":17,`, `{"deleted":[],`), "the summary in row c-17 of entries", map[string]int{"entries": 1}},
-		"a grant's terms":     {s.replacing(`"coverage":null`, `"coverage":true`), "row g-1 of grants", map[string]int{"grants": 1}},
-		"a whole table":       {s.blanking(s.rootOf("notices")), "some rows of notices", map[string]int{"notices": 1}},
+		"an index":                          {damaged: s.blanking(s.rootOf("entries_by_end"))},
+		"a cache":                           {damaged: s.blanking(s.rootOf("latest_records"))},
+		"a column's name":                   {damaged: s.replacing("author TEXT", "authoz TEXT")},
+		"a definition":                      {damaged: s.replacing("CREATE TABLE entries (", "CREATE TABLE entries )")},
+		"a table's name":                    {damaged: s.replacing("tableholdsholds", "tablehaldsholds")},
+		"an index's grammar":                {damaged: s.replacing("holds_by_age ON", "holds_by_age NO")},
+		"a row of the schema":               {damaged: s.garbling("tableentriesentries")},
+		"a table that its index has all of": {s.blanking(s.rootOf("entry_places")), "some rows of entry_places", nil},
+		"a summary":                         {s.replacing(`{"deleted":7,`, `{"deleted":7;`), "the summary in row c-7 of entries", map[string]int{"entries": 1}},
+		"a summary's type":                  {s.replacing(`{"deleted":17,`, `{"deleted":[],`), "the summary in row c-17 of entries", map[string]int{"entries": 1}},
+		"a grant's terms":                   {s.replacing(`"coverage":null`, `"coverage":true`), "row g-1 of grants", map[string]int{"grants": 1}},
+		"a whole table":                     {s.blanking(s.rootOf("notices")), "some rows of notices", map[string]int{"notices": 1}},
 	} {
 		r, missing, err := s.repair(c.damaged)
 		if err != nil || r == nil || strings.Join(r.Lost, "\n") != c.lost || !maps.Equal(missing, c.missing) {
@@ -157,13 +162,18 @@ func TestARepairLosesOnlyWhatIsDamagedAndSaysSo(t *testing.T) {
 	}
 }
 
-func TestARepairKeepsTheEntriesOnBothSidesOfALostPage(t *testing.T) {
+func TestARepairKeepsTheEntriesAroundAndBetweenLostPages(t *testing.T) {
 	s := newSpecimen(t)
-	page := bytes.Index(s.sound, []byte("rm notes-30")) / pageSize
-	r, missing, err := s.repair(s.blanking(page))
+	var pages []int
+	onThem := 0
+	for _, command := range []string{"rm notes-18", "rm notes-45"} {
+		page := bytes.Index(s.sound, []byte(command)) / pageSize
+		pages, onThem = append(pages, page), onThem+bytes.Count(s.sound[page*pageSize:][:pageSize], []byte("rm notes-"))
+	}
+	r, missing, err := s.repair(s.blanking(pages...))
 	testbed.Check(t, err)
-	if onPage := bytes.Count(s.sound[page*pageSize:][:pageSize], []byte("rm notes-")); missing["entries"] > onPage || !slices.Contains(r.Lost, "row c-30 of entry_places") {
-		t.Errorf("it lacks %v for a page with %d entries, and says %q", missing, onPage, r.Lost)
+	if missing["entries"] != onThem || onThem >= 45-18 || !slices.Contains(r.Lost, "row c-45 of entry_places") {
+		t.Errorf("it lacks %v for pages with %d entries, and says %q", missing, onThem, r.Lost)
 	}
 	l, err := Open(t.Context(), s.path)
 	testbed.Check(t, err)

@@ -53,10 +53,10 @@ func (s *salvager) copyTables() error {
 	}
 	// The counters come first, since a row that is added before its table's counter makes another.
 	const counters = "sqlite_sequence"
-	err = cmp.Or(s.sound.Exec("BEGIN"), s.copyTable(counters, "rowid"))
+	err = cmp.Or(s.sound.Exec("BEGIN"), s.copyTable(counters))
 	for _, d := range all {
 		if err == nil && d.isTable() && d.name() != counters && !slices.Contains(derived, d.name()) {
-			err = s.copyTable(d.name(), d.key())
+			err = s.copyTable(d.name())
 		}
 	}
 	if err != nil {
@@ -65,13 +65,13 @@ func (s *salvager) copyTables() error {
 	return s.sound.Exec("COMMIT")
 }
 
-func (s *salvager) copyTable(table, key string) error {
-	columns, err := s.sound.run("SELECT name FROM pragma_table_info(?)", table)
+func (s *salvager) copyTable(table string) error {
+	columns, err := s.sound.names("SELECT name FROM pragma_table_info(?)", table)
 	if err != nil {
 		return err
 	}
 	var seen int64
-	whole, err := s.damaged.fromBothEnds(table, key, func(r row) error {
+	whole, err := s.damaged.readAround(table, func(r row) error {
 		seen++
 		return s.copyRow(table, columns, r)
 	})
@@ -82,11 +82,11 @@ func (s *salvager) copyTable(table, key string) error {
 	return err
 }
 
-func (s *salvager) copyRow(table string, columns []row, r row) (err error) {
+func (s *salvager) copyRow(table string, columns []string, r row) (err error) {
 	name := nameOf(r, table)
 	var replaced []string
 	for i, c := range columns {
-		switch shape, isDocument := shapes[column{table, c.text(0)}]; {
+		switch shape, isDocument := shapes[column{table, c}]; {
 		case !isDocument || shape.check(r[i]) == nil:
 		case shape.standIn == nil:
 			s.lost = append(s.lost, name)
@@ -95,10 +95,10 @@ func (s *salvager) copyRow(table string, columns []row, r row) (err error) {
 			if r[i], err = shape.standIn.Value(); err != nil {
 				return err
 			}
-			replaced = append(replaced, fmt.Sprint("the ", c.text(0), " in ", name))
+			replaced = append(replaced, fmt.Sprint("the ", c, " in ", name))
 		}
 	}
-	_, err = s.sound.run(fmt.Sprintf("INSERT INTO %s VALUES (?%s)", table, strings.Repeat(", ?", len(r)-1)), r...)
+	err = s.sound.run(fmt.Sprintf("INSERT INTO %s VALUES (%s)", table, placesFor(r)), r...)
 	if errors.Is(err, sqlite3.CONSTRAINT) || errors.Is(err, sqlite3.MISMATCH) {
 		replaced, err = []string{name}, nil
 	}

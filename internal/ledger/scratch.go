@@ -19,6 +19,9 @@ func (r row) text(i int) string {
 	return text
 }
 
+// placesFor returns as many of SQL's parameters as a row has values.
+func placesFor(r row) string { return "?" + strings.Repeat(", ?", len(r)-1) }
+
 // openScratch opens the database with some name. The empty name is that of a new one, which is gone once it is closed.
 func openScratch(ctx context.Context, name string) (scratch, error) {
 	conn, err := sqlite3.OpenContext(ctx, name)
@@ -56,20 +59,14 @@ func (s scratch) each(query string, visit func(row) error, args ...any) error {
 	return cmp.Or(err, stmt.Err())
 }
 
-// fromBothEnds visits a table's rows up to any damage, and then those on its other side.
-func (s scratch) fromBothEnds(table, key string, visit func(row) error) (whole bool, err error) {
-	for _, direction := range []string{"ASC", "DESC"} {
-		if err := s.each(fmt.Sprintf("SELECT * FROM %s NOT INDEXED ORDER BY %s %s", table, key, direction), visit); !isDamage(err) {
-			return direction == "ASC", err
-		}
-	}
-	return false, nil
+func (s scratch) run(statement string, args ...any) error {
+	return s.each(statement, func(row) error { return nil }, args...)
 }
 
-// run runs a statement, and returns the rows that came before any error.
-func (s scratch) run(query string, args ...any) (all []row, err error) {
+// names runs a query that gives one column of text.
+func (s scratch) names(query string, args ...any) (all []string, err error) {
 	err = s.each(query, func(r row) error {
-		all = append(all, r)
+		all = append(all, r.text(0))
 		return nil
 	}, args...)
 	return all, err
