@@ -51,6 +51,17 @@ type reader struct {
 	variables
 	// named holds what the code has assigned so far.
 	named map[string]setting
+	left  *allowance
+}
+
+func (v variables) newReader() reader { return reader{v, map[string]setting{}, newAllowance()} }
+
+// refer returns the value that a reference stands for. It is vague once those have come to too much.
+func (r reader) refer(s setting) setting {
+	if r.left.spend(s.text) != s.text {
+		return setting{vague: true}
+	}
+	return s
 }
 
 // evaluate follows the expressions that settings are made of: a literal, or a variable with a default.
@@ -70,10 +81,10 @@ func (r reader) evaluate(expression []string) setting {
 		known, assigned := r.named[token]
 		switch {
 		case assigned && previous != "." && (known.text != "" || known.vague && isVariable(token) && token != "BASE_DIR"):
-			return known
+			return r.refer(known)
 		case isVariable(name) && (!isString(token) || listed(previous, "( [")):
 			if value, file := r.get(name); value != "" {
-				return setting{text: value, file: file}
+				return r.refer(setting{text: value, file: file})
 			}
 			unset = true
 		case isString(token):
@@ -145,7 +156,7 @@ func (v variables) isOtherStage(key string) bool {
 // inCode returns the connections in a file of code. Where it names no engine, that is the one given.
 func (v variables) inCode(file, code, engine string) (all []Source) {
 	const deepest = 32
-	r, stream := reader{v, map[string]setting{}}, tokens(code)
+	r, stream := v.newReader(), tokens(code)
 	stack, key := []block{{fields: map[string]setting{}}}, ""
 	end := func() {
 		b := stack[len(stack)-1]
@@ -186,10 +197,11 @@ func (r reader) assign(stack []block, key string, expression []string) {
 	if len(expression) == 0 || expression[0] == "{" || field == "" && len(stack) > 1 {
 		return
 	}
-	if key == "use_env_variable" { // Sequelize's
-		expression = []string{unquote(expression[0])}
-	}
 	value := r.evaluate(expression)
+	if key == "use_env_variable" { // Sequelize's
+		value.text, value.file = r.get(value.text)
+		value = r.refer(value)
+	}
 	if len(stack) == 1 {
 		r.named[key] = value
 	}
@@ -227,10 +239,10 @@ func (p Project) InScript(file, code string) (all []Source) {
 	if len(all) > 0 {
 		return all
 	}
-	stream := tokens(code)
+	r, stream := v.newReader(), tokens(code)
 	for i := range stream { // such as the only argument of a call
 		if i > 0 && stream[i-1] == "(" {
-			s := reader{variables: v}.evaluate(expressionAt(stream[i:]))
+			s := r.evaluate(expressionAt(stream[i:]))
 			if u := ParseURL(s.text); u != nil && !s.vague && !strings.HasPrefix(s.text, "file:") {
 				all = append(all, Source{URL: u, File: cmp.Or(s.file, file)})
 			}

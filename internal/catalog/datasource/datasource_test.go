@@ -82,6 +82,8 @@ AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.Validator"}]`}, "postg
 	{"Knex in production", "production", files{"knexfile.js": knex}, "postgres://db.example.com/shop in knexfile.js"},
 	{"a template", Development, files{".env": "H=a\nDB_H=b", "knexfile.ts": "export default { client: 'mysql2', connection: `mysql://${process.env.DB_H}/shop` }"}, "mysql://b/shop in .env"},
 	{"Sequelize", Test, files{".env": "URL=mysql://a/x", "config/config.json": `{"development": {"dialect": "mysql", "host": "b"}, "test": {"dialect": "mysql", "use_env_variable": "URL"}}`}, "mysql://a/x in .env"},
+	{"Sequelize with no variable", Development, files{"config/config.json": `{"development": {"dialect": "mysql", "host": "b", "use_env_variable": ""}}`}, "mysql://b/ in config/config.json"},
+	{"Sequelize with one in lower case", Development, files{".env": "url=mysql://a/x", "config/config.json": `{"development": {"dialect": "mysql", "host": "b", "use_env_variable": "url"}}`}, "mysql://a/x in .env"},
 	{"Phoenix", Development, files{"config/dev.exs": "config :shop, Shop.Repo,\n  username: \"postgres\",\n  hostname: \"localhost\",\n  database: \"shop_dev\"\nconfig :shop, Web, http: [port: 4000]"}, "postgres://postgres:@localhost/shop_dev in config/dev.exs"},
 	{"Alembic", Development, files{"alembic.ini": "[alembic]\nsqlalchemy.url = postgresql://a/x"}, "postgres://a/x in alembic.ini"},
 	{"Spring", Test, files{"src/main/resources/application.properties": "spring.datasource.url=jdbc:mysql://${DB_SERVER:a}/x\nspring.datasource.username=app"}, "mysql://app:@a/x in src/main/resources/application.properties"},
@@ -151,12 +153,4 @@ func FuzzSettings(f *testing.F) {
 			}
 		}
 	})
-}
-
-func TestACommentEndsAtAnyLineBreak(t *testing.T) {
-	for _, ending := range []string{"\n", "\r\n", "\r"} {
-		if got := Dotenv("# local" + ending + "A=1" + ending + "B=2" + ending); got["A"] != "1" || got["B"] != "2" {
-			t.Errorf("with %q, the variables are %v", ending, got)
-		}
-	}
 }

@@ -95,8 +95,9 @@ func railsSources(p Project, v variables) (sources []Source) {
 		v.layers = slices.DeleteFunc(slices.Clone(v.layers), func(l layer) bool { return l.file != Environment })
 	}
 	const vagueMark = "<vague>"
+	r := v.newReader()
 	text := pattern(`(?s)<%.*?%>`).ReplaceAllStringFunc(template, func(tag string) string {
-		if s := (reader{variables: v}).evaluate(tokens(strings.Trim(tag, "<%=->"))); strings.HasPrefix(tag, "<%=") {
+		if s := r.evaluate(tokens(strings.Trim(tag, "<%=->"))); strings.HasPrefix(tag, "<%=") {
 			return map[bool]string{false: s.text, true: vagueMark}[s.vague]
 		}
 		return ""

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/joho/godotenv"
 )
 
 // Environment is the File of a source that the command's own variables name.
@@ -47,20 +45,6 @@ func (p Project) variables(stage string, variants bool) variables {
 		}
 	}
 	return v
-}
-
-// Dotenv returns the variables in the text of a .env file. Most loaders pass over a line that they can't read, and so does this.
-func Dotenv(text string) map[string]string {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text) // as Node's dotenv does
-	values, err := godotenv.Unmarshal(text)
-	if err != nil {
-		values = map[string]string{}
-		for line := range strings.Lines(text) {
-			one, _ := godotenv.Unmarshal(line) // its error could quote a secret
-			maps.Copy(values, one)
-		}
-	}
-	return values
 }
 
 // phpunitLayers returns the variables that PHPUnit sets whatever the environment has, and those that it sets otherwise.
@@ -187,9 +171,10 @@ func (v variables) each() (all []Source) {
 
 // expand fills in ${NAME}, with a default after ":-" or ":".
 func (v variables) expand(text string) string {
+	left := newAllowance()
 	return pattern(`\$\{\w+(?::?-?[^{}]*)?\}`).ReplaceAllStringFunc(text, func(reference string) string {
 		name := pattern(`\w+`).FindString(reference)
 		fallback := strings.TrimLeft(strings.TrimSuffix(reference[len("${"+name):], "}"), ":-")
-		return cmp.Or(v.value(name), fallback)
+		return cmp.Or(left.spend(v.value(name)), fallback)
 	})
 }
