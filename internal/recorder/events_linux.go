@@ -118,7 +118,7 @@ func (w *writers) inspectUnheard() {
 	for _, f := range w.folders {
 		dir := f.locate("")
 		entries, err := os.ReadDir(dir)
-		if err != nil && dir != "" { // the names that the command has used are the ones that undo will
+		if err != nil && dir != "" { // the files that the command has opened there are still known by name
 			for name := range f.open {
 				w.compareStamp(filepath.Join(dir, name))
 			}
