@@ -62,11 +62,15 @@ func (h home) setUp(script string) {
 	}
 }
 
-func (h home) effects(line string) []effect.Effect {
-	h.t.Helper()
-	result, err := shell.Line(shell.Context{
+func (h home) analyse(line string) (shell.Result, error) {
+	return shell.Line(shell.Context{
 		View: evidence.View{}, Programs: Judge, Sockets: JudgeSocket, Strict: h.strict, Dir: filepath.Join(h.dir, "app"), Env: []string{"HOME=" + h.dir, "PATH=/usr/bin:/bin"},
 	}, line)
+}
+
+func (h home) effects(line string) []effect.Effect {
+	h.t.Helper()
+	result, err := h.analyse(line)
 	if err != nil {
 		h.t.Errorf("%s: %v", line, err)
 	}

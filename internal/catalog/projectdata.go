@@ -78,7 +78,7 @@ func resetsDatabase(c *shell.Command) {
 	redirected := slices.ContainsFunc(c.Args[1:], func(arg string) bool {
 		return strings.HasPrefix(arg, "-") && !among(arg, plainFlags) || strings.ContainsAny(arg, "/=") && !among(arg, plainFlags+" *_ENV=* STEP=* VERSION=*") && !isStage(arg) || !shell.Known(arg)
 	})
-	if len(sources) == 0 || redirected || !c.KnowsExports() || !shell.Known(stage) || c.Carriers(unseenSettings) != nil {
+	if len(sources) == 0 || redirected || !shell.Known(stage) || !project.hasSeenAll() {
 		sources = []datasource.Source{{}}
 	}
 	wouldDestroyRows(c, sources, "drop tables or delete rows")
@@ -139,34 +139,4 @@ func stageOf(c *shell.Command) string {
 		stage = cmp.Or(stage, c.Getenv(name))
 	}
 	return cmp.Or(map[string]string{"dev": datasource.Development, "local": datasource.Development, "testing": datasource.Test}[stage], stage, datasource.Development)
-}
-
-// A carrier with one of these keys gives its command the variables of a file, or some that we can't see.
-const envFile, unseenSettings = "env-file", "unseen-settings"
-
-// withEnvFiles returns a view of c that has loaded some .env files.
-func withEnvFiles(c *shell.Command, files []string) *shell.Command {
-	for _, file := range files {
-		c, _ = c.Inside(envFile, c.Resolve(file))
-	}
-	return c
-}
-
-func projectFolder(c *shell.Command) *shell.Command {
-	c, _ = findUpwards(c, ".env package.json manage.py pyproject.toml alembic.ini Gemfile composer.json mix.exs go.mod Cargo.toml pom.xml")
-	return c
-}
-
-func projectOf(c *shell.Command) datasource.Project {
-	folder, read := projectFolder(c), map[string]string{}
-	p := datasource.Project{Getenv: c.Getenv, ReadFile: func(name string) string {
-		if _, known := read[name]; !known {
-			read[name], _ = folder.ReadFile(name)
-		}
-		return read[name]
-	}}
-	for _, key := range c.Carriers(envFile) {
-		p.Loaded = append(p.Loaded, effect.Relative(key[0], folder.Dir()))
-	}
-	return p
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -104,6 +105,47 @@ func TestResetsNameTheirDatabase(t *testing.T) {
 	})
 	h.put(".env.local", remoteSettings)
 	h.wantRows([]check{{"npx prisma migrate reset", local + ", remote"}})
+}
+
+const knexWithADefault = `module.exports = {client: "pg", connection: {host: process.env.DB_HOST || "localhost", database: "shop"}}`
+
+func TestSettingsThatCannotBeReadMayNameAnyDatabase(t *testing.T) {
+	const local = "postgres://localhost/shop"
+	for script, want := range map[string]string{
+		"true":                                 local,
+		"mkdir .env":                           local,
+		": >.env":                              local,
+		"mkfifo .env":                          "any",
+		"yes DB_HOST=a | head -n 200000 >.env": "any",
+		`printf 'A\0=\0' >.env.local`:          "any",
+	} {
+		t.Run(script, func(t *testing.T) {
+			h := newHome(t)
+			h.put("knexfile.js", knexWithADefault)
+			h.setUp("rm .env; " + script)
+			h.wantRows([]check{
+				{"npx knex migrate:rollback", want},
+				{`python3 -c 'import psycopg2; psycopg2.connect(host=os.getenv("DB_HOST", "localhost"), dbname="shop").cursor().execute("DELETE FROM a")'`, want},
+				{`dotenv -e "$(pick)" -- npx knex migrate:rollback`, "any"},
+			})
+		})
+	}
+}
+
+func TestReferencesPastTheLimitAreRefused(t *testing.T) {
+	h := newHome(t)
+	h.put("knexfile.js", knexWithADefault)
+	h.put("package.json", `{"scripts": {"test": "jest"}}`)
+	h.put("reset.sh", "npx knex migrate:rollback")
+	h.put(".env", "FAR=db.example.com\nA=x\n"+strings.Repeat("A=$A$A\n", 19)+"B=$A\nDB_HOST=$FAR\n")
+	for _, line := range []string{"npx knex migrate:rollback", "npm test", "sh reset.sh"} {
+		if _, err := h.analyse(line); !errors.Is(err, errTooManyReferences) {
+			t.Errorf("%s gave %v", line, err)
+		}
+	}
+	h.wantRows([]check{{"sed -i /^A=/d .env", ""}})
+	h.put(".env", "FAR=db.example.com\nA=x\n"+strings.Repeat("A=$A$A\n", 18)+"DB_HOST=$FAR\n")
+	h.wantRows([]check{{"npx knex migrate:rollback", "remote"}, {"npm test", "remote"}})
 }
 
 func TestScriptsThatDestroyRows(t *testing.T) {

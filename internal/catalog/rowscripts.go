@@ -132,7 +132,8 @@ func (m module) destroysRows() bool {
 
 // inlineSources returns the databases of code that is given on the line. Unless it spells them out, they may be any.
 func inlineSources(c *shell.Command, code string) []datasource.Source {
-	if sources := projectOf(c).InScript("the command", code); len(sources) > 0 && c.KnowsExports() && c.Carriers(unseenSettings) == nil {
+	project := projectOf(c)
+	if sources := project.InScript("the command", code); len(sources) > 0 && project.hasSeenAll() {
 		return sources
 	}
 	return []datasource.Source{{}}

@@ -254,6 +254,9 @@ func (c *Command) Detach() { c.a.result.Background = true }
 // reports whether to go on. One step is about the cost of one command.
 func (c *Command) Spend(steps int) bool { return c.a.spend(steps) }
 
+// Refuse fails the whole line, for input that is past one of an entry's own limits.
+func (c *Command) Refuse(err error) { c.a.fail(err) }
+
 // Skim calls follow, which reads a file of code, with a share of the line's
 // budget. The author of the line can't shorten such a file, so one that needs
 // more counts as an unknown program, on top of what was found in it so far.

@@ -17,11 +17,14 @@ func TestReferencesCannotFillMemory(t *testing.T) {
 			"<nil> in knexfile.js"},
 		"Rails": {files{".env": large, "Gemfile": "dotenv", "config/database.yml": "development:\n  adapter: mysql2\n#" + strings.Repeat("<%=LARGE%>", 1e5)},
 			"mysql://a/x in .env"},
+		"Spring": {files{".env": strings.Split(large, "\n")[0], "src/main/resources/application.properties": "spring.datasource.url=mysql://a/x?" + strings.Repeat("${LARGE}", 1e5)},
+			"in src/main/resources/application.properties"},
 		"Compose": {files{".env": large, "compose.yaml": "#" + strings.Repeat("${LARGE}", 1e5)}, "mysql://a/x in .env"},
 	} {
-		p := c.files.project()
-		if got := describe(p.InUse(Development)); !strings.Contains(got, c.want) || len(p.All()) > 1 {
-			t.Errorf("%s: got %.200s, want %s", name, got, c.want)
+		p, overran := c.files.project(), false
+		p.Overrun = func() { overran = true }
+		if got := describe(p.InUse(Development)); !strings.Contains(got, c.want) || len(p.All()) > 1 || !overran {
+			t.Errorf("%s: got %.200s, want %s; it told of the overrun: %t", name, got, c.want, overran)
 		}
 	}
 }

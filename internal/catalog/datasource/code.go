@@ -54,7 +54,9 @@ type reader struct {
 	left  *allowance
 }
 
-func (v variables) newReader() reader { return reader{v, map[string]setting{}, newAllowance()} }
+func (v variables) newReader() reader {
+	return reader{v, map[string]setting{}, newAllowance(v.overrun)}
+}
 
 // refer returns the value that a reference stands for. It is vague once those have come to too much.
 func (r reader) refer(s setting) setting {

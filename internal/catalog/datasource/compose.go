@@ -89,7 +89,7 @@ func (s service) variables(p Project, v variables) variables {
 	}
 	env := variables{layers: []layer{{values: own}}}
 	for _, file := range slices.Backward(texts(s.EnvFile)) {
-		env.layers = append(env.layers, layer{values: Dotenv(p.ReadFile(file))})
+		env.layers = append(env.layers, layer{values: p.dotenv(p.ReadFile(file))})
 	}
 	return env
 }

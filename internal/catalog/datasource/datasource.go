@@ -19,6 +19,8 @@ type Project struct {
 	Loaded []string
 	// ReadFile is given a name in the folder. It returns "" for a file that can't be read.
 	ReadFile func(name string) string
+	// Overrun, if set, is called when a file goes past [MaxReferenced]. The databases that are then returned may be the wrong ones.
+	Overrun func()
 }
 
 // A Source is one database, with the file that names it.

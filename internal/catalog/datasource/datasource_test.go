@@ -7,11 +7,13 @@ import (
 	"testing"
 )
 
+var dotenv = Project{}.dotenv
+
 type files map[string]string
 
 // project takes the environment from the file "env".
 func (f files) project() Project {
-	return Project{Env: Dotenv(f["env"]), ReadFile: func(name string) string { return f[name] }}
+	return Project{Env: dotenv(f["env"]), ReadFile: func(name string) string { return f[name] }}
 }
 
 func describe(sources []Source) string {

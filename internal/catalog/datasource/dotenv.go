@@ -8,11 +8,11 @@ import (
 	"github.com/joho/godotenv"
 )
 
-// Dotenv returns the variables in the text of a .env file. Most loaders pass over a line that they can't read, and so does this.
-func Dotenv(text string) map[string]string {
+// dotenv returns the variables in the text of a .env file. Most loaders pass over a line that they can't read, and so does this.
+func (p Project) dotenv(text string) map[string]string {
 	const quoted = `(?s:"(?:[^"\\]|\\.)*"|'[^']*')[ \t]*(?:#.*)?$`
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text) // as Node's dotenv does
-	values, left := map[string]string{}, newAllowance()
+	values, left := map[string]string{}, newAllowance(p.Overrun)
 	for _, match := range pattern(`(?m)^[ \t]*(?:export[ \t]+)?([\w.]+)[ \t]*[=:][ \t]*(?:`+quoted+`|.*)`).FindAllStringSubmatch(text, -1) {
 		if parts, ok := partsOf(match[0], match[1]); ok {
 			for i := 1; i < len(parts); i += 2 {

@@ -25,14 +25,14 @@ func TestASoundFileIsReadAsTheLibraryReadsItWhole(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(statement, 0, 6).Draw(t, "statements"), "")
-		if want, err := godotenv.Unmarshal(text); err != nil || !maps.Equal(Dotenv(text), want) {
-			t.Fatalf("%q is read as %q, not as %q: %v", text, Dotenv(text), want, err)
+		if want, err := godotenv.Unmarshal(text); err != nil || !maps.Equal(dotenv(text), want) {
+			t.Fatalf("%q is read as %q, not as %q: %v", text, dotenv(text), want, err)
 		}
 	})
 }
 
 func TestALineThatCannotBeReadCostsNoOther(t *testing.T) {
-	got := Dotenv("HOST=a\nnot a pair!\nOPEN=\"never closed\nURL=mysql://${HOST}/x\nKEY=\"one\ntwo\"\n")
+	got := dotenv("HOST=a\nnot a pair!\nOPEN=\"never closed\nURL=mysql://${HOST}/x\nKEY=\"one\ntwo\"\n")
 	if want := map[string]string{"HOST": "a", "URL": "mysql://a/x", "KEY": "one\ntwo"}; !maps.Equal(got, want) {
 		t.Errorf("the variables are %q", got)
 	}
@@ -40,7 +40,7 @@ func TestALineThatCannotBeReadCostsNoOther(t *testing.T) {
 
 func TestACommentEndsAtAnyLineBreak(t *testing.T) {
 	for _, ending := range []string{"\n", "\r\n", "\r"} {
-		if got := Dotenv("# local" + ending + "A=1" + ending + "B=2" + ending); got["A"] != "1" || got["B"] != "2" {
+		if got := dotenv("# local" + ending + "A=1" + ending + "B=2" + ending); got["A"] != "1" || got["B"] != "2" {
 			t.Errorf("with %q, the variables are %v", ending, got)
 		}
 	}

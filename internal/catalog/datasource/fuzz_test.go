@@ -17,7 +17,7 @@ func FuzzNoCommentOrLineEndingHidesAVariable(f *testing.F) {
 		}
 		comment, value = strings.Map(plain, comment), strings.Map(plain, value)
 		text := strings.Join([]string{"# " + comment, "", "export A='" + value + "'", "B=2 # " + comment, ""}, []string{"\n", "\r\n", "\r"}[ending%3])
-		if got := Dotenv(text); got["A"] != value || !strings.HasPrefix(got["B"], "2") {
+		if got := dotenv(text); got["A"] != value || !strings.HasPrefix(got["B"], "2") {
 			t.Errorf("%q is read as %q", text, got)
 		}
 	})

@@ -21,13 +21,14 @@ type layer struct {
 
 // variables are what a program sees at a stage. The first layer that has a name decides its value.
 type variables struct {
-	stage  string
-	layers []layer
+	stage   string
+	layers  []layer
+	overrun func()
 }
 
 // variables layers the .env files as the common loaders do. Without variants, it leaves out those such as .env.local.
 func (p Project) variables(stage string, variants bool) variables {
-	v := variables{stage, []layer{{Environment, p.Env, p.Getenv}}}
+	v := variables{stage, []layer{{Environment, p.Env, p.Getenv}}, p.Overrun}
 	files := []string{".env", "prisma/.env"}
 	if stage == Test {
 		forced, given := phpunitLayers(p)
@@ -41,7 +42,7 @@ func (p Project) variables(stage string, variants bool) variables {
 	}
 	for _, file := range append(slices.Clone(p.Loaded), files...) {
 		if text := p.ReadFile(file); text != "" {
-			v.layers = append(v.layers, layer{file: file, values: Dotenv(text)})
+			v.layers = append(v.layers, layer{file: file, values: p.dotenv(text)})
 		}
 	}
 	return v
@@ -159,7 +160,7 @@ func (v variables) each() (all []Source) {
 		for _, name := range slices.Sorted(maps.Keys(l.values)) {
 			all = append(all, Source{URL: ParseURL(l.values[name]), File: l.file})
 		}
-		one := variables{v.stage, []layer{l}}
+		one := variables{stage: v.stage, layers: []layer{l}}
 		all = append(all, one.spelled()...)
 		if host := one.value("REDIS_HOST"); host != "" {
 			p := parts{engine: Redis, host: host, port: one.value("REDIS_PORT"), user: one.value("REDIS_USERNAME"), password: strings.TrimSuffix(one.value("REDIS_PASSWORD"), "null")}
@@ -171,7 +172,7 @@ func (v variables) each() (all []Source) {
 
 // expand fills in ${NAME}, with a default after ":-" or ":".
 func (v variables) expand(text string) string {
-	left := newAllowance()
+	left := newAllowance(v.overrun)
 	return pattern(`\$\{\w+(?::?-?[^{}]*)?\}`).ReplaceAllStringFunc(text, func(reference string) string {
 		name := pattern(`\w+`).FindString(reference)
 		fallback := strings.TrimLeft(strings.TrimSuffix(reference[len("${"+name):], "}"), ":-")
