@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"backstay/internal/effect"
+	"backstay/internal/policy"
 	"backstay/internal/queue"
 	"backstay/internal/testbed"
 )
@@ -50,6 +52,7 @@ func newSpecimen(t *testing.T) specimen {
 	testbed.Check(t, l.AddWrite(ctx, queue.Provisional{Handle: "p-1", State: queue.Starting}, "", queue.Write{Sealed: []byte("plan")}, event))
 	testbed.Check(t, l.AddGrant(ctx, queue.Grant{Handle: "g-1", State: queue.GrantActive}, event))
 	testbed.Check(t, l.Renotice(ctx, "told", now))
+	testbed.Check(t, l.Remember(ctx, "denied", policy.Advice{}, now, time.Hour))
 	l.Close()
 	s.sound, s.rows = s.file(), s.dump()
 	return s
@@ -119,6 +122,14 @@ func (s specimen) blanking(pages ...int) []byte {
 	return damaged
 }
 
+func (s specimen) updating(statement string) []byte {
+	testbed.Check(s, os.WriteFile(s.path, s.sound, 0o600))
+	db, err := openScratch(s.Context(), s.path)
+	testbed.Check(s, err)
+	testbed.Check(s, errors.Join(db.Exec(statement), db.Close()))
+	return s.file()
+}
+
 func (s specimen) rootOf(name string) int {
 	testbed.Check(s, os.WriteFile(s.path, s.sound, 0o600))
 	db, err := openScratch(s.Context(), s.path)
@@ -147,6 +158,9 @@ func TestARepairLosesOnlyWhatIsDamagedAndSaysSo(t *testing.T) {
 		"a summary":                         {s.replacing(`{"deleted":7,`, `{"deleted":7;`), "the summary in row c-7 of entries", map[string]int{"entries": 1}},
 		"a summary's type":                  {s.replacing(`{"deleted":17,`, `{"deleted":[],`), "the summary in row c-17 of entries", map[string]int{"entries": 1}},
 		"a grant's terms":                   {s.replacing(`"coverage":null`, `"coverage":true`), "row g-1 of grants", map[string]int{"grants": 1}},
+		"a flag":                            {s.updating("UPDATE entries SET undone = 2 WHERE id = 7"), "the undone in row c-7 of entries", nil},
+		"a resource's flag":                 {s.updating("UPDATE entry_resources SET named = -1 WHERE entry = 7"), "the named in row c-7 of entry_resources", nil},
+		"a model's advice":                  {s.blanking(s.rootOf("advice")), "some rows of advice", map[string]int{"advice": 1}},
 		"a whole table":                     {s.blanking(s.rootOf("notices")), "some rows of notices", map[string]int{"notices": 1}},
 	} {
 		r, missing, err := s.repair(c.damaged)

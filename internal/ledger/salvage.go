@@ -11,8 +11,8 @@ import (
 	"github.com/ncruces/go-sqlite3"
 )
 
-// derived tables are made again from the store, or are caches.
-var derived = []string{"entry_files", "entries_unlisted", "latest_records", "advice"}
+// derived tables are made again from the store, or by the next look at a resource.
+var derived = []string{"entry_files", "entries_unlisted", "latest_records"}
 
 // A salvager copies the rows of a damaged ledger to a sound one of the same format.
 type salvager struct {
@@ -86,8 +86,8 @@ func (s *salvager) copyRow(table string, columns []string, r row) (err error) {
 	name := nameOf(r, table)
 	var replaced []string
 	for i, c := range columns {
-		switch shape, isDocument := shapes[column{table, c}]; {
-		case !isDocument || shape.check(r[i]) == nil:
+		switch shape, hasShape := shapes[column{table, c}]; {
+		case !hasShape || shape.check(r[i]) == nil:
 		case shape.standIn == nil:
 			s.lost = append(s.lost, name)
 			return nil

@@ -34,7 +34,7 @@ func (l *Ledger) Verify(ctx context.Context) (queue.Chain, error) {
 }
 
 func (l *Ledger) check(ctx context.Context) error {
-	for _, check := range []func(context.Context) error{l.CheckPages, l.checkSchema, l.checkDocuments} {
+	for _, check := range []func(context.Context) error{l.CheckPages, l.checkSchema, l.checkShapes} {
 		if err := check(ctx); err != nil {
 			return err
 		}
@@ -64,12 +64,13 @@ func (l *Ledger) checkSchema(ctx context.Context) error {
 	})
 }
 
-func (l *Ledger) checkDocuments(ctx context.Context) error {
+func (l *Ledger) checkShapes(ctx context.Context) error {
 	for c, shape := range shapes {
 		_, err := collect(ctx, l, func(rows *sql.Rows) (struct{}, error) {
-			text, err := scanText(rows)
+			var stored any
+			err := rows.Scan(&stored)
 			if err == nil {
-				err = shape.check(text)
+				err = shape.check(stored)
 			}
 			return struct{}{}, err
 		}, "SELECT "+c.name+" FROM "+c.table)
