@@ -4,6 +4,7 @@ package main
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,7 +19,18 @@ func onSmallDisk(t *testing.T) bool {
 	return testbed.Sandboxed(t, "--size", "33554432", "--tmpfs", "/small", "--setenv", "TMPDIR", "/small")
 }
 
-func (s *site) fillDisk() (free func()) {
+// awaitRest waits for all that could give room back later.
+func (s *site) awaitRest() {
+	testbed.Until(s.t, "the daemon has left, and the ledger's log with it", func() bool {
+		gone := !s.timerRuns()
+		s.exits(0, "log") // the last to close the ledger removes its log
+		_, err := os.Stat(s.state + "/ledger.db-wal")
+		return gone && errors.Is(err, fs.ErrNotExist)
+	})
+}
+
+// fillDisk leaves so many bytes free.
+func (s *site) fillDisk(left int64) (free func()) {
 	filler, err := os.CreateTemp(filepath.Dir(s.Dir), "filler")
 	testbed.Check(s.t, err)
 	defer filler.Close()
@@ -28,6 +40,9 @@ func (s *site) fillDisk() (free func()) {
 	if !errors.Is(err, syscall.ENOSPC) {
 		s.t.Fatal(err)
 	}
+	info, err := filler.Stat()
+	testbed.Check(s.t, err)
+	testbed.Check(s.t, filler.Truncate(info.Size()-left))
 	return func() { testbed.Check(s.t, os.Remove(filler.Name())) }
 }
 
@@ -44,14 +59,33 @@ func TestOnAFullDiskEachCommandWorksOrSaysWhatToDo(t *testing.T) {
 	s.exits(0, "gc")
 	s.tamper("UPDATE entries SET started = 1, ended = 1 WHERE id = 1")
 
-	testbed.Until(t, "the daemon has left, and so can free no room later", func() bool { return !s.timerRuns() })
-	s.exits(0, "log")
-	defer s.fillDisk()()
+	s.awaitRest()
+	defer s.fillDisk(0)()
 	s.wantRefusals(h, "backstay gc")
 	s.exits(0, "gc", "--json").has("expired", "1")
 	s.exits(0, "undo", "--yes")
 	s.wantWork(original, "after a gc and an undo")
 	s.finishHold(h)
+}
+
+func TestAnUndoThatCannotFitDoesNotStart(t *testing.T) {
+	if !onSmallDisk(t) {
+		return
+	}
+	s := newWork(t)
+	original := s.work()
+	s.exits(0, "run", "-c", havoc)
+	wrecked := s.work()
+
+	s.awaitRest()
+	free := s.fillDisk(500_000)
+	s.exits(125, "undo", "--yes").says("needs 1.1 MB", "backstay gc")
+	s.wantWork(wrecked, "after the refusal")
+	s.exits(0, "undo", "--yes", "tracked")
+	s.exits(1, "undo", "--yes", "--force").says("could not restore data/large: .*backstay gc")
+	free()
+	s.exits(0, "undo", "--yes")
+	s.wantWork(original, "once there is room")
 }
 
 func TestOnAReadOnlyDiskEachCommandWorksOrSaysWhatToDo(t *testing.T) {

@@ -39,7 +39,7 @@ var (
 		testbed.Check(s.t, unix.Kill(pid, unix.SIGKILL))
 		return func() {}
 	}}
-	aFullDisk    = mishap{"full", func(s *trial, _ int) func() { return s.fillDisk() }}
+	aFullDisk    = mishap{"full", func(s *trial, _ int) func() { return s.fillDisk(0) }}
 	aDamagedByte = mishap{"damage", func(s *trial, _ int) func() {
 		s.damageAByte()
 		return func() {}

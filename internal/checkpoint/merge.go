@@ -109,15 +109,17 @@ func (m *merger) rebase(c Change, now *Snapshot) (Change, error) {
 	return c, err
 }
 
-// rebaseLog is rebase for a reflog that was cut.
+// rebaseLog is rebase for a reflog that was cut or deleted. One that has all its old lines again is left as it is.
 func (m *merger) rebaseLog(c Change, now *Node) Change {
 	before, hadText := m.text(c.Before)
-	if text, ok := m.text(now); hadText && ok && c.After.IsFile() && c.Before.Size > c.After.Size && now.Size > c.After.Size {
-		if bytes.HasPrefix(text, before) {
-			c.Before, c.After = now, now
-		} else if log := m.logWithout(c, now); log != nil {
-			c.Before, c.After = log, now
-		}
+	text, ok := m.text(now)
+	if regrown := hadText && ok && (c.After == nil || c.After.IsFile() && c.After.Size < min(c.Before.Size, now.Size)); !regrown {
+		return c
+	}
+	if bytes.HasPrefix(text, before) {
+		c.Before, c.After = now, now
+	} else if log := m.logWithout(c, now); log != nil {
+		c.Before, c.After = log, now
 	}
 	return c
 }

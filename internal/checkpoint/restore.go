@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"backstay/internal/durable"
 	"backstay/internal/effect"
 )
 
@@ -70,6 +71,9 @@ func (s *Store) Apply(steps []*Step) {
 	takeGitSteps(slices.Concat(gitRemovals, last))
 	each(removals, (*Step).clear)
 	closeFolders(modes, folders)
+	for _, step := range steps {
+		step.Problem = durable.AdviseOnSpace(step.Problem)
+	}
 }
 
 func each(steps []*Step, do func(*Step) error) {

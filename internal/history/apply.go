@@ -103,10 +103,18 @@ func (u *Undo) begin(ctx context.Context) error {
 	if here := h.Places.Workspace(h.dir); here != "" {
 		places = append(places, here)
 	}
-	if err := h.Store.TryWrite(); err != nil { // half an undo is worse than none
+	if err := u.checkRoom(steps); err != nil {
 		return err
 	}
 	return h.Entries.BeginWith(ctx, &u.own, places, others)
+}
+
+// checkRoom is there because half an undo is worse than none. Force tries anyway, as a disk that compresses holds more than it has free.
+func (u *Undo) checkRoom(steps []*checkpoint.Step) error {
+	if err := u.history.Store.TryWrite(); err != nil || u.request.Force {
+		return err
+	}
+	return checkpoint.CheckRoom(steps)
 }
 
 // overwriting returns the effects of an undo. In a large one a folder stands for what is in it, as every reader of the log reads them.
