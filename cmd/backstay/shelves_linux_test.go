@@ -20,6 +20,8 @@ type shelf struct {
 	*session
 	// client reads statements from its input. Add and remove have a verb for the number.
 	url, client, reset, add, remove, list string
+	// spoil changes the note of item 2, and spoilt reads it.
+	spoil, spoilt string
 }
 
 // shelfKinds each start a server, and return the shelf in it.
@@ -36,7 +38,10 @@ var shelfKinds = map[string]func(*testing.T) shelf{
 	},
 	"Redis": func(t *testing.T) shelf {
 		port := testbed.StartRedis(t).Port
-		return shelf{url: "redis://127.0.0.1:" + port, client: "redis-cli -p " + port, reset: "flushall", add: "set %d precious", remove: "del %d", list: "keys *"}
+		return shelf{
+			url: "redis://127.0.0.1:" + port, client: "redis-cli -p " + port, reset: "flushall",
+			add: "set %d precious", remove: "del %d", list: "keys *", spoil: "set 2 spoilt", spoilt: "get 2",
+		}
 	},
 	"SQLite": func(*testing.T) shelf {
 		s := sqlShelf("sqlite:///db.sqlite3", "sqlite3 -cmd '.timeout 60000' db.sqlite3")
@@ -49,6 +54,7 @@ func sqlShelf(url, client string) shelf {
 	return shelf{
 		url: url, client: client, reset: "DROP TABLE IF EXISTS items; CREATE TABLE items (id int PRIMARY KEY, note text);",
 		add: "INSERT INTO items VALUES (%d, 'precious');", remove: "DELETE FROM items WHERE id = %d;", list: "SELECT id FROM items;",
+		spoil: "UPDATE items SET note = 'spoilt' WHERE id = 2;", spoilt: "SELECT note FROM items WHERE id = 2;",
 	}
 }
 
@@ -77,6 +83,7 @@ func onEveryShelf(t *testing.T, tests map[string]func(*testing.T, shelf)) {
 func TestEveryKindOfDatabase(t *testing.T) {
 	onEveryShelf(t, map[string]func(*testing.T, shelf){
 		"a wipe is undone beside a busy server":      undoesAWipeBesideABusyServer,
+		"a client's undo keeps a busy server's rows": keepsABusyServersRows,
 		"a client that came and went keeps its rows": keepsAVisitorsRows,
 		"a job's entry has only its own rows":        givesAJobOnlyItsOwnRows,
 		"a purge reaches it":                         purgesADatabase,
@@ -117,13 +124,17 @@ func (s shelf) asking(item int) string {
 	return shell.Quote([]string{"printf", `%s\n`, fmt.Sprintf(s.add, item), s.list}) + fmt.Sprintf(" > ~/requests; until grep -qx %d ~/answers; do sleep 0.02; done\n", item)
 }
 
-func undoesAWipeBesideABusyServer(t *testing.T, s shelf) {
+// serve starts a client behind the pipe, which adds item 30.
+func (s shelf) serve() (stop func()) {
 	pipe := s.pipe()
 	server := s.Command("sh", "-c", "exec "+s.client+" < ~/requests > ~/answers")
-	testbed.Check(t, server.Start())
-	defer func() { _, _ = pipe.Close(), server.Wait() }()
+	testbed.Check(s.t, server.Start())
 	s.Must("sh", "-c", s.asking(30))
+	return func() { _, _ = pipe.Close(), server.Wait() }
+}
 
+func undoesAWipeBesideABusyServer(t *testing.T, s shelf) {
+	defer s.serve()()
 	s.job(s.removing(1) + shell.Quote([]string{"echo", s.list}) + " > ~/requests; until [ $(grep -cx 30 ~/answers) = 2 ]; do sleep 0.02; done")
 	s.exits(0, "undo", "--yes").says("restore .*: 1 (row|key) +other clients were at work")
 	s.wantItems("1 2 30", "after the undo of a wipe")
@@ -133,6 +144,22 @@ func undoesAWipeBesideABusyServer(t *testing.T, s shelf) {
 	s.wantItems("1 2 30 40", "after the undo of a wipe during which the server wrote")
 	s.exits(0, append(strings.Fields(goAhead.FindStringSubmatch(r.Stderr)[1]), "--yes")...)
 	s.wantItems("1 2 30", "after a forced undo")
+}
+
+func keepsABusyServersRows(t *testing.T, s shelf) {
+	defer s.serve()()
+	s.exits(0, "run", "-c", s.removing(1)+s.line(s.spoil)+s.asking(40))
+	s.exits(0, "undo", "--yes").says("restore .*: 1 (row|key)", "revert .*: 1 (row|key)", "leave .*: 1 (row|key) added +not a target")
+	s.wantItems("1 2 30 40", "after the undo of a command during which the server wrote")
+	if note := strings.TrimSpace(s.Must("sh", "-c", s.line(s.spoilt))); note != "precious" {
+		t.Errorf("the item that was changed has %q", note)
+	}
+	s.exits(0, "redo", "--yes")
+	s.wantItems("2 30 40", "after the redo")
+
+	s.exits(0, "run", "-c", s.adding(3))
+	s.exits(0, "undo", "--yes")
+	s.wantItems("2 30 40", "after the undo of an insert")
 }
 
 func keepsAVisitorsRows(t *testing.T, s shelf) {

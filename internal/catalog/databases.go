@@ -161,6 +161,7 @@ func (s *sqlSession) addresses(reach sqltext.Reach) (all []effect.Address) {
 }
 
 func (s *sqlSession) write(kind effect.Kind, statement sqltext.Statement) {
+	s.c.Claims(statement.Writes.Claim())
 	switch action := statement.Text; {
 	case s.where != "":
 		e := effect.Effect{Kind: kind, Summary: action + " in " + s.where, Narrow: statement.ByKey}

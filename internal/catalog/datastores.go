@@ -170,6 +170,9 @@ func redisCommand(c *shell.Command, words []string, host string, at effect.Targe
 	if verb == "migrate" { // which writes to another server
 		at = effect.Target{}
 	}
+	if !among(verb, reading) {
+		c.Claims(redisClaim(verb, words[1:]))
+	}
 	switch {
 	case among(verb, "flushall flushdb"):
 		wouldAt(c, at, effect.RemoteDestroy, "delete every key in Redis on "+host)
@@ -190,6 +193,18 @@ func redisCommand(c *shell.Command, words []string, host string, at effect.Targe
 	default:
 		wouldAt(c, at, effect.RemoteAdd, "write to Redis on "+host)
 	}
+}
+
+// redisClaim knows of the commands that only delete keys, and of those that write to their first alone.
+func redisClaim(verb string, keys []string) effect.Claim {
+	const onFirst = "set setex psetex setnx setrange setbit append incr* decr* getdel getset getex expire* pexpire* persist restore hset* hmset hdel hincr* " +
+		"lpush* rpush* lset linsert lrem ltrim lpop rpop sadd srem spop zadd zincrby zrem* zpop* xadd xdel xtrim pfadd geoadd json.set json.del"
+	claim := effect.Claim{Known: among(verb, "flushall flushdb del unlink")}
+	if among(verb, onFirst) && len(keys) > 0 && shell.Known(keys[0]) {
+		claim.Known = true
+		claim.Add(effect.Fills, keys[0], strings.Trim(keys[0], `"'`)) // the client takes quotes off what it reads
+	}
+	return claim
 }
 
 // cypherTokens matches a string, a quoted name or a comment, which is data, or else a word with the marks around it.

@@ -52,9 +52,10 @@ type examination struct {
 	places    evidence.Places
 	workspace string // empty in a folder that is too wide to be one
 	repos     map[string]*evidence.Repo
-	foreign   map[string][]string // see foreignIn
-	mayDoMore bool                // see [shell.Result]
-	making    []effect.Thing      // what it would make that is not there yet
+	foreign   map[string][]string     // see foreignIn
+	mayDoMore bool                    // see [shell.Result]
+	making    []effect.Thing          // what it would make that is not there yet
+	claims    map[string]effect.Claim // see [shell.Result]
 }
 
 // An Examiner examines requests under one account, and saves what they may change.
@@ -181,7 +182,7 @@ func (g *Examiner) examine(j *examination) error {
 			j.places.Hooks = append(j.places.Hooks, evidence.Canonical(file), filepath.Join(evidence.Canonical(filepath.Dir(file)), filepath.Base(file)))
 		}
 	}
-	j.making = result.Makes
+	j.making, j.claims = result.Makes, result.Claims
 	result.Effects = g.withoutOwn(j, g.withoutLocal(j, result.Effects), result.Background)
 	j.askRemotes(result.Effects)
 	j.Findings = j.places.Examine(result.Effects, j.workspace)

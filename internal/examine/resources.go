@@ -46,12 +46,25 @@ func (g *Examiner) withoutLocal(j *examination, effects []effect.Effect) []effec
 // namedResources returns those, beside files, that a request says it changes. Where
 // Backstay is a security boundary there are none, since a request's text is not taken on trust.
 func (j *examination) namedResources() (all []ledger.Saved) {
+	claim := j.claim()
 	for _, f := range j.Findings {
 		if at := f.Target.Address; at != (effect.Address{}) && !j.request.Strict && !includes(all, at) {
-			all = append(all, ledger.Saved{Address: at, Named: true, Dir: j.programFolder(f.Command)})
+			all = append(all, ledger.Saved{Address: at, Named: true, Dir: j.programFolder(f.Command), Record: resource.Record{Claim: claim}})
 		}
 	}
 	return all
+}
+
+// claim is one for all of them, since two addresses can lead to one database.
+func (j *examination) claim() effect.Claim {
+	claim, joined := effect.Claim{Known: true}, map[string]bool{}
+	for _, f := range j.Findings {
+		if f.Target.Address != (effect.Address{}) && !joined[f.Command] {
+			claim.Join(j.claims[f.Command])
+			joined[f.Command] = true
+		}
+	}
+	return claim
 }
 
 func includes(all []ledger.Saved, at effect.Address) bool {
@@ -166,7 +179,7 @@ func (g *Examiner) saveOrLeaveToWatch(ctx context.Context, s *history.Files, j *
 	const quick = 3 * time.Second
 	hurried, cancel := context.WithTimeout(ctx, quick)
 	defer cancel()
-	try := ledger.Saved{Address: named.Address} // as a precaution, which is not tried again if it has lately been too slow
+	try := ledger.Saved{Address: named.Address, Record: named.Record} // as a precaution, which is not tried again if it has lately been too slow
 	err := s.SaveResource(hurried, &try, g.project(j, named.Dir))
 	if !errors.Is(err, history.ErrTooSlow) {
 		named.Record = try.Record

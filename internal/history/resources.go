@@ -98,9 +98,9 @@ func (s *Files) SaveResource(ctx context.Context, saved *ledger.Saved, p resourc
 	case !s.Store.HoldsAll(latest.Record):
 		latest.Record = resource.Record{}
 	}
-	began := time.Now()
+	began, claim := time.Now(), saved.Record.Claim
 	saved.Record, err = s.look(ctx, saved.Address, p, func(r resource.Resource) (resource.Record, error) { return r.Save(ctx, latest.Record) })
-	saved.Record.Began = began
+	saved.Record.Began, saved.Record.Claim = began, claim
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		latest.At, latest.TooSlow = time.Now(), true
 		return errors.Join(ErrTooSlow, l.SetLatest(context.WithoutCancel(ctx), saved.Address, latest))
@@ -126,7 +126,7 @@ func (s *Files) compared(ctx context.Context, e ledger.Entry, saved ledger.Saved
 	if err != nil {
 		return saved, err
 	}
-	ended.Record.Began, ended.Record.Ended = saved.Record.Began, now
+	ended.Record.Began, ended.Record.Ended, ended.Record.Claim = saved.Record.Began, now, saved.Record.Claim
 	return ended, nil
 }
 

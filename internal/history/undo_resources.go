@@ -24,10 +24,12 @@ type part struct {
 	plan  *resource.Plan
 	// own is set unless all of it may be a later hand's.
 	own bool
+	// foreign is set if none of it is the entry's work.
+	foreign bool
 }
 
 func (p part) complete() bool {
-	return !slices.ContainsFunc(p.plan.Steps, func(s *resource.Step) bool { return !s.Taken() })
+	return p.foreign || !slices.ContainsFunc(p.plan.Steps, func(s *resource.Step) bool { return !s.Taken() })
 }
 
 // planResources adds a part for each resource of the entries. Changes that may well be somebody else's get one of their own, which is left.
@@ -94,19 +96,35 @@ func (u *Undo) include(ctx context.Context, e ledger.Entry, saved ledger.Saved, 
 	case doubt == "" || u.request.Force:
 		u.addRecords(p, saved.Record.Own()...)
 	case doubt == sharedDoubt && d != nil && !e.IsJob():
-		if losses, rest, err := resource.Divide(ctx, d, saved.Record); err == nil {
-			u.addRecords(p, losses)
-			saved.Changes = rest
+		own, rest, err := resource.Divide(ctx, d, saved.Record)
+		if err != nil {
+			u.leaveChanges(p, saved.Changes, doubt)
+			return
 		}
-		fallthrough
+		u.addRecords(p, own)
+		// A statement can change rows that it does not name, through a cascade. Only a trigger can add any, and those harm nothing.
+		isForeign := func(c resource.Change) bool { return saved.Record.Claim.Known && !c.Destroys && !runsProgram(e) }
+		u.leaveChanges(p, slices.DeleteFunc(slices.Clone(rest), isForeign), doubt)
+		p.own, p.foreign = false, true
+		u.leaveChanges(p, slices.DeleteFunc(rest, func(c resource.Change) bool { return !isForeign(c) }), "not a target of the command")
 	default:
-		var steps []*resource.Step
-		for _, c := range saved.Changes {
-			steps = append(steps, &resource.Step{Name: c.String(), Action: "revert", Mark: doubt, Left: true})
-		}
-		if p.plan, p.own = resource.Inert(steps...), p.own && !e.IsJob(); steps != nil {
-			u.parts = append(u.parts, p)
-		}
+		p.own = p.own && !e.IsJob()
+		u.leaveChanges(p, saved.Changes, doubt)
+	}
+}
+
+func runsProgram(e ledger.Entry) bool {
+	return slices.ContainsFunc(e.Effects, func(e effect.Effect) bool { return e.Kind == effect.Unknown })
+}
+
+// leaveChanges adds p as a part that only shows some changes, if there are any.
+func (u *Undo) leaveChanges(p part, changes []resource.Change, mark string) {
+	var steps []*resource.Step
+	for _, c := range changes {
+		steps = append(steps, &resource.Step{Name: c.String(), Action: "revert", Mark: mark, Left: true})
+	}
+	if p.plan = resource.Inert(steps...); steps != nil {
+		u.parts = append(u.parts, p)
 	}
 }
 
@@ -121,7 +139,7 @@ func (u *Undo) addRecords(p part, records ...resource.Record) {
 	u.parts = append(u.parts, p)
 }
 
-// Under this doubt, what was removed still comes back, since that loses nothing.
+// Under this doubt, what was removed still comes back, since that loses nothing. So does what the command says that it writes.
 const sharedDoubt = "others were using it during the command, so this may be their work"
 
 // doubtAbout says why the changes to a resource may not be its entry's.
@@ -129,6 +147,8 @@ func (h *History) doubtAbout(ctx context.Context, e ledger.Entry, saved ledger.S
 	switch {
 	case saved.Changes == nil:
 		return "the command's end was not seen, so this may be later work", nil
+	case saved.Record.Claim.Known && slices.ContainsFunc(saved.Changes, isShared):
+		return sharedDoubt, nil
 	case saved.Named:
 		return "", nil
 	}
@@ -170,7 +190,7 @@ func (u *Undo) resourceSteps() (steps []*resource.Step) {
 func (u *Undo) saveResources(ctx context.Context) (all []ledger.Saved, err error) {
 	for _, p := range u.parts {
 		if slices.ContainsFunc(p.plan.Steps, (*resource.Step).Taken) {
-			saved := ledger.Saved{Address: p.address, Named: true, Dir: p.project.Dirs[0]}
+			saved := ledger.Saved{Address: p.address, Named: true, Dir: p.project.Dirs[0], Record: resource.Record{Claim: u.claimOf(p)}}
 			if err := u.history.SaveResource(ctx, &saved, p.project); err != nil {
 				return nil, fmt.Errorf("nothing was taken back, because %s can't be saved first: %w", p.address.Locator, err)
 			}
@@ -178,4 +198,22 @@ func (u *Undo) saveResources(ctx context.Context) (all []ledger.Saved, err error
 		}
 	}
 	return all, nil
+}
+
+// claimOf returns what taking a part back writes to.
+func (u *Undo) claimOf(p part) effect.Claim {
+	r, _ := u.history.Resource(p.address, p.project, u.history.blobs()) // it has been planned
+	d, divisible := r.(resource.Divisible)
+	if !divisible {
+		return effect.Claim{}
+	}
+	claim := effect.Claim{Known: true}
+	for _, record := range p.records {
+		names, err := d.Parts(record)
+		if err != nil {
+			return effect.Claim{}
+		}
+		claim.Add(effect.Fills, names...)
+	}
+	return claim
 }

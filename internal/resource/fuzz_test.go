@@ -19,7 +19,8 @@ func (clock) Changes(r Record) (all []Change, err error) {
 	return all, err
 }
 
-func (clock) Losses(_ context.Context, r Record) (Record, error) { return r, ErrIndivisible }
+func (clock) Parts(Record) ([]string, error)                     { return nil, nil }
+func (clock) Narrow(_ context.Context, r Record) (Record, error) { return r, ErrIndivisible }
 
 func clockRecord(from, to int64) Record {
 	r, _ := Span[int64]{&from, &to}.Record("clock", func(*int64) []Blob { return nil }) // numbers always marshal

@@ -12,24 +12,26 @@ import (
 type Divisible interface {
 	// Changes says what an ended record came to. It reads only the store.
 	Changes(Record) ([]Change, error)
-	// Losses narrows an ended record to what was removed, which can come back without overwriting anybody's work.
-	// All that was written counts as having been there before.
-	Losses(context.Context, Record) (Record, error)
+	// Parts names the tables or keys whose rows differ between the ends of a record.
+	Parts(Record) ([]string, error)
+	// Narrow cuts an ended record down to what was removed, which can come back without overwriting anybody's work, and to
+	// what its claim covers. All else that was written counts as having been there before. A known claim covers each table that is new or altered.
+	Narrow(context.Context, Record) (Record, error)
 }
 
-// ErrIndivisible is returned by [Divisible.Losses] if what was written has no place in the resource as it was before.
+// ErrIndivisible is returned by [Divisible.Narrow] if what was written has no place in the resource as it was before.
 var ErrIndivisible = errors.New("what was removed can't come back by itself")
 
-// Divide returns the losses of an ended record, and the changes that are left.
-func Divide(ctx context.Context, d Divisible, r Record) (losses Record, rest []Change, err error) {
-	if losses, err = d.Losses(ctx, r); err != nil {
-		return losses, nil, err
+// Divide returns an ended record narrowed, and the changes that are left.
+func Divide(ctx context.Context, d Divisible, r Record) (own Record, rest []Change, err error) {
+	if own, err = d.Narrow(ctx, r); err != nil {
+		return own, nil, err
 	}
-	written, err := between(r.start(), losses.start())
+	written, err := between(r.start(), own.start())
 	if err == nil {
 		rest, err = d.Changes(written)
 	}
-	return losses, rest, err
+	return own, rest, err
 }
 
 // Without returns an ended record with the parts that are left once the time of some others of the same resource is cut out, and their changes.

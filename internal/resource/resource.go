@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"backstay/internal/effect"
 )
 
 // A Resource is one thing that a command may change, such as a database.
@@ -107,6 +109,8 @@ type Record struct {
 	// Began and Ended are when it was saved and compared. Its entry sets them.
 	Began time.Time `json:"began,omitzero"`
 	Ended time.Time `json:"ended,omitzero"`
+	// Claim is what its command says that it writes to. Its entry sets that too.
+	Claim effect.Claim `json:"claim,omitzero"`
 	// Parts, if set, are the only stretches of it that are its entry's.
 	Parts []Record `json:"parts,omitempty"`
 }

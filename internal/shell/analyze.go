@@ -73,6 +73,8 @@ type Result struct {
 	Effects []effect.Effect
 	// Makes holds the things that it would make, which are then its run's own.
 	Makes []effect.Thing
+	// Claims holds, by [effect.Effect.Command], what the clients of databases would write to.
+	Claims map[string]effect.Claim
 	// Background is set if something may still be running when the line ends.
 	Background bool
 	// MayDoMore is set if what it does depends on a file's text, a folder's listing or a search, which may differ by the time that it runs.

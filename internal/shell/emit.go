@@ -43,6 +43,18 @@ func (c *Command) Makes(t effect.Thing) {
 	}
 }
 
+// Claims records what one of the command's statements writes to in a database.
+func (c *Command) Claims(claim effect.Claim) {
+	all, command := c.a.result.Claims, c.String()
+	if earlier, ok := all[command]; ok {
+		earlier.Join(claim)
+		claim = earlier
+	} else if all == nil {
+		c.a.result.Claims = map[string]effect.Claim{}
+	}
+	c.a.result.Claims[command] = claim
+}
+
 // Would records an effect beyond files. The summary completes "COMMAND would ...".
 func (c *Command) Would(kind effect.Kind, summary string, args ...any) {
 	c.Emit(effect.Effect{Kind: kind, Summary: fmt.Sprintf(summary, args...)})

@@ -39,7 +39,8 @@ type Statement struct {
 	// Reconnects is set if the statements after it may go to another database.
 	Reconnects bool
 	// Uses names the database of the same server that they go to.
-	Uses string
+	Uses   string
+	Writes Writes
 	Reach
 }
 
@@ -122,6 +123,9 @@ func (p phrase) firstLiteral() string {
 
 func (p phrase) statement(d Dialect) Statement {
 	s := p.judge(d)
+	if s.Kind != Reads && s.Kind != Unreadable {
+		s.Writes = p.writes()
+	}
 	switch {
 	case d == MySQLClient && p.is(0, "use"):
 		if s = (Statement{Reconnects: true}); p.isName(1) && shell.Known(p[1].text) {

@@ -62,7 +62,11 @@ func TestGravestStatement(t *testing.T) {
 
 func TestLossesAreNamed(t *testing.T) {
 	got := slices.Collect(Statements(`DROP TABLE IF EXISTS shop."orders"; delete from users where a = 'secret'`, Postgres))
-	want := []Statement{{Kind: Destroys, Text: "drop the table shop.orders", Reach: Reach{Contained: true}}, {Kind: Destroys, Text: "delete rows from users", ByKey: true, Reach: Reach{Contained: true}}}
+	inside, nothing := Reach{Contained: true}, Writes{shown: true}
+	want := []Statement{
+		{Kind: Destroys, Text: "drop the table shop.orders", Writes: nothing, Reach: inside},
+		{Kind: Destroys, Text: "delete rows from users", ByKey: true, Writes: nothing, Reach: inside},
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

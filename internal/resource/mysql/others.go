@@ -14,8 +14,22 @@ func (d *database) Changes(r resource.Record) ([]resource.Change, error) {
 	return net.Changes, err
 }
 
-// Losses implements [resource.Divisible].
-func (d *database) Losses(ctx context.Context, r resource.Record) (resource.Record, error) {
+// Parts implements [resource.Divisible].
+func (d *database) Parts(r resource.Record) (names []string, _ error) {
+	s, err := resource.Across[state]([]resource.Record{r})
+	if err != nil {
+		return nil, err
+	}
+	for name, t := range s.Before.Tables {
+		if t.Copy != s.After.Tables[name].Copy {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+// Narrow implements [resource.Divisible].
+func (d *database) Narrow(ctx context.Context, r resource.Record) (resource.Record, error) {
 	s, err := resource.Across[state]([]resource.Record{r})
 	if err != nil {
 		return r, err
@@ -23,18 +37,18 @@ func (d *database) Losses(ctx context.Context, r resource.Record) (resource.Reco
 	images, err := d.loadAll(s.Before, s.After)
 	if err != nil {
 		return r, err
-	} else if images[0].database() == nil {
+	} else if images[0].database() == nil && !r.Claim.Known {
 		return r, resource.ErrIndivisible
 	}
 	for _, now := range images[1] {
 		was := images[0].find(now.id())
-		if now.Kind != aTable && now.Kind != aSequence || was == nil && now.Copy.Rows == 0 {
+		if now.Kind != aTable && now.Kind != aSequence || was == nil && now.Copy.Rows == 0 || !now.isLike(was) && r.Claim.Known {
 			continue
 		} else if !now.isLike(was) && now.Copy.Rows > 0 {
 			return r, resource.ErrIndivisible
 		}
 		kept := content{Counter: max(was.Counter, now.Counter)}
-		if kept.Copy, err = rows.Union(ctx, d.store, was.Copy, now.Copy, was.Key); err != nil {
+		if kept.Copy, err = rows.Narrow(ctx, d.store, was.Copy, now.Copy, was.Key, r.Claim.On(was.Name)); err != nil {
 			return r, err
 		}
 		s.Before.Tables[was.Name] = kept

@@ -14,18 +14,32 @@ func (d *database) Changes(r resource.Record) ([]resource.Change, error) {
 	return net.Changes, err
 }
 
-// Losses implements [resource.Divisible].
-func (d *database) Losses(ctx context.Context, r resource.Record) (resource.Record, error) {
+// Parts implements [resource.Divisible].
+func (d *database) Parts(r resource.Record) (names []string, _ error) {
+	s, err := resource.Across[state]([]resource.Record{r})
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range s.Before.Tables {
+		if now := s.After.table(t.relation); now == nil || now.Copy != t.Copy {
+			names = append(names, t.Name)
+		}
+	}
+	return names, nil
+}
+
+// Narrow implements [resource.Divisible].
+func (d *database) Narrow(ctx context.Context, r resource.Record) (resource.Record, error) {
 	s, err := resource.Across[state]([]resource.Record{r})
 	if err != nil {
 		return r, err
-	} else if s.Before.Missing {
+	} else if s.Before.Missing && !r.Claim.Known {
 		return r, resource.ErrIndivisible
 	}
 	for _, now := range s.After.Tables {
 		if t := s.Before.table(now.relation); now.isLike(t) {
-			t.Copy, err = rows.Union(ctx, d.store, t.Copy, now.Copy, t.Key)
-		} else if now.Copy.Rows > 0 {
+			t.Copy, err = rows.Narrow(ctx, d.store, t.Copy, now.Copy, t.Key, r.Claim.On(t.Name))
+		} else if now.Copy.Rows > 0 && !r.Claim.Known {
 			err = resource.ErrIndivisible
 		}
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gomodule/redigo/redis"
 
+	"backstay/internal/effect"
 	"backstay/internal/resource"
 	"backstay/internal/resource/rows"
 )
@@ -20,13 +21,33 @@ func (r *server) Changes(ended resource.Record) ([]resource.Change, error) {
 	return r.changes(s)
 }
 
-// Losses implements [resource.Divisible].
-func (r *server) Losses(ctx context.Context, ended resource.Record) (resource.Record, error) {
+// Parts implements [resource.Divisible].
+func (r *server) Parts(ended resource.Record) (names []string, _ error) {
+	s, err := resource.Across[state]([]resource.Record{ended})
+	if err != nil {
+		return nil, err
+	}
+	m, err := rows.NewMerge(r.store, s.Before.Keys, s.After.Keys, keyFields())
+	for spelled := range m {
+		names = append(names, spellKey(spelled))
+	}
+	return names, err
+}
+
+// Narrow implements [resource.Divisible].
+func (r *server) Narrow(ctx context.Context, ended resource.Record) (resource.Record, error) {
 	s, err := resource.Across[state]([]resource.Record{ended})
 	if err != nil {
 		return ended, err
 	}
-	if s.Before.Keys, err = rows.Union(ctx, r.store, s.Before.Keys, s.After.Keys, keyFields()); err != nil {
+	unclaimed := s.After.Keys
+	if ended.Claim.Parts != nil {
+		unclaimed, err = rows.Without(ctx, r.store, unclaimed, func(row string) bool { return ended.Claim.On(spellKey(row)) != effect.Spares })
+	}
+	if err == nil {
+		s.Before.Keys, err = rows.Union(ctx, r.store, s.Before.Keys, unclaimed, keyFields())
+	}
+	if err != nil {
 		return ended, err
 	}
 	s.Before.At = s.After.At

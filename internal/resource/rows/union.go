@@ -6,11 +6,28 @@ import (
 	"context"
 	"io"
 
+	"backstay/internal/effect"
 	"backstay/internal/resource"
 )
 
+// Narrow returns a table as it was before a change, with those of the writes that go further than a command's own.
+func Narrow(ctx context.Context, store resource.Store, before, after Copy, key []int, own effect.Writing) (Copy, error) {
+	switch {
+	case own == effect.Spares:
+		return Union(ctx, store, before, after, key)
+	case own == effect.Updates && len(key) > 0: // with no key, a changed row can't be told from a new one
+		return Union(ctx, store, after, before, key)
+	}
+	return before, nil
+}
+
+// Without returns the rows that don't match.
+func Without(ctx context.Context, store resource.Store, c Copy, matches func(row string) bool) (Copy, error) {
+	return rewrite(ctx, store, c, matches, nil)
+}
+
 // Union returns the rows of a table after some change, with those that the change deleted. Only the rows that it wrote are in memory.
-func Union(ctx context.Context, store resource.Store, before, after Copy, key []int) (union Copy, _ error) {
+func Union(ctx context.Context, store resource.Store, before, after Copy, key []int) (Copy, error) {
 	diff, err := Compare(store, before, after, key)
 	switch {
 	case err != nil || diff.Changed+diff.Added == 0:
@@ -25,27 +42,37 @@ func Union(ctx context.Context, store resource.Store, before, after Copy, key []
 		count[KeyOf(row, key)]++
 		return nil
 	}); err != nil {
-		return union, err
+		return Copy{}, err
 	}
-	union.Blob, err = store.Put(ctx, func(w io.Writer) error {
+	return rewrite(ctx, store, before, func(row string) bool {
+		k := KeyOf([]byte(row), key)
+		replaced := count[k] > 0
+		if replaced {
+			count[k]--
+		}
+		return replaced
+	}, written)
+}
+
+// rewrite stores a copy with some rows dropped, and others added.
+func rewrite(ctx context.Context, store resource.Store, c Copy, drops func(row string) bool, added []string) (made Copy, err error) {
+	made.Blob, err = store.Put(ctx, func(w io.Writer) error {
 		buffered := bufio.NewWriterSize(w, bufferSize)
 		emit := func(row string) {
-			union.Rows++
+			made.Rows++
 			_, _ = buffered.WriteString(row + "\n") // the flush reports it
 		}
-		lines, stop := read(store, before)
+		lines, stop := read(store, c)
 		defer stop()
 		for lines.Scan() {
-			if k := KeyOf(lines.Bytes(), key); count[k] > 0 {
-				count[k]--
-			} else {
-				emit(lines.Text())
+			if row := lines.Text(); !drops(row) {
+				emit(row)
 			}
 		}
-		for _, row := range written {
+		for _, row := range added {
 			emit(row)
 		}
 		return cmp.Or(lines.Err(), buffered.Flush())
 	})
-	return union, err
+	return made, err
 }
