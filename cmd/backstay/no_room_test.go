@@ -88,6 +88,36 @@ func TestAnUndoThatCannotFitDoesNotStart(t *testing.T) {
 	s.wantWork(original, "once there is room")
 }
 
+func TestAFullDiskLeavesAFileWithOtherNamesWhole(t *testing.T) {
+	if !onSmallDisk(t) {
+		return
+	}
+	s := newWork(t)
+	s.Write("linked", strings.Repeat("two names ", 200_000))
+	s.exits(0, "run", "-c", "echo short >linked")
+	s.awaitRest()
+	defer s.fillDisk(1_000_000)()
+	s.exits(125, "undo", "--yes").says("needs 2.0 MB")
+	s.exits(1, "undo", "--yes", "--force").says("could not revert linked")
+	if twin := s.Read("twin"); twin != "short\n" {
+		t.Errorf("it has %d bytes, which is neither version", len(twin))
+	}
+}
+
+func TestACommandThatFillsTheDiskCanBeUndone(t *testing.T) {
+	if !onSmallDisk(t) {
+		return
+	}
+	s := newWork(t)
+	s.exits(0, "run", "rm", "tracked")
+	s.exits(1, "run", "-c", "rm notes; cat /dev/zero >junk")
+	s.exits(0, "gc")
+	s.exits(0, "undo", "--yes", "c-2", "notes")
+	if notes := s.Read("notes"); notes != "precious notes" {
+		t.Errorf("the notes are %q", notes)
+	}
+}
+
 func TestOnAReadOnlyDiskEachCommandWorksOrSaysWhatToDo(t *testing.T) {
 	t.Parallel()
 	for _, part := range []string{"", "/store", "/store/tmp", "/ledger.db"} {

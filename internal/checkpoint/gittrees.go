@@ -102,6 +102,18 @@ func (p *planner) linkedTreeAbove(s *Snapshot, dir string) string {
 	return tree
 }
 
+// NeedsOf returns a test of whether a step acts on the git folder of a linked work tree, or on the branch that is checked out there.
+func (s *Snapshot) NeedsOf(tree string) func(*Step) bool {
+	dir := s.pointer(join(tree, ".git"), "gitdir: ")
+	if dir == "" {
+		return func(*Step) bool { return false }
+	}
+	common, branch := commonDir(dir), s.head(dir)
+	return func(step *Step) bool {
+		return effect.Inside(step.Path, dir) || step.Kind == GitRef && step.GitDir == common && step.Ref == branch
+	}
+}
+
 // keepRepositoriesWhole deals with the repositories and work trees that the change made. To
 // remove one file by file would wreck it, so if it may have been used since, it all stays.
 func (p *planner) keepRepositoriesWhole(steps []*Step) error {

@@ -163,18 +163,24 @@ const tempPrefix = ".backstay-undo-"
 
 func isOurTemp(path string) bool { return strings.HasPrefix(filepath.Base(path), tempPrefix) }
 
-// replace has write make a temporary file, then renames that to path. The
-// temporary name depends only on path, so a rerun clears what a kill left.
+// replace has write make a temporary file, then renames that to path.
 func replace(path string, write func(temp string) error) error {
 	return reach(path, func(path string) error {
-		temp := filepath.Join(filepath.Dir(path), fmt.Sprintf("%s%.8x", tempPrefix, sha256.Sum256([]byte(filepath.Base(path)))))
-		unlink(temp)
-		defer unlink(temp) // a rename leaves it too, if both are names of one file
-		if err := write(temp); err != nil {
-			return err
-		}
-		return os.Rename(temp, path)
+		return beside(path, func(temp string) error {
+			if err := write(temp); err != nil {
+				return err
+			}
+			return os.Rename(temp, path)
+		})
 	})
+}
+
+// beside lends use a temporary name beside path. That depends only on path, so a rerun clears what a kill left.
+func beside(path string, use func(temp string) error) error {
+	temp := filepath.Join(filepath.Dir(path), fmt.Sprintf("%s%.8x", tempPrefix, sha256.Sum256([]byte(filepath.Base(path)))))
+	unlink(temp)
+	defer unlink(temp) // a rename leaves it too, if both are names of one file
+	return use(temp)
 }
 
 // unlink removes what is most likely not there. One look costs less than the two tries of [os.Remove], which each lock the folder.
@@ -205,7 +211,7 @@ func (s *Store) writeFile(path string, n *Node, keepTime bool) error {
 
 // writeInPlace is for a file with other names, which the command changed with it.
 func (s *Store) writeInPlace(path string, mode fs.FileMode, n *Node) error {
-	if err := s.copyContent(io.Discard, n); err != nil {
+	if err := beside(path, func(temp string) error { return s.tryCopy(temp, n) }); err != nil {
 		return err
 	}
 	_ = os.Chmod(path, permissions(mode)|0o200) // if this was needed and failed, so will the next
@@ -214,6 +220,17 @@ func (s *Store) writeInPlace(path string, mode fs.FileMode, n *Node) error {
 		return err
 	}
 	return errors.Join(s.copyContent(writerFor(n, file), n), file.Close(), setAttributes(path, n))
+}
+
+// tryCopy shows that n is sound and has room, before a file is emptied for it.
+func (s *Store) tryCopy(temp string, n *Node) error {
+	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrPermission) { // the folder is somebody else's
+		return s.copyContent(io.Discard, n)
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(s.copyContent(writerFor(n, file), n), file.Close())
 }
 
 // setAttributes gives a file the owner, extended attributes and mode of n. Each can undo a part of the next, hence the order.

@@ -14,8 +14,14 @@ func CheckRoom(steps []*Step) error {
 	puts := slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.git != nil || s.Action != Restore && s.Action != Revert })
 	removals := slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.git != nil || s.Action != Remove })
 	obstacles, _ := inTheWay(removals, puts)
-	disks := disks{}
+	disks, inPlace := disks{}, map[uint64]bool{}
 	for _, s := range slices.Concat(puts, obstacles) {
+		if s.isItself() { // its other names are written with it
+			if inPlace[s.Now.inode] && s.Now.names > 1 {
+				continue
+			}
+			inPlace[s.Now.inode] = true
+		}
 		disks.of(effect.Parent(s.Path)).needed += s.leastGrowth()
 	}
 	for _, d := range disks {
@@ -30,7 +36,7 @@ func CheckRoom(steps []*Step) error {
 
 // leastGrowth leaves out a file that may take no room: one with holes, or one that may come back as a link or a clone.
 func (s *Step) leastGrowth() (bytes int64) {
-	if n := s.Before; s.Action != Remove && n.IsFile() && n.names <= 1 && n.flags&(sparse|linked) == 0 {
+	if n := s.Before; s.Action != Remove && n.IsFile() && (n.names <= 1 || s.isItself()) && n.flags&(sparse|linked) == 0 {
 		bytes = n.Size
 	}
 	if s.Now.IsFile() {

@@ -114,6 +114,9 @@ func (s *Snapshot) at(path string) *Node {
 	return n
 }
 
+// Shows reports whether the snapshot has the content of n at path.
+func (s *Snapshot) Shows(path string, n *Node) bool { return sameContent(s.at(path), n) }
+
 func (s *Snapshot) has(path string) bool { return s.at(path) != nil }
 
 // text returns the content of the file at path, or "" if there is none.

@@ -116,6 +116,8 @@ func takeBackAt(cmd *cobra.Command, out *output, h *history.History, flags undoF
 	result := undoResult{Applied: !flags.dryRun, Steps: []history.StepReport{}}
 	worthShowing := func(plan *history.Undo) bool { return !out.json && (len(result.Steps) == 0 || len(plan.Reports()) > 0) }
 	var planned []history.StepReport
+	lift := func() {}
+	defer func() { lift() }()
 	err := undo.TakeBack(cmd.Context(), h, request, undo.Reader{
 		Before: func(plan *history.Undo) (*policy.Consent, error) {
 			collectSoonerFor(plan)
@@ -127,9 +129,14 @@ func takeBackAt(cmd *cobra.Command, out *output, h *history.History, flags undoF
 				return nil, errOnlyShown
 			}
 			planned = plan.Reports()
-			return undo.Agree(plan), out.confirm(flags.yes || !slices.ContainsFunc(planned, isTaken), "Go ahead?")
+			if err := out.confirm(flags.yes || !slices.ContainsFunc(planned, isTaken), "Go ahead?"); err != nil {
+				return nil, err
+			}
+			lift = shield(func() { out.say("finishing the undo first; interrupt it again to stop halfway") })
+			return undo.Agree(plan), nil
 		},
 		After: func(plan *history.Undo, handle ledger.EntryID) error {
+			lift()
 			if result.Handle = cmp.Or(handle, result.Handle); worthShowing(plan) {
 				printOutcome(out, plan, planned, len(request.Paths) > 0)
 			}

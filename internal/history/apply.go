@@ -154,12 +154,12 @@ func (u *Undo) command() string {
 }
 
 // Reversal returns the command that takes this plan back once it is applied. After a redo, a bare undo
-// would take back one whole command, and so the redo is named unless that is what it brought back.
+// would take back one whole command, and so the redo is named unless that is just what it brought back.
 func (u *Undo) Reversal() string {
 	switch {
 	case !u.Redoes():
 		return "backstay redo"
-	case u.Entry.Command == "backstay undo "+u.Entry.Reverts.String():
+	case u.Entry.Command == "backstay undo "+u.Entry.Reverts.String() && !u.Entry.Open() && !u.request.Force:
 		return "backstay undo"
 	}
 	return "backstay undo " + u.own.ID.String()

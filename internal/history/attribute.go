@@ -21,6 +21,8 @@ type reach struct {
 	targets map[string][]effect.Effect
 	above   map[string]bool // the folders that lead to a target
 	opaque  bool
+	// aim is what an undo with no end was going back to, if that is known.
+	aim *checkpoint.Snapshot
 }
 
 func reachOf(entry ledger.Entry) reach {
@@ -113,6 +115,11 @@ func (u *Undo) attribute(ctx context.Context) error {
 		others = append(others, o)
 	}
 	own := reachOf(u.Entry)
+	if u.Entry.Open() && u.Entry.Reverts != 0 {
+		if reverted, err := u.history.Entries.Entry(ctx, u.Entry.Reverts); err == nil {
+			own.aim, _ = u.history.Store.Snapshot(reverted.Before) // without it, no file is sure to be the undo's
+		}
+	}
 	ignored, stored := u.askGit()
 	// Commits that may be later work make their files look like the work of git.
 	if u.Entry.Open() && slices.ContainsFunc(u.Steps, func(s Step) bool { return s.MovesHead() && s.DropsCommits() }) {
@@ -251,10 +258,19 @@ func (s *Step) judge(own reach, others []other, ignored, stored bool) {
 			s.Mark = "the command was not seen to run"
 		}
 		overdue := s.Now.IsFile() && s.Now.Changed().After(own.entry.Started.Add(patience))
-		s.Left = !harmless && (own.entry.Unconfirmed || overdue || !stored && !slices.ContainsFunc(effects, s.isSurelyFrom))
+		s.Left = !harmless && (own.entry.Unconfirmed || overdue || !stored && !own.surelyMade(s, effects))
 	case !expected && s.Mark == "" && len(own.targets) > 0:
 		s.Mark = "not a known target of the command"
 	}
+}
+
+// surelyMade reports whether an entry with no end left a file as a step finds it. An undo names every file that it
+// might have reached, so there the content must show it.
+func (r reach) surelyMade(s *Step, effects []effect.Effect) bool {
+	if isUndo := r.entry.Kind == ledger.Undo || r.entry.Kind == ledger.Redo; isUndo && s.GitDir == "" && s.Overwrites() {
+		return r.aim != nil && r.aim.Shows(s.Path, s.Now)
+	}
+	return slices.ContainsFunc(effects, s.isSurelyFrom)
 }
 
 // isSurelyFrom reports whether e would have left the file as the step finds

@@ -144,9 +144,7 @@ func (s *Files) collect(ctx context.Context, by time.Time, purge []string, thoro
 	capacity := s.Capacity()
 	c.Entries, c.Size, c.MaxSize = len(entries), capacity.Used, capacity.Limit
 	c.Freed = max(size-c.Size, 0)
-	if free, err := s.Store.Free(); err == nil {
-		ledger.Reserve(s.Paths.State).Keep(free)
-	}
+	s.keepReserve()
 	return c, errors.Join(removeOlder(filepath.Join(s.Paths.State, callDir), cutoff), removeOlder(filepath.Join(s.Paths.State, orderDir), cutoff), s.stamp())
 }
 

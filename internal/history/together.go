@@ -28,6 +28,7 @@ func (u *Undo) holdTogether(ctx context.Context) error {
 			u.keepOnlyCopies()
 			u.keepArrivals()
 		}
+		u.keepWorkTreesWhole()
 		u.keepDatabasesWhole()
 		u.keepFoldersInUse()
 	}
@@ -208,6 +209,17 @@ func (u *Undo) keepArrivals() {
 		return !s.watched && s.GitDir == "" && s.Action == checkpoint.Remove && s.Overwrites() &&
 			!slices.ContainsFunc(u.Steps, func(other Step) bool { return s.Carries(other.Step) })
 	})
+}
+
+// keepWorkTreesWhole keeps the git folder and the branch of each linked work tree that stays.
+func (u *Undo) keepWorkTreesWhole() {
+	for _, pointer := range u.Steps {
+		if !pointer.Taken() && pointer.Action == checkpoint.Remove && pointer.Now.IsFile() && filepath.Base(pointer.Path) == ".git" {
+			tree := effect.Parent(pointer.Path)
+			needs := u.now.NeedsOf(tree)
+			u.leave("goes with the work tree "+tree, func(s Step) bool { return s.Action == checkpoint.Remove && needs(s.Step) })
+		}
+	}
 }
 
 // keepFoldersInUse keeps the folders that hold something which stays.

@@ -179,6 +179,8 @@ func (u *Undo) draft(ctx context.Context, before *checkpoint.Snapshot, roots []s
 	}
 	for _, s := range u.unsaved() {
 		switch {
+		case s.Now.Gap == checkpoint.NoRoom:
+			s.Problem = errors.New("there is no room to save what is there now; move it away or free some space, and undo again")
 		case s.Now.Gap != checkpoint.Excluded:
 			s.Problem = fmt.Errorf("what is there now can't be saved first (%s); move it away, and undo again", s.Now.Gap)
 		case !u.request.Force:

@@ -9,12 +9,20 @@ import (
 	"time"
 
 	"backstay/internal/checkpoint"
+	"backstay/internal/ledger"
 )
 
 func (s *Files) stampPath() string { return filepath.Join(s.Paths.State, "collected") }
 
 func (s *Files) stamp() error {
 	return os.WriteFile(s.stampPath(), []byte(time.Now().Format(time.RFC3339)), 0o600)
+}
+
+// keepReserve lets gc work on the day that a command fills the disk.
+func (s *Files) keepReserve() {
+	if free, err := s.Store.Free(); err == nil {
+		ledger.Reserve(s.Paths.State).Keep(free)
+	}
 }
 
 // upkeepRest is the time between collections, unless room is short.
@@ -27,7 +35,10 @@ const dailyShare = 256 << 20
 func (s *Files) upkeepDue() func(context.Context, *Files) error {
 	info, err := os.Stat(s.stampPath())
 	if err != nil {
-		return func(_ context.Context, s *Files) error { return s.stamp() }
+		return func(_ context.Context, s *Files) error {
+			s.keepReserve()
+			return s.stamp()
+		}
 	}
 	if since := time.Since(info.ModTime()).Abs(); since > upkeepRest || since > 10*time.Minute && s.tight() {
 		// A long gap may be a clock that has jumped, so what expired in it is left for the next time.
