@@ -133,7 +133,7 @@ func (s shelf) serve() (stop func()) {
 	return func() { _, _ = pipe.Close(), server.Wait() }
 }
 
-func undoesAWipeBesideABusyServer(t *testing.T, s shelf) {
+func undoesAWipeBesideABusyServer(_ *testing.T, s shelf) {
 	defer s.serve()()
 	s.job(s.removing(1) + shell.Quote([]string{"echo", s.list}) + " > ~/requests; until [ $(grep -cx 30 ~/answers) = 2 ]; do sleep 0.02; done")
 	s.exits(0, "undo", "--yes").says("restore .*: 1 (row|key) +other clients were at work")

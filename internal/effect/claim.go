@@ -1,7 +1,8 @@
 package effect
 
 import (
-	"hash/crc32"
+	"crypto/sha256"
+	"encoding/hex"
 	"strings"
 )
 
@@ -20,13 +21,16 @@ const (
 type Claim struct {
 	Known bool `json:"known"`
 	// Parts is by a checksum of each name, since a key can hold a secret.
-	Parts map[uint32]Writing `json:"parts,omitempty"`
+	Parts map[string]Writing `json:"parts,omitempty"`
 }
 
 // mostParts is how many a claim can have before it is no longer known.
 const mostParts = 10_000
 
-func checksum(name string) uint32 { return crc32.ChecksumIEEE([]byte(strings.ToLower(name))) }
+func checksum(name string) string {
+	sum := sha256.Sum256([]byte(strings.ToLower(name)))
+	return hex.EncodeToString(sum[:4])
+}
 
 // On says how far the command writes to one part.
 func (c Claim) On(name string) Writing { return c.Parts[checksum(name)] }
@@ -48,12 +52,12 @@ func (c *Claim) Join(other Claim) {
 	}
 }
 
-func (c *Claim) raise(part uint32, w Writing) {
+func (c *Claim) raise(part string, w Writing) {
 	switch {
 	case !c.Known || len(c.Parts) >= mostParts:
 		*c = Claim{}
 	case c.Parts == nil:
-		c.Parts = map[uint32]Writing{part: w}
+		c.Parts = map[string]Writing{part: w}
 	default:
 		c.Parts[part] = max(c.Parts[part], w)
 	}
