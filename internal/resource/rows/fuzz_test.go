@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"backstay/internal/effect"
 	"backstay/internal/resource/resourcetest"
 )
 
@@ -50,6 +51,16 @@ func FuzzCopiesCompareAndJoinAsMapsWould(f *testing.F) {
 		union, err := Union(t.Context(), store, before, after, key)
 		if _, got := fuzzedTable(t, store, string(store[union.ID]), key); err != nil || !maps.EqualFunc(got, all, slices.Equal) || union.Rows != strings.Count(string(store[union.ID]), "\n") {
 			t.Errorf("the union is %q, %v; want %q", store[union.ID], err, all)
+		}
+		old := maps.Clone(was)
+		for k := range is {
+			if keyed && old[k] == nil {
+				old[k] = is[k]
+			}
+		}
+		narrowed, err := Narrow(t.Context(), store, before, after, key, effect.Updates)
+		if _, got := fuzzedTable(t, store, string(store[narrowed.ID]), key); err != nil || !maps.EqualFunc(got, old, slices.Equal) {
+			t.Errorf("before its updates it has %q, %v; want %q", store[narrowed.ID], err, old)
 		}
 	})
 }
