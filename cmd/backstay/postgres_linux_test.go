@@ -107,6 +107,26 @@ func TestRealPostgreSQLGoesBackWithTheFilesOfAnUnknownProgram(t *testing.T) {
 	s.wantCustomers("ann bob")
 }
 
+func TestRealPostgreSQLIsUndoneBesideABusyApp(t *testing.T) {
+	t.Parallel()
+	s := newCustomers(t)
+	s.server.SQL("shop", `CREATE TABLE notes (id int PRIMARY KEY, customer int REFERENCES customers ON DELETE SET NULL); INSERT INTO notes VALUES (1, 1);
+		CREATE FUNCTION tidy() RETURNS void LANGUAGE sql AS 'DELETE FROM customers WHERE id = 2'; CREATE TABLE visits (id serial PRIMARY KEY)`)
+	s.exits(0, "run", "-c", s.psql+" -c 'select tidy()'").says("1 row deleted")
+	s.exits(0, "undo", "--yes")
+
+	stop := testbed.KeepBusy(t, s.server.Client("psql", "shop", "-Xq"), "INSERT INTO visits DEFAULT VALUES;\n")
+	for _, statement := range []string{"delete from customers", "update customers set id = 9 where id = 2", "create index on customers (name)"} {
+		s.exits(0, "run", "-c", s.psql+" -c '"+statement+"'")
+		s.exits(0, "undo", "--yes")
+	}
+	stop()
+	s.wantCustomers("ann bob")
+	if got := s.server.SQL("shop", "SELECT (SELECT customer FROM notes) || ' ' || max(id) - count(*) FROM visits"); got != "1 0" {
+		t.Errorf("the note's customer, and the count of missing visits, are %s", got)
+	}
+}
+
 func TestRealPostgreSQLIsSavedWithAPasswordThatIsOnlyInTheCommand(t *testing.T) {
 	t.Parallel()
 	s := newCustomers(t)

@@ -119,6 +119,10 @@ func (s *sqlSession) read(sql, dir string) {
 		}
 		s.mysql = s.mysql.use(statement.Uses)
 		switch last = statement; statement.Kind {
+		case sqltext.Reads:
+			if inside := (sqltext.Reach{Contained: true}); statement.Calls && !s.c.IsStrict() && s.addresses(inside)[0] != (effect.Address{}) {
+				s.write(effect.RemoteAdd, sqltext.Statement{Text: statement.Doubt, Reach: inside}) // nobody is asked, but a local database is saved
+			}
 		case sqltext.Adds:
 			s.write(effect.RemoteAdd, statement)
 		case sqltext.Changes:

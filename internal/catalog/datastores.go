@@ -161,7 +161,7 @@ func redisCommands(text string) (commands [][]string) {
 func redisCommand(c *shell.Command, words []string, host string, at effect.Target) {
 	const (
 		erasing = "del unlink getdel hdel xdel srem lrem zrem* ltrim xtrim lpop rpop spop zpop* blpop brpop lmpop zmpop blmpop bzmpop bzpop* hgetdel xdelex expire expireat pexpire pexpireat rename restore migrate json.del ft.drop*"
-		reading = "get* mget keys scan type ttl pttl exists strlen ping echo info dbsize time lastsave role select auth hello monitor subscribe psubscribe " +
+		reading = "get getrange getbit mget keys scan type ttl pttl exists strlen ping echo info dbsize time lastsave role select auth hello monitor subscribe psubscribe " +
 			"pubsub object memory latency slowlog command dump randomkey hget* hmget hkeys hvals hlen hexists hscan lrange llen lindex lpos smembers scard " +
 			"sismember sscan sinter sunion sdiff zrange* zrev* zcard zcount zscore zrank zscan xrange xrevrange xlen xinfo xread xpending pfcount json.get ft.search ft.info multi exec quit"
 	)
@@ -195,14 +195,19 @@ func redisCommand(c *shell.Command, words []string, host string, at effect.Targe
 	}
 }
 
-// redisClaim knows of the commands that only delete keys, and of those that write to their first alone.
-func redisClaim(verb string, keys []string) effect.Claim {
+// redisClaim takes a command to write to its first key alone, if it is known to, or else to any of its words.
+func redisClaim(verb string, words []string) effect.Claim {
 	const onFirst = "set setex psetex setnx setrange setbit append incr* decr* getdel getset getex expire* pexpire* persist restore hset* hmset hdel hincr* " +
 		"lpush* rpush* lset linsert lrem ltrim lpop rpop sadd srem spop zadd zincrby zrem* zpop* xadd xdel xtrim pfadd geoadd json.set json.del"
-	claim := effect.Claim{Known: among(verb, "flushall flushdb del unlink")}
-	if among(verb, onFirst) && len(keys) > 0 && shell.Known(keys[0]) {
-		claim.Known = true
-		claim.Add(effect.Fills, keys[0], strings.Trim(keys[0], `"'`)) // the client takes quotes off what it reads
+	claim, way := effect.Claim{Known: true, Empties: among(verb, "flushall flushdb")}, effect.Rewrites
+	if among(verb, "del unlink") {
+		way = effect.Deletes
+	}
+	for i, word := range words {
+		if i == 0 || !among(verb, onFirst) && (i%2 == 0 || !among(verb, "mset*")) {
+			claim.Add(way, word)
+			claim.Partial = claim.Partial || !shell.Known(word) || strings.ContainsAny(word, `"'\`) // the client takes quotes off what it reads
+		}
 	}
 	return claim
 }

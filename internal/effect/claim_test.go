@@ -9,26 +9,27 @@ import (
 
 func TestAClaimIsStoredWithoutItsNames(t *testing.T) {
 	claim, read := Claim{Known: true}, Claim{}
-	claim.Add(Fills, "Session:hunter2")
+	claim.Add(Inserts, "Session:hunter2")
 	claim.Add(Updates, "session:hunter2", "orders")
 	stored, err := json.Marshal(claim)
 	if err != nil || json.Unmarshal(stored, &read) != nil || strings.Contains(string(stored), "hunter2") {
 		t.Fatalf("it is stored as %s, %v", stored, err)
 	}
-	if read.On("session:hunter2") != Fills || read.On("ORDERS") != Updates || read.On("users") != Spares {
+	if read.On("session:hunter2") != Inserts|Updates || read.On("ORDERS") != Updates || read.On("users") != 0 {
 		t.Errorf("it is read back as %v", read)
 	}
 }
 
-func TestAClaimThatIsNotKnownStaysSo(t *testing.T) {
-	joined, crowded := Claim{Known: true}, Claim{Known: true}
-	joined.Join(Claim{})
+func TestADoubtfulClaimHasEveryDeletion(t *testing.T) {
+	unknown, partial, crowded := Claim{Known: true}, Claim{Known: true}, Claim{Known: true}
+	unknown.Join(Claim{})
+	partial.Join(Claim{Known: true, Partial: true})
 	for i := range 2 * mostParts {
-		crowded.Add(Fills, strconv.Itoa(i))
+		crowded.Add(Inserts, strconv.Itoa(i))
 	}
-	for _, claim := range []Claim{joined, crowded} {
-		if claim.Add(Fills, "orders"); claim.Known || claim.Parts != nil {
-			t.Errorf("it is known: %v, with %d parts", claim.Known, len(claim.Parts))
+	for i, claim := range []Claim{unknown, partial, crowded} {
+		if claim.Join(Claim{Known: true}); claim.On("orders") != Deletes || len(claim.Parts) > mostParts {
+			t.Errorf("claim %d has %d of another table, and %d parts", i, claim.On("orders"), len(claim.Parts))
 		}
 	}
 }

@@ -55,11 +55,13 @@ func (j *examination) namedResources() (all []ledger.Saved) {
 	return all
 }
 
-// claim is one for all of them, since two addresses can lead to one database.
+// claim is one for all of them, since two addresses can lead to one database. So can a program, or a client with no address.
 func (j *examination) claim() effect.Claim {
 	claim, joined := effect.Claim{Known: true}, map[string]bool{}
 	for _, f := range j.Findings {
-		if f.Target.Address != (effect.Address{}) && !joined[f.Command] {
+		if f.Target.Address == (effect.Address{}) {
+			claim.Partial = claim.Partial || isOpaque(f) || !f.Kind.OnFiles()
+		} else if !joined[f.Command] {
 			claim.Join(j.claims[f.Command])
 			joined[f.Command] = true
 		}

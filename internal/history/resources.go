@@ -236,7 +236,7 @@ func (s *Files) announceResources(ctx context.Context, l *ledger.Ledger, e ledge
 			if !c.Destroys {
 				continue
 			}
-			if lost = append(lost, c); c.Shared && !saved.Named {
+			if lost = append(lost, c); c.Shared {
 				format = "kept what changed during `%s` (%s), which may be another client's work. To bring it back: %s"
 			}
 		}

@@ -157,7 +157,7 @@ func summarise(changes []checkpoint.Change, others []resource.Change) ledger.Sum
 // announce tells of deleted files and of discarded edits. Ordinary edits pass in silence.
 func (s *Files) announce(entry ledger.Entry, changes []checkpoint.Change) string {
 	discards := slices.ContainsFunc(entry.Effects, func(e effect.Effect) bool { return e.Kind == effect.Delete })
-	opaque := runsProgram(entry)
+	opaque := slices.ContainsFunc(entry.Effects, func(e effect.Effect) bool { return e.Kind == effect.Unknown })
 	var kept, lost effect.Tally
 	var paths []string
 	for _, c := range changes {

@@ -102,19 +102,14 @@ func (u *Undo) include(ctx context.Context, e ledger.Entry, saved ledger.Saved, 
 			return
 		}
 		u.addRecords(p, own)
-		// A statement can change rows that it does not name, through a cascade. Only a trigger can add any, and those harm nothing.
-		isForeign := func(c resource.Change) bool { return saved.Record.Claim.Known && !c.Destroys && !runsProgram(e) }
-		u.leaveChanges(p, slices.DeleteFunc(slices.Clone(rest), isForeign), doubt)
-		p.own, p.foreign = false, true
-		u.leaveChanges(p, slices.DeleteFunc(rest, func(c resource.Change) bool { return !isForeign(c) }), "not a target of the command")
+		if own.Claim.IsComplete() {
+			p.own, p.foreign, doubt = false, true, "not a target of the command"
+		}
+		u.leaveChanges(p, rest, doubt)
 	default:
 		p.own = p.own && !e.IsJob()
 		u.leaveChanges(p, saved.Changes, doubt)
 	}
-}
-
-func runsProgram(e ledger.Entry) bool {
-	return slices.ContainsFunc(e.Effects, func(e effect.Effect) bool { return e.Kind == effect.Unknown })
 }
 
 // leaveChanges adds p as a part that only shows some changes, if there are any.
@@ -213,7 +208,7 @@ func (u *Undo) claimOf(p part) effect.Claim {
 		if err != nil {
 			return effect.Claim{}
 		}
-		claim.Add(effect.Fills, names...)
+		claim.Add(effect.Inserts, names...) // which covers all of a table, and follows no foreign key
 	}
 	return claim
 }

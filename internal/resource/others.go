@@ -14,8 +14,8 @@ type Divisible interface {
 	Changes(Record) ([]Change, error)
 	// Parts names the tables or keys whose rows differ between the ends of a record.
 	Parts(Record) ([]string, error)
-	// Narrow cuts an ended record down to what was removed, which can come back without overwriting anybody's work, and to
-	// what its claim covers. All else that was written counts as having been there before. A known claim covers each table that is new or altered.
+	// Narrow cuts an ended record down to what its claim covers, once that has followed the schema. All other changes count as having been there before.
+	// A known claim covers each table that is new or altered.
 	Narrow(context.Context, Record) (Record, error)
 }
 

@@ -43,6 +43,9 @@ func (c *Command) Makes(t effect.Thing) {
 	}
 }
 
+// IsStrict is [Context.Strict].
+func (c *Command) IsStrict() bool { return c.a.Strict }
+
 // Claims records what one of the command's statements writes to in a database.
 func (c *Command) Claims(claim effect.Claim) {
 	all, command := c.a.result.Claims, c.String()

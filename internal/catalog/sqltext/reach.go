@@ -29,6 +29,8 @@ func (p phrase) reach() Reach {
 	switch on := p.find("on"); {
 	case p.reachesOut(), p.is(1, "extension") && slices.ContainsFunc(p, func(t token) bool { return strings.EqualFold(t.text, "plpgsql") }): // which no dump has
 		return Reach{}
+	case p.is(0, "explain") && p.find("insert update delete merge with") > 0:
+		return p[p.find("insert update delete merge with"):].reach()
 	case p.is(0, "do"):
 		return Reach{Contained: staysInside(p.firstLiteral())}
 	case p.is(0, "drop create") && p.is(1, "database"):

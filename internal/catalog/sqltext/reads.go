@@ -34,13 +34,17 @@ func (p phrase) calls(functions string) bool {
 // unknownCall returns the name of the first function that a statement calls and that we don't know to be harmless, or "".
 func (p phrase) unknownCall() string {
 	for i := range p {
-		isName := p[i].kind == word || p[i].kind == name
-		isColumnList := p.is(i-1, "as with recursive") // of an alias, or of a named query
-		if isName && p.is(i+1, "(") && !isColumnList && (!p.is(i, harmlessCalls) || p.is(i-1, ".")) {
+		if p.isUnknownCall(i) {
 			return p[i].text
 		}
 	}
 	return ""
+}
+
+func (p phrase) isUnknownCall(i int) bool {
+	isName := p[i].kind == word || p[i].kind == name
+	isColumnList := p.is(i-1, "as with recursive") // of an alias, or of a named query
+	return isName && p.is(i+1, "(") && !isColumnList && (!p.is(i, harmlessCalls) || p.is(i-1, "."))
 }
 
 // allowsWrites reports whether a statement may take a session or a transaction out of read-only mode.

@@ -36,6 +36,8 @@ type Statement struct {
 	ByKey bool
 	// Doubt is set for a read that may not be one: it says what it would do that we can't see into.
 	Doubt string
+	// Calls is set if that is a function, which may write.
+	Calls bool
 	// Reconnects is set if the statements after it may go to another database.
 	Reconnects bool
 	// Uses names the database of the same server that they go to.
@@ -166,7 +168,7 @@ func (p phrase) judge(d Dialect) Statement {
 	}
 	s := p.lossless(d)
 	if name := p.unknownCall(); s.Kind == Reads && name != "" {
-		s.Doubt = "call " + name + ", which may write"
+		s.Doubt, s.Calls = "call "+name+", which may write", true
 	} else if s.Kind == Reads && p.allowsWrites() {
 		s.Doubt = "allow its session to write"
 	}
@@ -252,7 +254,11 @@ func clientCommand(line string) Statement {
 		return unreadable
 	case listed(verb, `\copy`):
 		p, _ := (&scanner{Dialect: DuckDB, rest: line[1:]}).phrase()
-		return p.judge(DuckDB) // whose COPY also works on the client's files
+		s := p.judge(DuckDB) // whose COPY also works on the client's files
+		if s.Kind == Adds && p.find("from") > 0 && p.find("program") < 0 {
+			s.Writes, s.Contained = p.writes(), true
+		}
+		return s
 	}
 	return Statement{}
 }

@@ -7,43 +7,80 @@ import (
 	"backstay/internal/shell"
 )
 
-// Writes says which tables a statement writes to, if its text shows that. Each list has a name on a line, and may have aliases and keywords too.
+// Writes says what the text of a statement shows of the tables that it writes to.
 type Writes struct {
-	shown           bool
-	updated, filled string
+	complete bool
+	// names has a line for each: a byte for the way of writing, and then the name. Some are aliases or keywords.
+	names string
 }
 
 // Claim returns them as a claim.
 func (w Writes) Claim() effect.Claim {
-	c := effect.Claim{Known: w.shown}
-	c.Add(effect.Updates, strings.FieldsFunc(w.updated, isNewline)...)
-	c.Add(effect.Fills, strings.FieldsFunc(w.filled, isNewline)...)
+	c := effect.Claim{Known: true, Partial: !w.complete}
+	for line := range strings.Lines(w.names) {
+		c.Add(effect.Writing(line[0]), line[1:len(line)-1])
+	}
 	return c
 }
 
-func isNewline(r rune) bool { return r == '\n' }
-
 func (p phrase) writes() Writes {
-	const onRows, onSchema = "insert replace merge copy update delete truncate with", "create alter drop grant revoke comment"
-	defines := p.is(0, onSchema) // it may have statements in it, which don't run now
-	if !defines && !p.is(0, onRows) || p.is(0, "alter") && p.find("rename exchange attach") > 0 {
-		return Writes{}
+	const (
+		onRows   = "insert replace merge copy update delete truncate with explain"
+		onSchema = "create alter drop"
+		onNoRows = "grant revoke comment analyze analyse vacuum reindex cluster refresh optimize checkpoint notify pragma"
+	)
+	if p.is(0, onNoRows) {
+		return Writes{complete: true}
 	}
-	var updated, filled strings.Builder
-	var list *strings.Builder
+	defines := p.is(0, onSchema) // the statements and calls in it don't run now
+	complete := p.is(0, onRows) || defines && !(p.is(0, "alter") && p.find("rename exchange attach") > 0)
+	var names strings.Builder
+	var way effect.Writing // in which the names at hand are written to
+	var setting bool       // whether they are those of a SET
+	depth := 0
 	for i, t := range p {
-		switch {
-		case p.is(i, "table") && p.is(0, "create"), !defines && (p.is(i, "into") || i == 0 && p.is(i, "insert replace merge copy")):
-			list = &filled
-		case !defines && p.is(i, "update") && !p.is(i-1, "for key"):
-			list = &updated
-		case p.is(i, "( set values select from using"):
-			list = nil
-		case list != nil && !shell.Known(t.text):
-			return Writes{}
-		case list != nil && p.isName(i):
-			list.WriteString(t.text + "\n")
+		switch starts := p.startsWriting(i, defines); {
+		case starts != 0:
+			way = starts
+		case p.is(i, "( )"):
+			complete = complete && !(setting && depth == 0 && p.is(i-1, "set ,"))
+			way, depth = 0, depth+strings.Count(t.text, "(")-strings.Count(t.text, ")")
+		case p.is(i, "set"):
+			way, setting, depth = 0, !defines, 0
+		case p.is(i, "where values select returning"), p.is(i, "from using") && way != effect.Deletes:
+			way, setting = 0, setting && depth > 0
+		case !shell.Known(t.text) && (way != 0 || setting && t.kind != literal), way == 0 && !defines && p.isUnknownCall(i) && !p.is(i, "conflict"):
+			complete = false
+		case way != 0 && p.isName(i):
+			names.WriteString(string(rune(way)) + t.text + "\n")
+		case setting && depth == 0 && p.isName(i) && p.is(i+1, "="):
+			names.WriteString(string(rune(effect.Updates)) + effect.Column(t.text) + "\n")
 		}
 	}
-	return Writes{shown: true, updated: updated.String(), filled: filled.String()}
+	return Writes{complete, names.String()}
+}
+
+// startsWriting says in which ways the names after the i-th token are written to, if that is a keyword that tells.
+func (p phrase) startsWriting(i int, defines bool) effect.Writing {
+	switch {
+	case defines && (!p.is(i, "table") || i > 4):
+	case p.is(0, "create") && p.find("select") > 0:
+		return effect.Rewrites
+	case p.is(0, "create"): // which may replace it
+		return effect.Deletes
+	case p.is(0, "alter"):
+		return effect.Deletes | effect.Updates
+	case p.is(0, "drop"), p.is(i, "delete truncate") && !p.is(i+1, "("):
+		return effect.Deletes
+	case p.is(i, "into"), i == 0 && p.is(i, "insert replace merge copy"):
+		if p.is(0, "replace merge") || p.is(2, "replace") {
+			return effect.Rewrites
+		}
+		return effect.Inserts | effect.Updates
+	case p.is(i, "update") && p.is(i+2, "replace"):
+		return effect.Deletes | effect.Updates
+	case p.is(i, "update") && !p.is(i-1, "for key"):
+		return effect.Updates
+	}
+	return 0
 }

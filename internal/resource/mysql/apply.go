@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"backstay/internal/resource"
+	"backstay/internal/resource/rows"
 )
 
 // work is the difference between a live database and its target.
@@ -136,7 +137,7 @@ func (s *session) drop(going image) {
 	}
 }
 
-// lock keeps every other client from the tables that are to change, and fails unless they are still as the plan saw them.
+// lock keeps every other client from the tables that are to change, and fails unless the plan still holds for them.
 func (s *session) lock(w work, journalled bool) {
 	var names []string
 	if journalled {
@@ -154,10 +155,35 @@ func (s *session) lock(w work, journalled bool) {
 	}
 	s.do("SET autocommit = 0", "LOCK TABLES "+strings.Join(names, " WRITE, ")+" WRITE")
 	for _, t := range tables {
-		if !t.is(s.readTable(t.Name)) || s.copyOut(t) != t.Copy {
+		if !t.is(s.readTable(t.Name)) {
 			s.fail(resource.ErrOutdated)
+		} else if now := s.copyOut(t); now != t.Copy {
+			s.fail(s.mustNotMeet(t, now, w.rewritten.table(t.Name)))
 		}
 	}
+}
+
+// mustNotMeet fails unless what has been written to a table since the plan leaves alone each row that the undo rewrites. A busy table never stands still.
+func (s *session) mustNotMeet(planned *object, now rows.Copy, wanted *object) error {
+	if wanted == nil || planned.Key == nil {
+		return resource.ErrOutdated
+	}
+	since, err := rows.NewMerge(s.store, planned.Copy, now, planned.Key)
+	if err != nil {
+		return err
+	}
+	diff, err := rows.Compare(s.store, planned.Copy, wanted.Copy, planned.Key)
+	for _, side := range []rows.Copy{planned.Copy, wanted.Copy} {
+		if err == nil && side.Rows > 0 {
+			err = diff.Each(side, func(row []byte) error {
+				if since[rows.KeyOf(row, planned.Key)] != nil {
+					return resource.ErrOutdated
+				}
+				return nil
+			})
+		}
+	}
+	return err
 }
 
 // rewriteAll can't switch triggers off, so it drops them for as long as their tables are locked.

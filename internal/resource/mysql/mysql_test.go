@@ -83,7 +83,7 @@ func TestMySQL(t *testing.T) {
 		run  func(*testing.T, *testbed.MySQL)
 	}{
 		{"suite", passesTheSuite}, {"what comes back", bringsBack}, {"later work", keepsLaterWork}, {"accounts", usesTheAccountsAtHand},
-		{"container", reachesAContainer},
+		{"container", reachesAContainer}, {"a busy table", restoresRowsOfABusyTable},
 		{"refusals", refusesWhatItCannotSave}, {"stamps", missesNoChange}, {"open transaction", yieldsToAnOpenTransaction}, {"killed", survivesBeingKilled}, {"property", leavesOnlyLaterWork},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, server.For(t)) })
@@ -271,4 +271,14 @@ func refusesWhatItCannotSave(t *testing.T, server *testbed.MySQL) {
 		resourcetest.Want(t, script, strings.ToLower(fmt.Sprint(check(server.URL("shop")))), want)
 		server.SQL("", "DROP DATABASE other")
 	}
+}
+
+func restoresRowsOfABusyTable(t *testing.T, server *testbed.MySQL) {
+	b := newBench(t, server, "CREATE TABLE orders (id int AUTO_INCREMENT PRIMARY KEY); INSERT INTO orders VALUES (1), (2)")
+	b.change("DELETE FROM orders WHERE id = 1")
+	stop := testbed.KeepBusy(t, server.Client("mysql", "shop"), "INSERT INTO orders VALUES ();\n")
+	testbed.Until(t, "the app writes", func() bool { return b.sql("SELECT count(*) > 1 FROM orders") == "1" })
+	resourcetest.Want(t, "left", b.Undo(false), "")
+	stop()
+	resourcetest.Want(t, "the missing orders", b.sql("SELECT max(id) - count(*) FROM orders"), "0")
 }

@@ -3,7 +3,9 @@ package mysql
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"backstay/internal/catalog/sqltext"
 	"backstay/internal/resource"
 	"backstay/internal/resource/rows"
 )
@@ -40,6 +42,11 @@ func (d *database) Narrow(ctx context.Context, r resource.Record) (resource.Reco
 	} else if images[0].database() == nil && !r.Claim.Known {
 		return r, resource.ErrIndivisible
 	}
+	var scripts []string
+	for _, o := range slices.Concat(images...) {
+		scripts = append(scripts, string(o.SQL))
+	}
+	claim := sqltext.Follow(r.Claim, sqltext.MySQL, scripts...)
 	for _, now := range images[1] {
 		was := images[0].find(now.id())
 		if now.Kind != aTable && now.Kind != aSequence || was == nil && now.Copy.Rows == 0 || !now.isLike(was) && r.Claim.Known {
@@ -48,12 +55,15 @@ func (d *database) Narrow(ctx context.Context, r resource.Record) (resource.Reco
 			return r, resource.ErrIndivisible
 		}
 		kept := content{Counter: max(was.Counter, now.Counter)}
-		if kept.Copy, err = rows.Narrow(ctx, d.store, was.Copy, now.Copy, was.Key, r.Claim.On(was.Name)); err != nil {
+		own := claim.OnTable(was.Name, was.Key, func(i int) string { return was.Columns[i].Name })
+		if kept.Copy, err = rows.Narrow(ctx, d.store, was.Copy, now.Copy, was.Key, own); err != nil {
 			return r, err
 		}
 		s.Before.Tables[was.Name] = kept
 	}
-	return record(s)
+	narrowed, err := record(s)
+	narrowed.Claim = claim
+	return narrowed, err
 }
 
 // signIn lets a session be left out of the count of visitors, by any process: the server counts this statement, and other clients have no use for it.

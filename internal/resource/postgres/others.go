@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"backstay/internal/catalog/sqltext"
+	"backstay/internal/effect"
 	"backstay/internal/resource"
 	"backstay/internal/resource/rows"
 )
@@ -36,9 +38,14 @@ func (d *database) Narrow(ctx context.Context, r resource.Record) (resource.Reco
 	} else if s.Before.Missing && !r.Claim.Known {
 		return r, resource.ErrIndivisible
 	}
+	claim, err := d.follow(r.Claim, s)
+	if err != nil {
+		return r, err
+	}
 	for _, now := range s.After.Tables {
 		if t := s.Before.table(now.relation); now.isLike(t) {
-			t.Copy, err = rows.Narrow(ctx, d.store, t.Copy, now.Copy, t.Key, r.Claim.On(t.Name))
+			own := claim.OnTable(t.Name, t.Key, func(i int) string { return t.Columns[i].Name })
+			t.Copy, err = rows.Narrow(ctx, d.store, t.Copy, now.Copy, t.Key, own)
 		} else if now.Copy.Rows > 0 && !r.Claim.Known {
 			err = resource.ErrIndivisible
 		}
@@ -51,7 +58,24 @@ func (d *database) Narrow(ctx context.Context, r resource.Record) (resource.Reco
 			q.Value, q.Called = now.Value, now.Called
 		}
 	}
-	return d.record(s)
+	narrowed, err := d.record(s)
+	narrowed.Claim = claim
+	return narrowed, err
+}
+
+// follow widens a claim by the schemas at both ends of a span.
+func (d *database) follow(claim effect.Claim, s span) (effect.Claim, error) {
+	var scripts []string
+	for _, end := range []*state{s.Before, s.After} {
+		if !end.Missing {
+			c, err := d.readSchema(end)
+			if err != nil {
+				return claim, err
+			}
+			scripts = append(scripts, c.early+c.late)
+		}
+	}
+	return sqltext.Follow(claim, sqltext.Postgres, scripts...), nil
 }
 
 // countsVisitors is false for a server whose statistics lag.

@@ -15,13 +15,16 @@ import (
 
 // takeBackSchema makes the database anew as it was before a span, and carries later rows over.
 func (u *undo) takeBackSchema(s *session, span span) error {
+	// An insert locks its table and then its sequence, so the other order would deadlock with it.
+	tables, err := s.saveTables(u.now, "ACCESS EXCLUSIVE")
+	if err != nil {
+		return err
+	}
 	live, err := s.holdSequences(u.now.Sequences)
 	if err != nil {
 		return err
 	}
-	if live.Tables, err = s.saveTables(u.now, "ACCESS EXCLUSIVE"); err != nil {
-		return err
-	}
+	live.Tables = tables
 	u.note(span, "revert", u.name+": its schema")
 	for _, t := range live.Tables {
 		if span.Before.table(t.relation) == nil {

@@ -40,18 +40,23 @@ func (r *server) Narrow(ctx context.Context, ended resource.Record) (resource.Re
 	if err != nil {
 		return ended, err
 	}
-	unclaimed := s.After.Keys
-	if ended.Claim.Parts != nil {
-		unclaimed, err = rows.Without(ctx, r.store, unclaimed, func(row string) bool { return ended.Claim.On(spellKey(row)) != effect.Spares })
-	}
-	if err == nil {
-		s.Before.Keys, err = rows.Union(ctx, r.store, s.Before.Keys, unclaimed, keyFields())
-	}
+	own := func(row string) effect.Writing { return ended.Claim.On(spellKey(row)) }
+	// The old versions of the keys that it may have deleted give way to whatever others have written.
+	deletable, err := rows.Without(ctx, r.store, s.Before.Keys, func(row string) bool { return own(row) == 0 })
 	if err != nil {
 		return ended, err
 	}
+	theirs, err := rows.Without(ctx, r.store, s.After.Keys, func(row string) bool { return own(row)&effect.Inserts != 0 })
+	if err != nil {
+		return ended, err
+	}
+	if s.Before.Keys, err = rows.Union(ctx, r.store, deletable, theirs, keyFields()); err != nil {
+		return ended, err
+	}
 	s.Before.At = s.After.At
-	return record(s)
+	narrowed, err := record(s)
+	narrowed.Claim = ended.Claim
+	return narrowed, err
 }
 
 // signIn lets a session be left out of the count of visitors, by any process: the server counts this command, and other clients have little use for it.

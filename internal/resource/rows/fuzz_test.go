@@ -54,7 +54,7 @@ func FuzzCopiesCompareAndJoinAsMapsWould(f *testing.F) {
 		}
 		old := maps.Clone(was)
 		for k := range is {
-			if keyed && old[k] == nil {
+			if len(old[k]) < len(is[k]) {
 				old[k] = is[k]
 			}
 		}

@@ -10,15 +10,18 @@ import (
 	"backstay/internal/resource"
 )
 
-// Narrow returns a table as it was before a change, with those of the writes that go further than a command's own.
+// Narrow returns a table as it was before a change, but with the writes of those sorts that are not a command's own.
+// Each sort is taken to come with the lesser ones, since a row that is deleted and inserted again shows as changed.
 func Narrow(ctx context.Context, store resource.Store, before, after Copy, key []int, own effect.Writing) (Copy, error) {
 	switch {
-	case own == effect.Spares:
-		return Union(ctx, store, before, after, key)
-	case own == effect.Updates && len(key) > 0: // with no key, a changed row can't be told from a new one
+	case own&effect.Inserts != 0:
+		return before, nil
+	case own&effect.Updates != 0:
 		return Union(ctx, store, after, before, key)
+	case own&effect.Deletes != 0:
+		return Union(ctx, store, before, after, key)
 	}
-	return before, nil
+	return after, nil
 }
 
 // Without returns the rows that don't match.

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 
+	"backstay/internal/catalog/sqltext"
 	"backstay/internal/resource"
 	"backstay/internal/resource/rows"
 )
@@ -33,9 +34,21 @@ func (d *database) Narrow(ctx context.Context, r resource.Record) (resource.Reco
 	if err != nil {
 		return r, err
 	}
+	var scripts []string
+	for _, end := range []*state{s.Before, s.After} {
+		c, err := d.readSchema(end)
+		if err != nil {
+			return r, err
+		}
+		for _, o := range c.Objects {
+			scripts = append(scripts, o.SQL)
+		}
+	}
+	claim := sqltext.Follow(r.Claim, sqltext.SQLite, scripts...)
 	for _, now := range s.After.Tables {
 		if t := s.Before.table(now.Name); t != nil && t.Definition == now.Definition {
-			t.Copy, err = rows.Narrow(ctx, d.store, t.Copy, now.Copy, t.Key, r.Claim.On(t.Name))
+			own := claim.OnTable(t.Name, t.Key, func(i int) string { return t.Columns[i] })
+			t.Copy, err = rows.Narrow(ctx, d.store, t.Copy, now.Copy, t.Key, own)
 		} else if now.Copy.Rows > 0 && !r.Claim.Known {
 			err = resource.ErrIndivisible
 		}
@@ -43,5 +56,7 @@ func (d *database) Narrow(ctx context.Context, r resource.Record) (resource.Reco
 			return r, err
 		}
 	}
-	return d.record(s)
+	narrowed, err := d.record(s)
+	narrowed.Claim = claim
+	return narrowed, err
 }
