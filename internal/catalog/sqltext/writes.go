@@ -33,7 +33,8 @@ func (p phrase) writes() Writes {
 		return Writes{complete: true}
 	}
 	defines := p.is(0, onSchema) // the statements and calls in it don't run now
-	complete := p.is(0, onRows) || defines && !(p.is(0, "alter") && p.find("rename exchange attach") > 0)
+	movesRows := p.is(0, "alter") && p.find("rename exchange attach") > 0
+	complete := p.is(0, onRows) || defines && !movesRows
 	var names strings.Builder
 	var way effect.Writing // in which the names at hand are written to
 	var setting bool       // whether they are those of a SET
@@ -43,7 +44,9 @@ func (p phrase) writes() Writes {
 		case starts != 0:
 			way = starts
 		case p.is(i, "( )"):
-			complete = complete && !(setting && depth == 0 && p.is(i-1, "set ,"))
+			if setting && depth == 0 && p.is(i-1, "set ,") { // several columns at once
+				complete = false
+			}
 			way, depth = 0, depth+strings.Count(t.text, "(")-strings.Count(t.text, ")")
 		case p.is(i, "set"):
 			way, setting, depth = 0, !defines, 0
