@@ -89,6 +89,21 @@ func TestAnAgentsProgramIsWatchedAnywhere(t *testing.T) {
 	}
 }
 
+func TestAShellThatIsWatchedAlreadyRunsItsCommand(t *testing.T) {
+	t.Parallel()
+	s := newSession(t)
+	s.Write("~/.claude/shell-snapshots/cwd", "")
+	s.Write("~/bin/job", "#!/bin/sh\nrm -r ~/docs")
+	s.send("before", "job")
+	s.exits(0, append([]string{"watch", "--"}, s.script("job").Args...)...)
+	if _, told := s.send("after", "job"); !strings.Contains(told, "kept 1 file") {
+		t.Errorf("the user was told %q", told)
+	}
+	s.exits(0, "log", "--json").has("entries.#", "1")
+	s.exits(0, "undo", "--yes")
+	s.wantThesis("after the undo")
+}
+
 func TestAContainerEnginesStorageIsLeftToIt(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"backstay/internal/agent"
+	"backstay/internal/examine"
 	"backstay/internal/history"
 	"backstay/internal/watch"
 )
@@ -30,7 +31,7 @@ func runScript(ctx context.Context, out *output, args []string) error {
 	dir, _ := os.Getwd() // a script may run in a folder that is gone
 	order, err := script.Order(g, dir)
 	p := newWatched(out, script.Argv())
-	if order == nil && err == nil {
+	if err == nil && (order == nil || leaveToOuterWatch(g, order)) {
 		return syscall.Exec(p.Argv[0], p.Argv, os.Environ())
 	}
 	code := 0
@@ -42,6 +43,15 @@ func runScript(ctx context.Context, out *output, args []string) error {
 		return fmt.Errorf("this did not run, because its watch could not start: %w. Run it again", errors.Join(err, g.GiveUpWatching(order)))
 	}
 	return exit(code)
+}
+
+// leaveToOuterWatch gives an order's entry to the watch that this shell is already in, if that can carry the order out. Watches don't nest.
+func leaveToOuterWatch(g *examine.Examiner, order *history.Order) bool {
+	if !history.Watched(g.Paths) || watch.Available() || len(order.Pending) > 0 {
+		return false
+	}
+	history.TellWatcher(g.Paths, history.JoinEntry, order.Entry.ID)
+	return true
 }
 
 // shellCommand is where a client's startup file sends its shell. The hook has taken a checkpoint, so without a watch the command runs under that.
