@@ -94,6 +94,7 @@ func FuzzNoArgumentsHideTheNextCommand(f *testing.F) {
 	for i, name := range names {
 		f.Add(name + " " + seeds[i%len(seeds)])
 	}
+	f.Add("mv a / a b")
 	p := newPen(f)
 	f.Fuzz(func(t *testing.T, words string) {
 		quoted := strings.ReplaceAll(strings.ReplaceAll(words, "'", `'\''`), " ", "' '")

@@ -141,7 +141,7 @@ func (a *analysis) movedInto(path string) (sources []string) {
 			case effect.Inside(m.to, path):
 				sources = append(sources, m.from)
 			case effect.Inside(path, m.to):
-				sources = append(sources, m.from+path[len(m.to):])
+				sources = append(sources, filepath.Join(m.from, path[len(m.to):]))
 			default:
 				continue
 			}
