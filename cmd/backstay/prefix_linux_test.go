@@ -97,7 +97,7 @@ func TestAShellThatIsWatchedAlreadyRunsItsCommand(t *testing.T) {
 	s.send("before", "job")
 	s.exits(0, append([]string{"watch", "--"}, s.script("job").Args...)...)
 	if _, told := s.send("after", "job"); !strings.Contains(told, "kept 1 file") {
-		t.Errorf("the user was told %q", told)
+		t.Errorf("the user was told %q of\n%s", told, s.try("log", "--all").Stdout)
 	}
 	s.exits(0, "log", "--json").has("entries.#", "1")
 	s.exits(0, "undo", "--yes")

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"backstay/internal/agent"
-	"backstay/internal/examine"
 	"backstay/internal/history"
 	"backstay/internal/watch"
 )
@@ -31,7 +30,11 @@ func runScript(ctx context.Context, out *output, args []string) error {
 	dir, _ := os.Getwd() // a script may run in a folder that is gone
 	order, err := script.Order(g, dir)
 	p := newWatched(out, script.Argv())
-	if err == nil && (order == nil || leaveToOuterWatch(g, order)) {
+	// Watches don't nest. The outer one would not wait for a pending database.
+	if err == nil && order != nil && order.Pending == nil && history.Watched(g.Paths) && !watch.Available() {
+		order, err = nil, g.HandOrderOn(order)
+	}
+	if order == nil && err == nil {
 		return syscall.Exec(p.Argv[0], p.Argv, os.Environ())
 	}
 	code := 0
@@ -43,15 +46,6 @@ func runScript(ctx context.Context, out *output, args []string) error {
 		return fmt.Errorf("this did not run, because its watch could not start: %w. Run it again", errors.Join(err, g.GiveUpWatching(order)))
 	}
 	return exit(code)
-}
-
-// leaveToOuterWatch gives an order's entry to the watch that this shell is already in, if that can carry the order out. Watches don't nest.
-func leaveToOuterWatch(g *examine.Examiner, order *history.Order) bool {
-	if !history.Watched(g.Paths) || watch.Available() || len(order.Pending) > 0 {
-		return false
-	}
-	history.TellWatcher(g.Paths, history.JoinEntry, order.Entry.ID)
-	return true
 }
 
 // shellCommand is where a client's startup file sends its shell. The hook has taken a checkpoint, so without a watch the command runs under that.

@@ -185,3 +185,9 @@ func (a Archive) GiveUpWatching(o *Order) error {
 	}
 	return a.Expect("unwatched "+digest(o.Entry.Session), 0, false)
 }
+
+// HandOrderOn gives a claimed order's entry to the watch that this process is in. That one ends no entry but its own, so the next hook must.
+func (a Archive) HandOrderOn(o *Order) error {
+	TellWatcher(a.Paths, JoinEntry, o.Entry.ID)
+	return os.Remove(a.callPath(claimOf(o.Entry.ID)))
+}
