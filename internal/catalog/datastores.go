@@ -170,7 +170,7 @@ func redisCommand(c *shell.Command, words []string, host string, at effect.Targe
 	if verb == "migrate" { // which writes to another server
 		at = effect.Target{}
 	}
-	if !among(verb, reading) {
+	if among(verb, erasing) || !among(verb, reading) {
 		c.Claims(redisClaim(verb, words[1:]))
 	}
 	switch {
