@@ -173,6 +173,21 @@ func TestADamagedLedgerLosesNothing(t *testing.T) {
 	s.wantHealth()
 }
 
+func TestAnEmptiedLedgerIsNotTakenForANewOne(t *testing.T) {
+	t.Parallel()
+	s := newWork(t)
+	s.exits(0, "run", "rm", "notes")
+	s.stopTimer()
+	s.exits(0, "log") // which moves all from the ledger's log into it
+	ledger := s.state + "/ledger.db"
+	backup := s.Read(ledger)
+	testbed.Check(t, os.Truncate(ledger, 0))
+	s.exits(125, "gc").says("has been emptied")
+	s.exits(1, "doctor", "--verify").says("has been emptied")
+	testbed.Check(t, os.WriteFile(ledger, []byte(backup), 0o600))
+	s.exits(0, "undo", "--yes").says("restore +notes")
+}
+
 func TestARepairedLedgerCanUndoAndKeepsItsHolds(t *testing.T) {
 	t.Parallel()
 	s := newWork(t)

@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -31,6 +32,7 @@ var ErrNotFound = errors.New("not found")
 var (
 	errBadRow  = errors.New("a row can't be read")
 	errDamaged = errors.New("damaged")
+	errEmptied = errors.New("it has been emptied; restore it from a backup, or remove it to begin with no entries")
 )
 
 // A Ledger is an open database.
@@ -66,6 +68,9 @@ func (l *Ledger) connect() (err error) {
 	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
 		return err
 	}
+	if err := l.mustNotBeEmptied(); err != nil {
+		return err
+	}
 	l.db, err = driver.Open(uriOf(l.path, "_txlock=immediate"), func(c *sqlite3.Conn) error {
 		return errors.Join(c.BusyTimeout(busyTimeout), c.Exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST"))
 	})
@@ -73,6 +78,18 @@ func (l *Ledger) connect() (err error) {
 		l.db.SetMaxOpenConns(1) // writers would only wait for each other, and less well
 	}
 	return err
+}
+
+// mustNotBeEmptied is there because SQLite takes an empty file for a new database, and gc would then take all that was saved for garbage.
+// A new ledger is empty for a moment too, so it begins without the reserve that shows that one has been in use.
+func (l *Ledger) mustNotBeEmptied() error {
+	reserve := Reserve(filepath.Dir(l.path))
+	if info, err := os.Stat(l.path); errors.Is(err, fs.ErrNotExist) {
+		reserve.Release()
+	} else if err == nil && info.Size() == 0 && reserve.exists() {
+		return errEmptied
+	}
+	return nil
 }
 
 func uriOf(path, query string) string {

@@ -17,9 +17,14 @@ type Reserve string
 
 func (r Reserve) path() string { return filepath.Join(string(r), "reserve") }
 
+func (r Reserve) exists() bool {
+	_, err := os.Lstat(r.path())
+	return err == nil
+}
+
 // Keep makes the file, if the disk has the free bytes to spare. All works without one.
 func (r Reserve) Keep(free int64) {
-	if _, err := os.Lstat(r.path()); err != nil && free > 4*ReserveSize {
+	if !r.exists() && free > 4*ReserveSize {
 		_ = durable.WriteFile(r.path(), Noise(ReserveSize), 0o600)
 	}
 }
