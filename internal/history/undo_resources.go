@@ -185,7 +185,7 @@ func (u *Undo) resourceSteps() (steps []*resource.Step) {
 func (u *Undo) saveResources(ctx context.Context) (all []ledger.Saved, err error) {
 	for _, p := range u.parts {
 		if slices.ContainsFunc(p.plan.Steps, (*resource.Step).Taken) {
-			saved := ledger.Saved{Address: p.address, Named: true, Dir: p.project.Dirs[0], Record: resource.Record{Claim: u.claimOf(p)}}
+			saved := ledger.Saved{Address: p.address, Named: true, Dir: p.project.Dirs[0], Record: resource.Record{Claim: u.writesOf(p)}}
 			if err := u.history.SaveResource(ctx, &saved, p.project); err != nil {
 				return nil, fmt.Errorf("nothing was taken back, because %s can't be saved first: %w", p.address.Locator, err)
 			}
@@ -195,8 +195,8 @@ func (u *Undo) saveResources(ctx context.Context) (all []ledger.Saved, err error
 	return all, nil
 }
 
-// claimOf returns what taking a part back writes to.
-func (u *Undo) claimOf(p part) effect.Claim {
+// writesOf claims what taking a part back writes to. If some of that can't be read, a redo must doubt the rest.
+func (u *Undo) writesOf(p part) effect.Claim {
 	r, _ := u.history.Resource(p.address, p.project, u.history.blobs()) // it has been planned
 	d, divisible := r.(resource.Divisible)
 	if !divisible {
@@ -205,9 +205,7 @@ func (u *Undo) claimOf(p part) effect.Claim {
 	claim := effect.Claim{Known: true}
 	for _, record := range p.records {
 		names, err := d.Parts(record)
-		if err != nil {
-			return effect.Claim{}
-		}
+		claim.Partial = claim.Partial || err != nil
 		claim.Add(effect.Inserts, names...) // which covers all of a table, and follows no foreign key
 	}
 	return claim

@@ -48,12 +48,13 @@ func (c *Command) IsStrict() bool { return c.a.Strict }
 
 // Claims records what one of the command's statements writes to in a database.
 func (c *Command) Claims(claim effect.Claim) {
-	all, command := c.a.result.Claims, c.String()
-	if earlier, ok := all[command]; ok {
+	if c.a.result.Claims == nil {
+		c.a.result.Claims = map[string]effect.Claim{}
+	}
+	command := c.String()
+	if earlier, ok := c.a.result.Claims[command]; ok {
 		earlier.Join(claim)
 		claim = earlier
-	} else if all == nil {
-		c.a.result.Claims = map[string]effect.Claim{}
 	}
 	c.a.result.Claims[command] = claim
 }

@@ -50,9 +50,10 @@ func (p phrase) writes() Writes {
 			way, depth = 0, depth+strings.Count(t.text, "(")-strings.Count(t.text, ")")
 		case p.is(i, "set"):
 			way, setting, depth = 0, !defines, 0
-		case p.is(i, "where values select returning"), p.is(i, "from using") && way != effect.Deletes:
+		case p.is(i, "where values select returning references"), p.is(i, "from using") && way != effect.Deletes:
 			way, setting = 0, setting && depth > 0
-		case !shell.Known(t.text) && (way != 0 || setting && t.kind != literal), way == 0 && !defines && p.isUnknownCall(i) && !p.is(i, "conflict"):
+		case way != 0 && p.isOddName(i), setting && t.kind != literal && !shell.Known(t.text),
+			way == 0 && !defines && p.isUnknownCall(i) && !p.is(i, "conflict"):
 			complete = false
 		case way != 0 && p.isName(i):
 			names.WriteString(string(rune(way)) + t.text + "\n")
@@ -61,6 +62,13 @@ func (p phrase) writes() Writes {
 		}
 	}
 	return Writes{complete, names.String()}
+}
+
+// isOddName reports whether the i-th token may name a table that a schema spells otherwise. SQLite takes a string for a name.
+func (p phrase) isOddName(i int) bool {
+	t := p[i]
+	return !shell.Known(t.text) || t.kind == name && strings.ContainsAny(t.text, "\"`.\n") ||
+		t.kind == literal && p.is(i-1, "from into update table exists .")
 }
 
 // startsWriting says in which ways the names after the i-th token are written to, if that is a keyword that tells.

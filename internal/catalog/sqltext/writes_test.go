@@ -51,10 +51,14 @@ func TestAStatementClaimsTheTablesThatItWritesTo(t *testing.T) {
 		`alter table a alter n type int using n + 1`:                                 "a-~",
 		"copy a from stdin;\nb\n\\.\nupdate b set n = 1":                             "a~+ b~",
 		`\copy a from rows.csv csv`:                                                  "a~+",
-		`delete from a where archive(id)`:                                            "partial a-",
-		`delete from a; call tidy()`:                                                 "partial a-",
-		`do $$ begin delete from a; end $$`:                                          "partial",
-		`alter table a rename to e`:                                                  "partial a-~",
+		`alter table a add n text default 'x' references b`:                          "a-~",
+		`delete from 'a'`:                   "partial",
+		`delete from "a""b"`:                "partial",
+		`delete from "a.b"`:                 "partial",
+		`delete from a where archive(id)`:   "partial a-",
+		`delete from a; call tidy()`:        "partial a-",
+		`do $$ begin delete from a; end $$`: "partial",
+		`alter table a rename to e`:         "partial a-~",
 	} {
 		if got := claimed(sql, "", Postgres); got != want {
 			t.Errorf("%s: got %q, want %q", sql, got, want)
